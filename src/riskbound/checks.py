@@ -2,10 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Mapping, Set
+from collections.abc import Collection, Hashable, Iterator, Mapping, Set
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import count
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +17,26 @@ Indices: TypeAlias = NDArray[np.intp]
 
 _POLARS_TEXT_TYPES = {"String", "Categorical"}
 _POLARS_WHOLE_TYPES = {"Boolean"} | {f"{u}Int{bits}" for u in ("", "U") for bits in (8, 16, 32, 64)}
+
+_place: ContextVar[tuple[int | None, int]] = ContextVar("place", default=(0, 0))
+
+
+@contextmanager
+def rows_placed(first_row: int | None, partition: int) -> Iterator[None]:
+    """Tell `name_row` that the rows at hand are a partition, which begins at `first_row`."""
+    token = _place.set((first_row, partition))
+    try:
+        yield
+    finally:
+        _place.reset(token)
+
+
+def name_row(row: SupportsIndex) -> str:
+    """Name a row in an error, by its place in the whole table if that is known."""
+    first_row, partition = _place.get()
+    if first_row is None:
+        return f"row {row} of partition {partition} (counting from 0)"
+    return f"row {first_row + row.__index__()} (counting from 0)"
 
 
 def check_number(
@@ -74,7 +96,7 @@ def check_vector(values: ArrayLike, name: str, *, n_rows: int | None = None) -> 
     if not finite.all():
         row = int(finite.argmin())
         raise ValueError(
-            f"{name} contains {describe_nonfinite(vector[row])} at row {row} (counting from 0); "
+            f"{name} contains {describe_nonfinite(vector[row])} at {name_row(row)}; "
             "every value must be finite."
         )
     return vector
@@ -84,7 +106,7 @@ def refuse_masked(values: Any, name: str) -> None:
     """Refuse masked values: conversion drops the mask, and would use the values under it."""
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         row = np.argwhere(np.atleast_1d(np.ma.getmaskarray(values)))[0, 0]
-        raise ValueError(f"{name} is masked at row {row}; remove or fill the masked rows.")
+        raise ValueError(f"{name} is masked at {name_row(row)}; remove or fill the masked rows.")
 
 
 def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None:
@@ -97,7 +119,7 @@ def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None
     row = int(weights.argmin())
     if weights[row] < 0:
         raise ValueError(
-            f"sample_weight is negative at row {row} (counting from 0): {weights[row]:g}. "
+            f"sample_weight is negative at {name_row(row)}: {weights[row]:g}. "
             "Weights count repeats of a row, so they must be zero or more."
         )
     if not weights.any():
@@ -157,7 +179,7 @@ def check_bounded(
     if vector.min() < low or vector.max() > high:
         row = int(((vector < low) | (vector > high)).argmax())
         raise ValueError(
-            f"{name} is {vector[row]} at row {row} (counting from 0), outside bounds=({low}, "
+            f"{name} is {vector[row]} at {name_row(row)}, outside bounds=({low}, "
             f"{high}). The bounds must hold every possible value; use math.inf for an end with no "
             "limit."
         )
@@ -232,7 +254,7 @@ def check_labels(
         codes = np.array([positions[label] for label in plain], dtype=np.intp)[codes]
     if distinct[-1] is None and not allow_missing:
         raise ValueError(
-            f"{name} is missing at row {int(codes.argmax())} (counting from 0); "
+            f"{name} is missing at {name_row(int(codes.argmax()))}; "
             "fill in its label or remove the row."
         )
     return distinct, codes
@@ -242,7 +264,7 @@ def _first_non_number(values: Any) -> str | None:
     if isinstance(values, list | tuple) or getattr(values, "ndim", None) == 1:
         for row, value in enumerate(values):
             if not isinstance(value, Real | np.bool_):
-                return f"got {value!r:.40} at row {row} (counting from 0)"
+                return f"got {value!r:.40} at {name_row(row)}"
     return None
 
 

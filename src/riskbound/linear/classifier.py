@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from riskbound.ambiguity import AmbiguitySet, CVaR
-from riskbound.checks import Floats, Indices, check_number, check_weights
+from riskbound.checks import Floats, Indices, check_number, check_weights, name_row
 from riskbound.solver import Fit
 from riskbound.solver.losses import CLASS_LOSSES, Criterion, Targets
 
@@ -252,7 +252,7 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
         for code, label in enumerate(list_labels(labels)):
             if label not in known:
                 raise ValueError(
-                    f"y holds {label!r} at row {int((codes == code).argmax())} (counting from 0), "
+                    f"y holds {label!r} at {name_row(int((codes == code).argmax()))}, "
                     f"but the model knows only the classes {list(known)}."
                 )
         return np.array([known[label] for label in list_labels(labels)])[codes]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from riskbound.checks import check_vector
+from riskbound.checks import check_vector, name_row
 
 
 def encode_labels(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
@@ -63,7 +63,7 @@ def _is_missing(label: object) -> bool:
 
 def _missing(row: int) -> ValueError:
     return ValueError(
-        f"y has a missing label (NaN or None) at row {row} (counting from 0); drop such rows first."
+        f"y has a missing label (NaN or None) at {name_row(row)}; drop such rows first."
     )
 
 
@@ -72,6 +72,6 @@ def _refuse_fractions(y: NDArray[Any]) -> None:
     if fractional.any():
         row = int(fractional.argmax())
         raise ValueError(
-            f"Unknown label type: continuous. y holds {y[row]:g} at row {row} (counting from 0). "
+            f"Unknown label type: continuous. y holds {y[row]:g} at {name_row(row)}. "
             "Use RobustRegressor for a quantity, or give class labels as text or whole numbers."
         )

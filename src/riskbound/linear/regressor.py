@@ -8,7 +8,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
 from riskbound.ambiguity import AmbiguitySet
-from riskbound.checks import Floats, check_number, check_vector, check_weights
+from riskbound.checks import Floats, check_number, check_vector, check_weights, name_row
 from riskbound.solver import Fit
 from riskbound.solver.losses import VALUE_LOSSES, Criterion, Targets
 
@@ -158,13 +158,13 @@ class RobustRegressor(RegressorMixin, RobustLinearModel):  # type: ignore[misc]
         low, high = int(values.argmin()), int(values.argmax())
         if self.loss == "poisson" and values[low] < 0:
             raise ValueError(
-                f"y is {values[low]:g} at row {low} (counting from 0), but loss='poisson' needs "
+                f"y is {values[low]:g} at {name_row(low)}, but loss='poisson' needs "
                 "counts or amounts of zero or more. Use loss='squared' or 'huber'."
             )
         for row in (low, high):
             if abs(values[row]) > _LARGEST_TARGET:
                 raise ValueError(
-                    f"y is {values[row]:g} at row {row} (counting from 0). "
+                    f"y is {values[row]:g} at {name_row(row)}. "
                     f"Rescale it to below {_LARGEST_TARGET:g}."
                 )
         return values

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from riskbound.ambiguity.sample import Rows
-from riskbound.checks import Floats, Indices, describe_nonfinite
+from riskbound.checks import Floats, Indices, describe_nonfinite, name_row
 
 N_TICKETS = 2**16
 CELLS_IN_CACHE = 65_536
@@ -151,9 +151,7 @@ class Blocks(ABC):
         if cell is None:
             return
         row, column, value = cell
-        place = (
-            f"row {row} (counting from 0), column {column if names is None else names[column]!r}"
-        )
+        place = f"{name_row(row)}, column {column if names is None else names[column]!r}"
         if np.isfinite(value):
             raise ValueError(
                 f"X holds {value:g} at {place}. Rescale it to below {LARGEST_VALUE:g}."

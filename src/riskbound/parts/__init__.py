@@ -1,0 +1,16 @@
+"""Rows that are held whole, or in parts: on disk, or on the workers of a Dask cluster."""
+
+from .base import WHOLE, Parts
+from .jobs import fold_blocks, run_in_parts
+from .sources import Block, cut_into_blocks, is_dask, is_out_of_core
+
+__all__ = [
+    "WHOLE",
+    "Block",
+    "Parts",
+    "cut_into_blocks",
+    "fold_blocks",
+    "is_dask",
+    "is_out_of_core",
+    "run_in_parts",
+]

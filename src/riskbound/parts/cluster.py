@@ -1,0 +1,141 @@
+"""Parts that stay on the workers of a Dask cluster.
+
+Each block becomes an actor, so Dask neither moves nor spills it, and frees it when the client
+lets go or dies. A worker's actors share one `Store`, which a visit reaches with one message.
+"""
+
+import asyncio
+import pickle
+import threading
+import uuid
+from collections.abc import Callable, Sequence
+from itertools import cycle
+from typing import Any
+from weakref import WeakValueDictionary
+
+import dask
+import distributed
+
+from .base import T
+from .orders import Visit
+from .shelf import Shelf
+from .sources import Block, is_dask
+from .store import Layout, Store, merge_results
+
+_MOST_ATTEMPTS = 4
+# Dask starts to spill at 60% of a worker's limit, and the blocks may be held by the user too.
+_SHARE_OF_MEMORY = 0.4
+
+_stores: "WeakValueDictionary[tuple[str, str], _Store]" = WeakValueDictionary()
+_stores_lock = threading.Lock()
+
+
+class _WorkerLostError(ConnectionError):
+    pass
+
+
+def run_on_cluster(client: Any, blocks: Sequence[Block], job: Callable[["_Cluster"], T]) -> T:
+    """Return the result of `job`, starting afresh whenever a worker is lost."""
+    for attempt in range(1, _MOST_ATTEMPTS + 1):  # noqa: B007
+        cluster = _Cluster(client)
+        try:
+            cluster.hold(blocks)
+            return job(cluster)
+        except _WorkerLostError as error:
+            cause = error.__cause__
+        finally:
+            cluster.release()
+    raise ConnectionError(
+        f"A worker was lost in each of {attempt} attempts. If it ran out of memory, use smaller "
+        "partitions."
+    ) from cause
+
+
+class _Cluster:
+    def __init__(self, client: Any) -> None:
+        self._client, self._token = client, uuid.uuid4().hex
+        self._actors: list[Any] = []
+        self._layouts: dict[str, dict[int, Layout]] = {}
+
+    def hold(self, blocks: Sequence[Block]) -> None:
+        client = self._client
+        client.wait_for_workers(1)
+        workers = list(client.nthreads())
+        try:
+            if blocks and is_dask(blocks[0]):
+                deposit = dask.delayed(_Deposit, pure=False)
+                deposits = [deposit(self._token, *pair) for pair in enumerate(blocks)]
+                self._actors = client.compute(deposits, actors=True, optimize_graph=False)
+            else:
+                self._send(blocks, workers)
+            distributed.wait(self._actors)
+            for actor in self._actors:
+                if actor.status != "finished":
+                    actor.result()
+        except Exception as error:
+            if set(workers) <= client.nthreads().keys():
+                raise
+            raise _WorkerLostError from error
+        found = self._ask(None, _Store.describe)
+        if sum(count for count, _ in found.values()) != len(blocks):
+            raise _WorkerLostError
+        self._layouts = {worker: layouts for worker, (_, layouts) in found.items() if layouts}
+
+    def release(self) -> None:
+        for actor in self._actors:
+            actor.release()
+
+    def layouts(self) -> dict[int, Layout]:
+        return {k: layout for layouts in self._layouts.values() for k, layout in layouts.items()}
+
+    def place(self, first_rows: dict[int, int]) -> None:
+        self._ask(list(self._layouts), Store.place, first_rows)
+
+    def visit(self, visit: Visit) -> Any:
+        results = self._ask(list(self._layouts), Store.visit, visit)
+        return merge_results(map(results.get, self._layouts), pickle.loads(visit.merge))
+
+    def _send(self, blocks: Sequence[Block], workers: list[str]) -> None:
+        """Make the blocks here and hand them round, so that only a few are on their way."""
+        client = self._client
+        for (index, block), worker in zip(enumerate(blocks), cycle(workers)):
+            [columns] = client.scatter([block()], workers=[worker], hash=False)
+            self._actors.append(client.submit(_Deposit, self._token, index, columns, actor=True))
+            distributed.wait(self._actors[-2 * len(workers) :][:1])
+
+    def _ask(self, workers: list[str] | None, method: Any, *args: Any) -> dict[str, Any]:
+        """Call a method of each worker's store. Errors in users' work come back as results."""
+        try:
+            answers = self._client.run(_call, self._token, method, args, workers=workers)
+        except (OSError, KeyError) as error:
+            raise _WorkerLostError from error
+        if workers is not None and not all(answers.get(worker) for worker in workers):
+            raise _WorkerLostError
+        return {worker: answer[0] for worker, answer in answers.items() if answer}
+
+
+class _Store(Store):
+    """Also counts the blocks that it was given, empty ones too, so that a loss shows."""
+
+    def __init__(self, worker: Any) -> None:
+        memory = _SHARE_OF_MEMORY * (worker.memory_manager.memory_limit or float("inf"))
+        super().__init__(Shelf(memory, worker.local_directory), worker.state.nthreads)
+        self.indices: set[int] = set()
+
+    def describe(self) -> tuple[int, dict[int, Layout]]:
+        return len(self.indices), self.layouts()
+
+
+class _Deposit:
+    def __init__(self, token: str, index: int, columns: tuple[Any, ...]) -> None:
+        worker = distributed.get_worker()
+        with _stores_lock:
+            store = _stores.get((token, worker.address)) or _Store(worker)
+            _stores[token, worker.address] = self._store = store
+        store.add(index, tuple(columns))
+        store.indices.add(index)
+
+
+async def _call(token: str, method: Any, args: tuple[Any, ...], dask_worker: Any) -> list[Any]:
+    store = _stores.get((token, dask_worker.address))
+    return [] if store is None else [await asyncio.to_thread(method, store, *args)]

@@ -1,0 +1,147 @@
+"""Run a job on blocks of rows: in one pass, or in as many as it needs."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any, Protocol
+
+from riskbound.checks import rows_placed
+
+from .base import T
+from .sources import Block, is_dask
+
+if TYPE_CHECKING:
+    from .orders import Visit
+    from .store import Layout
+
+_MOST_THREADS = 8
+_MEMORY = 2**30
+_FAN_IN = 8
+
+
+class Holder(Protocol):
+    """Whatever holds the parts: a `Store`, or a cluster of them."""
+
+    def layouts(self) -> "dict[int, Layout]": ...
+
+    def place(self, first_rows: dict[int, int]) -> None: ...
+
+    def visit(self, visit: "Visit") -> Any: ...
+
+
+def run_in_parts(
+    job: Callable[..., T],
+    blocks: Sequence[Block],
+    *,
+    client: Any = None,
+    memory: float = _MEMORY,
+) -> T:
+    """Hold the blocks as parts, and return ``job(parts, *columns)``.
+
+    Each block is made once. If a worker is lost, the blocks are made and the job is run again.
+
+    Parameters
+    ----------
+    job : callable
+        Given a `Parts`, and a handle for each column, or None for a column that is None.
+    blocks : sequence
+        Functions of no arguments, or Dask `Delayed`, that each give a tuple of columns.
+    client : distributed.Client, optional
+        The cluster that holds the parts. Dask's blocks go to its default client, if it has one.
+        Otherwise this process holds them.
+    memory : float
+        The bytes that this process may hold; the rest goes to a temporary file.
+    """
+    if client is None and blocks and is_dask(blocks[0]):
+        client = _default_client()
+    if client is not None:
+        from .cluster import run_on_cluster
+
+        return run_on_cluster(client, blocks, lambda cluster: _run(job, cluster))
+
+    from .shelf import Shelf
+    from .store import Store
+
+    with closing(Store(Shelf(memory), _count_threads())) as store:
+        if blocks and is_dask(blocks[0]):
+            import dask
+
+            add = dask.delayed(store.add, pure=False)
+            dask.compute(*(add(*pair) for pair in enumerate(blocks)), scheduler="threads")
+        else:
+            for index, block in enumerate(blocks):
+                store.add(index, block())
+        return _run(job, store)
+
+
+def fold_blocks(work: Callable[..., T], merge: Callable[[T, T], T], blocks: Sequence[Block]) -> T:
+    """Return ``work(*columns)`` merged over the blocks that have rows, in order and in one pass."""
+
+    def merged(*results: T | None) -> T | None:
+        total = None
+        for result in results:
+            total = total if result is None else result if total is None else merge(total, result)
+        return total
+
+    def worked(index: int, first_row: int | None, columns: tuple[Any, ...]) -> T | None:
+        with rows_placed(first_row, index):
+            return work(*columns) if columns[0].shape[0] else None
+
+    total: T | None = None
+    if blocks and is_dask(blocks[0]):
+        import dask
+
+        level = [dask.delayed(worked)(k, None, block) for k, block in enumerate(blocks)]
+        while len(level) > 1:
+            starts = range(0, len(level), _FAN_IN)
+            level = [dask.delayed(merged)(*level[k : k + _FAN_IN]) for k in starts]
+        total = level[0].compute()
+    else:
+        first_row = 0
+        for index, block in enumerate(blocks):
+            columns = block()
+            total = merged(total, worked(index, first_row, columns))
+            first_row += columns[0].shape[0]
+    if total is None:
+        raise _no_rows()
+    return total
+
+
+def _run(job: Callable[..., T], holder: Holder) -> T:
+    from .orders import ManyParts
+    from .store import Failure
+
+    def send(visit: "Visit") -> Any:
+        result = holder.visit(visit)
+        if isinstance(result, Failure):
+            raise result.error
+        return result
+
+    layouts = dict(sorted(holder.layouts().items()))
+    if not layouts:
+        raise _no_rows()
+    starts = accumulate((layout.n_rows for layout in layouts.values()), initial=0)
+    holder.place(dict(zip(layouts, starts, strict=False)))
+    parts, given = ManyParts(send), next(iter(layouts.values())).given
+    handles = [parts.new_handle() for _ in given]
+    return job(
+        parts, *(h if is_given else None for h, is_given in zip(handles, given, strict=True))
+    )
+
+
+def _default_client() -> Any:
+    try:
+        return sys.modules["distributed"].get_client()
+    except (KeyError, ValueError):
+        return None
+
+
+def _count_threads() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MOST_THREADS)
+
+
+def _no_rows() -> ValueError:
+    return ValueError("The data have no rows; give at least one.")

@@ -1,0 +1,101 @@
+"""Work on several parts, saved up until a result is needed and then sent in one visit."""
+
+import io
+import pickle
+from collections.abc import Callable
+from itertools import count
+from typing import Any, NamedTuple, NoReturn, cast
+
+import cloudpickle
+import numpy as np
+
+from .base import WHOLE, Parts, T
+
+
+class Order(NamedTuple):
+    """A pickled function, and the keys under which its results are kept."""
+
+    work: bytes
+    keys: tuple[int, ...]
+    float_errors: Any
+
+
+class Visit(NamedTuple):
+    """Orders to run on each part. The last one's results are merged, and `dropped` are freed."""
+
+    orders: list[Order]
+    merge: bytes
+    dropped: frozenset[int]
+
+
+class Handle:
+    """Stands for a value that each part holds its own share of, for as long as this lives."""
+
+    def __init__(self, key: int, dropped: list[int]) -> None:
+        self.key, self._dropped = key, dropped
+
+    def __del__(self) -> None:
+        self._dropped.append(self.key)
+
+    def __array__(self, *args: object, **kwargs: object) -> NoReturn:
+        raise TypeError("These rows are held in parts, and can be read only through `Parts`.")
+
+
+class ManyParts(Parts):
+    """Parts that `send` visits."""
+
+    is_whole = False
+
+    def __init__(self, send: Callable[[Visit], Any]) -> None:
+        self._send, self._keys = send, count()
+        self._orders: list[Order] = []
+        self._dropped: list[int] = []
+
+    def new_handle(self) -> Handle:
+        """Return a handle with the next key, counting from zero."""
+        return Handle(next(self._keys), self._dropped)
+
+    def each(self, work: Callable[[], T]) -> T:
+        return self.several(1, lambda: (work(),))[0]
+
+    def several(self, count: int, work: Callable[[], T]) -> T:
+        handles = tuple(self.new_handle() for _ in range(count))
+        self._order(work, tuple(handle.key for handle in handles))
+        return cast(T, handles)
+
+    def reduce(self, work: Callable[[], T], merge: Callable[[T, T], T]) -> T:
+        self._order(work, ())
+        dropped = frozenset(self._dropped.pop() for _ in range(len(self._dropped)))
+        orders, self._orders = self._orders, []
+        return cast(T, self._send(Visit(orders, cloudpickle.dumps(merge), dropped)))
+
+    def _order(self, work: Callable[[], Any], keys: tuple[int, ...]) -> None:
+        stream = io.BytesIO()
+        _Writer(stream).dump(work)
+        self._orders.append(Order(stream.getvalue(), keys, np.geterr()))
+
+    def __reduce__(self) -> Any:
+        return _whole, ()
+
+
+def read_work(order: Order, look_up: Callable[[int], Any]) -> Callable[[], Any]:
+    """Return an order's function, with `look_up` of each key in place of its handle."""
+    reader = _Reader(io.BytesIO(order.work))
+    reader.look_up = look_up
+    return cast(Callable[[], Any], reader.load())
+
+
+class _Writer(cloudpickle.Pickler):  # type: ignore[misc]
+    def persistent_id(self, value: object) -> int | None:
+        return value.key if type(value) is Handle else None
+
+
+class _Reader(pickle.Unpickler):
+    look_up: Callable[[int], Any]
+
+    def persistent_load(self, key: int) -> Any:
+        return self.look_up(key)
+
+
+def _whole() -> Parts:
+    return WHOLE

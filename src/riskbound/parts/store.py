@@ -1,0 +1,108 @@
+"""The parts that one process holds, and the visits to them."""
+
+import pickle
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from riskbound.checks import rows_placed
+
+from .orders import Visit, read_work
+from .shelf import Receipt, Shelf
+
+
+class Layout(NamedTuple):
+    """A part's number of rows, and which of its columns were given."""
+
+    n_rows: int
+    given: tuple[bool, ...]
+
+
+class Failure(NamedTuple):
+    """The error of the part with this index."""
+
+    part: int
+    error: Exception
+
+
+@dataclass
+class _Part:
+    index: int
+    layout: Layout
+    first_row: int | None = None
+    receipts: dict[int, Receipt] = field(default_factory=dict)
+
+
+class Store:
+    """Holds parts, each with its columns under the keys 0, 1, …, and visits them on threads."""
+
+    def __init__(self, shelf: Shelf, n_threads: int) -> None:
+        self._shelf = shelf
+        self._pool = ThreadPoolExecutor(n_threads) if n_threads > 1 else None
+        self._parts: dict[int, _Part] = {}
+
+    def add(self, index: int, columns: tuple[Any, ...]) -> None:
+        """Hold a block as a part, unless it has no rows."""
+        if n_rows := columns[0].shape[0]:
+            layout = Layout(n_rows, tuple(column is not None for column in columns))
+            receipts = dict(enumerate(map(self._shelf.put, columns)))
+            self._parts[index] = _Part(index, layout, None, receipts)
+
+    def layouts(self) -> dict[int, Layout]:
+        """Describe each part."""
+        return {index: part.layout for index, part in self._parts.items()}
+
+    def place(self, first_rows: dict[int, int]) -> None:
+        """Learn where each part begins, so that errors can name a row of the whole table."""
+        for index, part in self._parts.items():
+            part.first_row = first_rows[index]
+
+    def visit(self, visit: Visit) -> Any:
+        """Return the parts' merged results, or the first `Failure`."""
+        parts = [self._parts[index] for index in sorted(self._parts)]
+        apply = map if self._pool is None else self._pool.map
+        results = apply(lambda part: self._visit_part(part, visit), parts)
+        return merge_results(results, pickle.loads(visit.merge))
+
+    def close(self) -> None:
+        """Free everything."""
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+        self._parts.clear()
+        self._shelf.close()
+
+    def _visit_part(self, part: _Part, visit: Visit) -> Any:
+        values = {}
+
+        def look_up(key: int) -> Any:
+            if key not in values:
+                values[key] = part.receipts[key]()
+            return values[key]
+
+        try:
+            for order in visit.orders:
+                with np.errstate(**order.float_errors), rows_placed(part.first_row, part.index):
+                    result = read_work(order, look_up)()
+                if order.keys:
+                    values.update(zip(order.keys, result, strict=True))
+            for key in visit.dropped:
+                part.receipts.pop(key, None)
+            for key in values.keys() - part.receipts.keys() - visit.dropped:
+                part.receipts[key] = self._shelf.put(values[key])
+        except Exception as error:
+            return Failure(part.index, error)
+        return result
+
+
+def merge_results(results: Iterable[Any], merge: Callable[[Any, Any], Any]) -> Any:
+    """Merge results, unless there are failures: then return that of the earliest part."""
+
+    def merged(first: Any, second: Any) -> Any:
+        failures = [result for result in (first, second) if isinstance(result, Failure)]
+        return min(failures, key=lambda failure: failure.part) if failures else merge(first, second)
+
+    return reduce(merged, results)
