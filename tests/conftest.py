@@ -1,3 +1,4 @@
+import logging
 import os
 from pathlib import Path
 
@@ -24,3 +25,20 @@ def _one_thread():
     # Test processes already fill the cores, and idle BLAS threads spin.
     with threadpool_limits(1):
         yield
+
+
+@pytest.fixture(scope="session")
+def _cluster():
+    from distributed import LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def cluster_client(_cluster):
+    """Dask's default client, for one test, on two worker processes that the tests share."""
+    with _cluster.get_client() as client:
+        client.wait_for_workers(2)
+        yield client
