@@ -20,6 +20,8 @@ from .bounds import quantile_bound as quantile_bound
 from .bounds import select as select
 from .bounds import std_bound as std_bound
 from .bounds import subgroup_bounds as subgroup_bounds
+from .bounds import summarise as summarise
+from .bounds import summarise_pair as summarise_pair
 from .bounds import worst_case_bound as worst_case_bound
 from .geometry import Distribution as Distribution
 from .geometry import MetricTree as MetricTree

@@ -56,7 +56,7 @@ def test_holds_the_estimate_and_beats_hoeffding(values):
     assert values.mean() - radius <= lower <= values.mean() <= upper <= values.mean() + radius
 
 
-@pytest.mark.parametrize("scale", [1e-300, 1e300, sys.float_info.max])
+@pytest.mark.parametrize("scale", [2.0**-996, 2.0**996, sys.float_info.max])
 def test_extreme_scales(scale):
     values = np.linspace(-0.9, 0.95, 20_000)
     certificate = mean_bound(scale * values, bounds=(-scale, scale))

@@ -4,16 +4,15 @@ import math
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from riskbound.ambiguity import CVaR
-from riskbound.bounds.grouping import average_units, read_partitions, read_units
 from riskbound.bounds.question import MeanQuestion
 from riskbound.bounds.ranges import Range
-from riskbound.bounds.subgroups import answer_subgroups, count_groups
+from riskbound.bounds.subgroups import answer_subgroups
+from riskbound.bounds.summary import Summary, find_range, read_summary
 from riskbound.bounds.worst_case import answer_worst_case, read_reference, worst_case_of_rate
-from riskbound.checks import check_confidence_level, check_vector
+from riskbound.checks import check_confidence_level
 from riskbound.results import Report
 from riskbound.results.formatting import show_limit
 
@@ -32,7 +31,7 @@ def certify(
     cap: float | None = None,
     subgroups: object = None,
     share: float | None = None,
-    reference: ArrayLike | None = None,
+    reference: ArrayLike | Summary | None = None,
     units: object = None,
     confidence_level: float = 0.95,
 ) -> Report:
@@ -106,14 +105,14 @@ def certify(
 
 
 def certify_losses(
-    losses: ArrayLike,
+    losses: ArrayLike | Summary,
     *,
     loss: str | LossFunction,
     bounds: tuple[float, float] | None = None,
     cap: float | None = None,
     subgroups: object = None,
     share: float | None = None,
-    reference: ArrayLike | None = None,
+    reference: ArrayLike | Summary | None = None,
     units: object = None,
     confidence_level: float = 0.95,
 ) -> Report:
@@ -121,8 +120,8 @@ def certify_losses(
 
     Parameters
     ----------
-    losses : array-like of shape (n_rows,)
-        One loss for each row, as from `row_losses`.
+    losses : array-like of shape (n_rows,), or Summary
+        One loss for each row, as from `row_losses`; see `mean_bound`.
     loss : str or callable
         The loss that they are. It gives the wording and the natural range.
     bounds, cap, subgroups, share, reference, units, confidence_level
@@ -140,22 +139,19 @@ def certify_losses(
     With 95% confidence the error rate averaged over units is at most 22.1%.
     """
     definition = find_loss(loss)
-    declared = Range.of(definition.narrow(bounds), cap)
+    natural = bounds if isinstance(losses, Summary) else definition.narrow(bounds)
+    declared = find_range(losses, natural, cap)
     worst = _worst_share(share, reference)
-    values = declared.read(losses, "the loss")
-    partitions = [] if subgroups is None else read_partitions(subgroups, values.size)
-    unit_codes = read_units(units, values.size)
-    sample = average_units(values, unit_codes)
+    question = ask_about_loss(definition, declared, confidence_level)
+    summary = read_summary(losses, declared, subgroups, units, "the loss")
+    sample, by_unit, is_capped = summary.cells(), summary.by_unit, declared.cap is not None
     others = read_reference(reference, declared, sample)
 
-    is_capped = declared.cap is not None
-    is_binary = (
-        units is None and not is_capped and (definition.is_rate or declared.is_binary(losses))
-    )
+    is_rate = definition.is_rate and declared.limits == (0, 1)
+    is_binary = not by_unit and not is_capped and (is_rate or summary.is_binary)
     n_overall = 1 + is_capped + (worst is not None)
-    budget = 1 / (n_overall - (worst is not None and is_binary) + len(partitions))
-    question = ask_about_loss(definition, declared, confidence_level)
-    question = replace(question, n_claims=n_overall + count_groups(partitions)).over(unit_codes)
+    budget = 1 / (n_overall - (worst is not None and is_binary) + len(summary.groups))
+    question = replace(question, n_claims=n_overall + summary.n_groups).over(by_unit)
 
     mean = question.answer(sample, budget)
     tail = above_cap = None
@@ -163,22 +159,18 @@ def certify_losses(
         tail = worst_case_of_rate(mean, sample, worst)
     elif worst is not None:
         tail = answer_worst_case(question, sample, worst, others, budget)
-    if declared.cap is not None:
-        target = f"the share of losses above {show_limit(declared.cap)}"
+    if summary.above_cap is not None:
+        target = f"the share of losses above {show_limit(declared.limits[1])}"
         rate = replace(question, bounds=(0.0, 1.0), cap=None, target=target, is_rate=True)
-        rate = rate.over(unit_codes)
-        above = (check_vector(losses, "the loss") > declared.cap).astype(np.float64)
-        above_cap = rate.answer(average_units(above, unit_codes), budget)
+        above_cap = rate.over(by_unit).answer(summary.above_cap.cells(), budget)
         above_cap = replace(above_cap, assumptions=mean.assumptions)
     return Report(
         mean=mean,
-        subgroups=answer_subgroups(
-            question, values, partitions, column_budget=budget, units=unit_codes
-        ),
+        subgroups=answer_subgroups(question, summary, column_budget=budget),
         tail=tail,
         above_cap=above_cap,
         loss=definition.name,
-        n_rows=values.size,
+        n_rows=summary.n_rows,
     )
 
 
@@ -188,7 +180,7 @@ def ask_about_loss(loss: Loss, declared: Range, confidence_level: float) -> Mean
     return replace(question, is_rate=loss.is_rate, assumptions=(_HELD_OUT,))
 
 
-def _worst_share(share: float | None, reference: ArrayLike | None) -> CVaR | None:
+def _worst_share(share: float | None, reference: ArrayLike | Summary | None) -> CVaR | None:
     if share is None and reference is not None:
         raise ValueError("reference only serves the bound on the worst share; give share= too.")
     return None if share is None else CVaR(share)

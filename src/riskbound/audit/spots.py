@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.bounds.grouping import average_units, read_units
+from riskbound.bounds.cells import Cells
 from riskbound.bounds.ranges import Range
+from riskbound.bounds.units import hold_draws, read_units
 from riskbound.checks import (
     Floats,
     Indices,
@@ -142,9 +143,9 @@ def weak_spots_in_losses(
     declared = Range.of(definition.narrow(bounds), cap)
     losses = declared.read(losses, "the loss")
     columns = read_features(features, "features", losses.size)
-    unit_codes = read_units(units, losses.size)
+    row_units = read_units(units, losses.size)
 
-    owners = np.arange(losses.size) if unit_codes is None else unit_codes
+    owners = np.arange(losses.size) if row_units is None else row_units.codes
     sizes = np.bincount(owners)
     searched = (random.permutation(sizes.size) < sizes.size // 2)[owners]
     rows = np.flatnonzero(searched)
@@ -162,13 +163,13 @@ def weak_spots_in_losses(
     }
 
     question = ask_about_loss(definition, declared, confidence_level)
-    question = replace(question, side="both").over(unit_codes)
+    question = replace(question, side="both").over(row_units is not None)
     budget = 1 / (1 + len(slices))
     slices = {rule: members for rule, members in slices.items() if members[~searched].any()}
     question = replace(question, n_claims=1 + len(slices))
 
-    def draws(members: Mask) -> Floats:
-        return average_units(losses[members], None if units is None else owners[members])
+    def draws(members: Mask) -> Cells:
+        return hold_draws(losses[members], row_units and row_units.only(members)).cells()
 
     overall = question.answer(draws(~searched), budget)
     spots = []

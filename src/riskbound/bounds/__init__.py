@@ -1,7 +1,7 @@
 """Numbers in, certificates out."""
 
 from .bandit import VarianceBandit
-from .comparison import compare
+from .comparison import PairSummary, compare, summarise_pair
 from .deviation import std_bound
 from .mean import mean_bound
 from .quantile import quantile_bound
@@ -9,11 +9,14 @@ from .selection import control_risk, select
 from .sequences import ConfidenceSequence, SequentialComparison
 from .stopping import estimate_mean
 from .subgroups import subgroup_bounds
+from .summary import Summary, summarise
 from .worst_case import worst_case_bound
 
 __all__ = [
     "ConfidenceSequence",
+    "PairSummary",
     "SequentialComparison",
+    "Summary",
     "VarianceBandit",
     "compare",
     "control_risk",
@@ -23,5 +26,7 @@ __all__ = [
     "select",
     "std_bound",
     "subgroup_bounds",
+    "summarise",
+    "summarise_pair",
     "worst_case_bound",
 ]

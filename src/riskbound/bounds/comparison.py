@@ -1,25 +1,45 @@
 """Which of two models is better, from their losses on the same rows."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.results import Comparison
+from riskbound.results import Comparison, SubgroupBounds
 
-from .grouping import average_units, read_units
-from .methods import sample_mean
 from .question import MeanQuestion
 from .ranges import Range
+from .subgroups import answer_only_subgroups
+from .summary import Summary, refuse_repeats, summarise_blocks
+from .units import read_units
 
 DIFFERENCE = "the mean loss of a minus that of b"
 EACH_CAPPED = "each loss capped"
 FIXED_MODELS = "these rows played no part in fitting, tuning or choosing either model"
 
 
+@dataclass(frozen=True, eq=False)
+class PairSummary:
+    """Summaries of two models' losses on the same rows, and of a minus b."""
+
+    a: Summary
+    b: Summary
+    difference: Summary
+
+    def merge(self, other: Self) -> "PairSummary":
+        """Return the summary of the rows of both."""
+        difference = self.difference.merge(other.difference)
+        return PairSummary(self.a.merge(other.a), self.b.merge(other.b), difference)
+
+    def coarsened(self) -> "PairSummary":
+        """Return the summary in memory that does not grow with the rows."""
+        return PairSummary(self.a.coarsened(), self.b.coarsened(), self.difference.coarsened())
+
+
 def compare(
-    losses_a: ArrayLike,
-    losses_b: ArrayLike,
+    losses_a: ArrayLike | PairSummary,
+    losses_b: ArrayLike | None = None,
     *,
     bounds: tuple[float, float] | None = None,
     cap: float | None = None,
@@ -35,7 +55,8 @@ def compare(
     Parameters
     ----------
     losses_a, losses_b : array-like of shape (n_rows,)
-        The two models' losses on the same held-out rows, matched by position.
+        The two models' losses on the same held-out rows, matched by position. They may be Dask
+        collections or memory maps. The result of `summarise_pair` stands for both.
     bounds : (low, high)
         The range of one model's loss. Only booleans may omit it. It must be finite, unless
         `cap` limits it.
@@ -56,21 +77,53 @@ def compare(
     >>> compare(old, new).winner
     'b'
     """
-    declared = Range.for_deciding(bounds, cap)
-    a, b = declared.read(losses_a, "losses_a"), declared.read(losses_b, "losses_b")
-    check_paired(a.size, b.size)
-    unit_codes = read_units(units, a.size)
-    question = replace(
-        MeanQuestion.within(declared, confidence_level, side="both", method=method),
-        bounds=difference_range(declared),
-        target=declared.name(DIFFERENCE, EACH_CAPPED),
-        assumptions=(FIXED_MODELS,),
-    )
+    if isinstance(losses_a, PairSummary):
+        refuse_repeats(losses_b=losses_b, bounds=bounds, cap=cap, units=units)
+        pair = losses_a
+        question = _ask(pair.a.declared, confidence_level, method)
+    else:
+        declared = Range.for_deciding(bounds, cap)
+        question = _ask(declared, confidence_level, method)
+        pair = _read_pair(losses_a, losses_b, declared, None, units)
     return Comparison(
-        difference=question.over(unit_codes).answer(average_units(a - b, unit_codes)),
-        mean_a=sample_mean(np.sort(average_units(a, unit_codes))),
-        mean_b=sample_mean(np.sort(average_units(b, unit_codes))),
+        difference=question.over(pair.a.by_unit).answer(pair.difference.cells()),
+        mean_a=pair.a.cells().mean(),
+        mean_b=pair.b.cells().mean(),
     )
+
+
+def summarise_pair(
+    losses_a: ArrayLike,
+    losses_b: ArrayLike,
+    *,
+    bounds: tuple[float, float] | None = None,
+    cap: float | None = None,
+    subgroups: object = None,
+    units: object = None,
+) -> PairSummary:
+    """Reduce a block of two models' losses to a summary that merges, for `compare`.
+
+    Parameters
+    ----------
+    losses_a, losses_b, bounds, cap
+        As in `compare`.
+    subgroups, units
+        As in `summarise`.
+
+    Examples
+    --------
+    >>> from riskbound import compare, summarise_pair
+    >>> first = summarise_pair([True] * 30, [True] * 18 + [False] * 12)
+    >>> compare(first.merge(summarise_pair([False] * 170, [False] * 170))).winner
+    'b'
+    """
+    declared = Range.for_deciding(bounds, cap)
+    return _read_pair(losses_a, losses_b, declared, subgroups, units).coarsened()
+
+
+def compare_subgroups(pair: PairSummary, *, confidence_level: float = 0.95) -> SubgroupBounds:
+    """Bound a minus b on both sides in each subgroup, so that all the bounds hold together."""
+    return answer_only_subgroups(_ask(pair.a.declared, confidence_level, "gaffke"), pair.difference)
 
 
 def check_paired(size_a: int, size_b: int) -> None:
@@ -86,3 +139,32 @@ def difference_range(declared: Range) -> tuple[float, float]:
     """Return the range of one loss minus another."""
     low, high = declared.limits
     return low - high, high - low
+
+
+def _ask(declared: Range, confidence_level: float, method: str) -> MeanQuestion:
+    return replace(
+        MeanQuestion.within(declared, confidence_level, side="both", method=method),
+        bounds=difference_range(declared),
+        target=declared.name(DIFFERENCE, EACH_CAPPED),
+        assumptions=(FIXED_MODELS,),
+    )
+
+
+def _read_pair(a: Any, b: Any, declared: Range, subgroups: object, units: object) -> PairSummary:
+    if b is None:
+        raise TypeError("losses_b must be given, with the second model's loss on each row.")
+    columns = {"losses_a": a, "losses_b": b, "subgroups": subgroups, "units": units}
+    return summarise_blocks(partial(_summarise_block, declared), columns)
+
+
+def _summarise_block(
+    declared: Range, losses_a: ArrayLike, losses_b: ArrayLike, subgroups: object, units: object
+) -> PairSummary:
+    a, b = declared.read(losses_a, "losses_a"), declared.read(losses_b, "losses_b")
+    check_paired(a.size, b.size)
+    row_units = read_units(units, a.size)
+    return PairSummary(
+        Summary.of(a, declared, None, row_units),
+        Summary.of(b, declared, None, row_units),
+        Summary.of(a - b, Range(difference_range(declared), None), subgroups, row_units),
+    )

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from riskbound import theory
-from riskbound.checks import Floats, check_bounded, check_choice
+from riskbound.checks import check_bounded, check_choice
 from riskbound.results import Certificate, Side
 
+from .cells import Cells
 from .gaffke import gaffke_upper
-from .grouping import average_units, read_units
-from .methods import sample_deviation
 from .question import Question
+from .units import hold_draws, read_units
 
 _LOCATING_SHARE = 0.1
 _CELLS = 24
@@ -71,26 +71,27 @@ def std_bound(
         target=f"the standard deviation{'' if units is None else ' of the unit means'}",
         sampled="row" if units is None else "unit",
     )
-    ordered = np.sort(average_units(vector, read_units(units, vector.size)))
-    lower, upper = _METHODS[method]((ordered - low) / width, side, question.delta())
+    sample = hold_draws(vector, read_units(units, vector.size)).cells()
+    scaled = sample.mapped(lambda values: (values - low) / width)
+    lower, upper = _METHODS[method](scaled, side, question.delta())
     return question.certificate(
-        sample_deviation(ordered),
-        ordered.size,
+        sample.deviation(),
+        sample.size,
         lower=lower * width,
         upper=upper * width,
         reach=(0.0, width / 2),
     )
 
 
-def _maurer_pontil(ordered: Floats, side: Side, delta: float) -> tuple[float, float]:
-    if ordered.size < 2:
+def _maurer_pontil(sample: Cells, side: Side, delta: float) -> tuple[float, float]:
+    if sample.size < 2:
         return 0.0, 0.5
-    margin = theory.standard_deviation_width(ordered.size, bounds=(0, 1), failure_chance=delta)
-    deviation = sample_deviation(ordered)
+    margin = theory.standard_deviation_width(sample.size, bounds=(0, 1), failure_chance=delta)
+    deviation = sample.deviation()
     return min(deviation - margin, 0.5), deviation + margin
 
 
-def _around_the_mean(ordered: Floats, side: Side, delta: float) -> tuple[float, float]:
+def _around_the_mean(sample: Cells, side: Side, delta: float) -> tuple[float, float]:
     """Bound E(x − μ)² as if the mean μ were known, for whichever μ is least favourable.
 
     The true μ lies in one cell of its own interval. Gaffke's bound rises with every value, so the
@@ -98,21 +99,23 @@ def _around_the_mean(ordered: Floats, side: Side, delta: float) -> tuple[float, 
     """
     locating = delta * _LOCATING_SHARE * (1 if side == "both" else 0.5)
     delta *= 1 - _LOCATING_SHARE
-    least = -gaffke_upper(-ordered[::-1], 0.0, locating)
-    edges = np.linspace(least, gaffke_upper(ordered, 1.0, locating), _CELLS + 1)
+    least = -gaffke_upper(sample.mirrored(), 0.0, locating)
+    edges = np.linspace(least, gaffke_upper(sample, 1.0, locating), _CELLS + 1)
     lowers, uppers = [0.25], [0.0]
     for left, right in pairwise(edges):
-        from_middle = np.sort(np.abs(ordered - (left + right) / 2))
+        from_middle = Cells.of(np.abs(sample.means - (left + right) / 2)).means
         half_cell = (right - left) / 2 + _ROUNDING
         if side != "upper":
             near = np.maximum(from_middle[::-1] - half_cell, 0)
-            lowers.append(-gaffke_upper(-(near**2), 0.0, delta))
+            lowers.append(-gaffke_upper(Cells.of(-(near**2)), 0.0, delta))
         if side != "lower":
             farthest = max(right, 1 - left)
             far = np.minimum(from_middle + half_cell, farthest)
             # On [0, 1] the variance is at most μ(1 − μ), which 0/1 values attain.
             central = min(max(left, 0.5), right)
-            uppers.append(min(gaffke_upper(far**2, farthest**2, delta), central * (1 - central)))
+            uppers.append(
+                min(gaffke_upper(Cells.of(far**2), farthest**2, delta), central * (1 - central))
+            )
     return math.sqrt(max(min(lowers), 0)), math.sqrt(max(uppers))
 
 

@@ -1,7 +1,10 @@
 """Upper bounds on a worst case, through its dual form.
 
 Any number t that does not depend on the sample turns the worst case into a mean, which Gaffke's
-bound covers. The three ways to come by t are here. Values are ascending, and scaled to [0, 1].
+bound covers. The three ways to come by t are here. Values are scaled to [0, 1].
+
+Each transform is convex, so `Cells.mapped` never understates it, and the bound at each t is at
+least that from the values themselves. Cells also only widen the bracket on a quantile.
 """
 
 import math
@@ -9,8 +12,8 @@ import math
 import numpy as np
 
 from riskbound.ambiguity.dual import Dual
-from riskbound.checks import Floats
 
+from .cells import Cells
 from .gaffke import gaffke_upper
 from .ranks import bracket_quantile
 
@@ -20,47 +23,51 @@ _LATTICE_FLOOR = 1e-6
 _MOST_LATTICE_POINTS = 12
 
 
-def bound_at(dual: Dual, ordered: Floats, t: float, delta: float) -> float:
+def bound_at(dual: Dual, sample: Cells, t: float, delta: float) -> float:
     """Bound the worst case with a t fixed in advance."""
     limit = float(dual.transform(np.ones(1), t, 1.0)[0])
-    return dual.value(gaffke_upper(dual.transform(ordered, t, 1.0), limit, delta), t, 1.0)
+    return dual.value(gaffke_upper(_transform(dual, sample, t), limit, delta), t, 1.0)
 
 
-def bound_by_reference(dual: Dual, ordered: Floats, reference: Floats, delta: float) -> float:
+def bound_by_reference(dual: Dual, sample: Cells, reference: Cells, delta: float) -> float:
     """Take the t that suits other losses, with the weight that the bound will put on the limit."""
-    weights = np.append(np.full(reference.size, ordered.size / reference.size), -math.log(delta))
-    return bound_at(dual, ordered, dual.best(np.append(reference, 1.0), weights, 1.0), delta)
+    weights = np.append(reference.counts * (sample.size / reference.size), -math.log(delta))
+    return bound_at(dual, sample, dual.best(np.append(reference.means, 1.0), weights, 1.0), delta)
 
 
-def bound_by_grid(dual: Dual, ordered: Floats, delta: float) -> float:
+def bound_by_grid(dual: Dual, sample: Cells, delta: float) -> float:
     """Take the best of a few fixed t, which share the chance of failure."""
     grid = dual.grid(0.0, 1.0)
     # A bound is never below the sample's own value at its t, which rules out most of the grid.
-    floors = [dual.value(float(dual.transform(ordered, t, 1.0).mean()), t, 1.0) for t in grid]
+    floors = [dual.value(_transform(dual, sample, t).mean(), t, 1.0) for t in grid]
     best = math.inf
     for floor, t in sorted(zip(floors, grid, strict=True)):
         if floor < best:
-            best = min(best, bound_at(dual, ordered, t, delta / grid.size))
+            best = min(best, bound_at(dual, sample, t, delta / grid.size))
     return best
 
 
-def bound_by_lattice(dual: Dual, ordered: Floats, share: float, delta: float) -> float:
+def bound_by_lattice(dual: Dual, sample: Cells, share: float, delta: float) -> float:
     """Bound the mean of the worst `share`, whose best t is the quantile where that share starts.
 
     Rounded to a fixed lattice, the true quantile is a fixed t. It is unknown, but very probably
     among a few lattice points, so the largest of their bounds holds. Rounding is costly where the
     quantile sits on a tie, so a little of δ goes to the unrounded quantile too.
     """
-    bracket = bracket_quantile(ordered, 1 - share, (0.0, 1.0), delta * _BRACKET_SHARE / 2)
-    unrounded = _bound_between(dual, ordered, *bracket, delta * _UNROUNDED_SHARE)
+    bracket = bracket_quantile(sample, 1 - share, (0.0, 1.0), delta * _BRACKET_SHARE / 2)
+    unrounded = _bound_between(dual, sample, *bracket, delta * _UNROUNDED_SHARE)
     delta *= 1 - _BRACKET_SHARE - _UNROUNDED_SHARE
-    density = math.sqrt(ordered.size * share)
+    density = math.sqrt(sample.size * share)
     first, last = (round(density * _stretch(end)) for end in bracket)
     places = np.arange(first, last + 1) / density
     points = np.where(places < math.log(0.5), np.exp(places), 1 - np.exp(-places) / 4)
     if points.size > _MOST_LATTICE_POINTS:
-        return min(unrounded, _bound_between(dual, ordered, points[0], points[-1], delta))
-    return min(unrounded, max(bound_at(dual, ordered, t, delta) for t in points))
+        return min(unrounded, _bound_between(dual, sample, points[0], points[-1], delta))
+    return min(unrounded, max(bound_at(dual, sample, t, delta) for t in points))
+
+
+def _transform(dual: Dual, sample: Cells, t: float) -> Cells:
+    return sample.mapped(lambda values: dual.transform(values, t, 1.0))
 
 
 def _stretch(t: float) -> float:
@@ -69,11 +76,11 @@ def _stretch(t: float) -> float:
     return nearer if t < 0.5 else math.log(0.25) - nearer
 
 
-def _bound_between(dual: Dual, ordered: Floats, first: float, last: float, delta: float) -> float:
+def _bound_between(dual: Dual, sample: Cells, first: float, last: float, delta: float) -> float:
     """Exceed the worst share's bound at every t from `first` to `last`.
 
     Each of Gaffke's random averages is convex in t, so it is largest at an end. The union bound
     over the two ends then covers all between them.
     """
     ends = {first, last}
-    return max(bound_at(dual, ordered, t, delta / len(ends)) for t in ends)
+    return max(bound_at(dual, sample, t, delta / len(ends)) for t in ends)

@@ -1,7 +1,7 @@
 """Gaffke's upper bound on a mean.
 
 Add the upper limit to the n values and average all n + 1 with uniformly random weights. The bound
-is the 1 − δ quantile of that average.
+is the 1 − δ quantile of that average. It rises with every value.
 """
 
 import math
@@ -9,63 +9,54 @@ import sys
 
 import numpy as np
 
-from riskbound.checks import Floats, Indices
-
+from .cells import Cells
 from .dirichlet import lower_quantile
 
-# Larger samples are merged into this many cells of equal width, cut again into as many of equal
-# count, so that neither outliers nor dense clusters make the cells coarse.
-_CELLS = 4096
+_FEWEST_CELLS = 2**13
+# Finer cells cost little beside reading so many values, and keep heavy tails tight.
+_VALUES_A_CELL = 2**8
 _MERGING_SHARE = 1e-4
 _ROUNDING = 4 * sys.float_info.epsilon
 
 
-def gaffke_upper(ordered: Floats, high: float, delta: float) -> float:
-    """Bound the mean from ascending values at most `high`, failing with chance at most `delta`."""
-    below = ordered[: np.searchsorted(ordered, high)]
+def coarsen_for_mean(sample: Cells) -> Cells:
+    """Return the sample in as many cells as a bound on its mean needs."""
+    return sample.coarsened(max(_FEWEST_CELLS, sample.size // _VALUES_A_CELL))
+
+
+def gaffke_upper(sample: Cells, high: float, delta: float) -> float:
+    """Bound the mean from values at most `high`, failing with chance at most `delta`."""
+    sample = coarsen_for_mean(sample)
+    n_below = np.searchsorted(sample.means, high)
     # Halves cannot overflow when subtracted.
-    half_span = high / 2 - float(below[0]) / 2 if below.size else 0.0
-    if half_span == 0:
+    half_span = high / 2 - float(sample.means[0]) / 2
+    if half_span <= 0:
         return high
     with np.errstate(under="ignore"):
-        gaps = below / -2
-        gaps += high / 2
-        gaps /= half_span
-        gap = _lower_mean_gap(gaps, ordered.size + 1, delta)
+        allowance = 0.0
+        if not sample.is_exact:
+            allowance = _merging_allowance(sample, half_span, delta * _MERGING_SHARE)
+            delta *= 1 - _MERGING_SHARE
+        gaps = (high / 2 - sample.means[:n_below] / 2) / half_span
+        counts = sample.counts[:n_below]
+        counts = np.append(counts, sample.size + 1 - counts.sum())
+        gap = lower_quantile(np.append(gaps, 0.0), counts, delta) - allowance
     half_drop = half_span * max(gap, 0.0) * (1 - _ROUNDING)
     return min(math.nextafter(2 * (high / 2 - half_drop), math.inf), high)
 
 
-def _lower_mean_gap(gaps: Floats, total: int, delta: float) -> float:
-    """Return the `delta` quantile for `gaps`, descending from one, padded with zeros to `total`."""
-    changes = gaps[1:] != gaps[:-1]
-    exact = np.count_nonzero(changes) < 2 * _CELLS
-    starts = np.append(0, np.flatnonzero(changes) + 1) if exact else _cell_starts(gaps)
-    counts = np.diff(starts, append=gaps.size)
-    if exact:
-        points, allowance = gaps[starts], 0.0
-    else:
-        points = np.add.reduceat(gaps, starts) / counts
-        allowance = _merging_allowance(gaps, points, counts, delta * _MERGING_SHARE) / total
-        delta *= 1 - _MERGING_SHARE
-    padded_counts = np.append(counts, total - gaps.size).astype(np.float64)
-    return lower_quantile(np.append(points, 0.0), padded_counts, delta) - allowance
-
-
-def _cell_starts(gaps: Floats) -> Indices:
-    edges = np.linspace(gaps[-1], gaps[0], _CELLS + 1)[1:]
-    by_width = gaps.size - np.searchsorted(gaps[::-1], edges, side="right")
-    return np.union1d(by_width, np.arange(_CELLS) * gaps.size // _CELLS)
-
-
-def _merging_allowance(gaps: Floats, means: Floats, counts: Indices, delta: float) -> float:
-    """Bound N·Σ wᵢeᵢ, where e is what replacing each gap by its cell's mean added to it.
+def _merging_allowance(sample: Cells, half_span: float, delta: float) -> float:
+    """Bound Σ wᵢeᵢ in units of the span, where e is each value less its cell's mean.
 
     The N random weights are wᵢ = Eᵢ/S for exponentials Eᵢ, whose sum S is independent of them.
     By Jensen's inequality N·Σ wᵢeᵢ has a smaller moment generating function than Σ Eᵢeᵢ. The eᵢ sum
     to zero, so Bernstein's inequality for that sub-gamma sum applies.
+
+    The values' average is that of the cells' means plus Σ wᵢeᵢ. By the union bound over the
+    weights, the quantile of the first plus this allowance is at least the bound on the values.
+    The argument takes the sample as given, so the cells may depend on it in any way.
     """
-    errors = np.repeat(means, counts)
-    errors -= gaps
+    squares = float(sample.counts @ (sample.deviations / half_span / 2) ** 2)
+    largest = float((sample.highs - sample.means).max()) / half_span / 2
     log_odds = -math.log(delta)
-    return math.sqrt(2 * log_odds * (errors @ errors)) + log_odds * float(errors.max())
+    return (math.sqrt(2 * log_odds * squares) + log_odds * largest) / (sample.size + 1)

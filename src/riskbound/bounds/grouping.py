@@ -1,7 +1,6 @@
-"""From the user's `subgroups` and `units` to independent samples."""
+"""From the user's `subgroups` to each group's rows, and back to its name."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -9,20 +8,16 @@ import numpy as np
 from riskbound.checks import Floats, Indices, check_labels, named_columns
 from riskbound.results import name_labels
 
+from .units import UnitTotals, read_units
+
 _MOST_SUBGROUPS = 10_000
+_SAME_NAME = "subgroups gives two groups the same name; rename one of its columns."
 
 
-@dataclass(frozen=True, eq=False)
-class Partition:
-    """One column of subgroups: its labels, and the rows of each."""
-
-    labels: list[Hashable]
-    names: list[str]
-    rows: list[Indices]
-
-
-def read_partitions(subgroups: Any, n_rows: int) -> list[Partition]:
-    """Split the rows by one column of labels, or by each of several named columns."""
+def read_groups(subgroups: Any, n_rows: int) -> dict[str | None, dict[Hashable, Indices]]:
+    """Return each label's rows, by column. A lone column without a name is under None."""
+    if subgroups is None:
+        return {}
     columns = named_columns(subgroups, "subgroups")
     if columns is None:
         if getattr(subgroups, "ndim", 1) == 2 and subgroups.shape[1] > 1:
@@ -30,43 +25,50 @@ def read_partitions(subgroups: Any, n_rows: int) -> list[Partition]:
                 f"subgroups has shape {subgroups.shape}; give several columns as a data frame or "
                 "a dict, so that they have names."
             )
-        labels, rows = _split_rows(subgroups, "subgroups", n_rows)
-        return [Partition(labels, name_labels(labels), rows)]
+        return {None: _split_rows(subgroups, None, n_rows)}
     if not columns:
         raise ValueError("subgroups has no columns; give at least one.")
-    partitions = []
-    for column, column_labels in columns.items():
-        labels, rows = _split_rows(column_labels, f"subgroups[{column!r}]", n_rows)
-        names = [f"{column}={name}" for name in name_labels(labels)]
-        partitions.append(Partition(list(names), names, rows))
-    every_name = [name for partition in partitions for name in partition.names]
-    if len(set(every_name)) < len(every_name):
-        raise ValueError("subgroups gives two groups the same name; rename one of its columns.")
-    return partitions
+    if len(set(map(str, columns))) < len(columns):
+        raise ValueError(_SAME_NAME)
+    return {str(name): _split_rows(labels, str(name), n_rows) for name, labels in columns.items()}
 
 
-def read_units(units: object, n_rows: int) -> Indices | None:
-    """Number each row's unit, if there are units."""
-    return None if units is None else check_labels(units, "units", n_rows=n_rows)[1]
+def name_groups(column: str | None, labels: Iterable[Hashable]) -> dict[Hashable, str]:
+    """Return the printed name of each of a column's labels, in their sorted order."""
+    ordered, _ = check_labels(list(labels), "subgroups", allow_missing=True)
+    prefix = "" if column is None else f"{column}="
+    return {label: prefix + name for label, name in zip(ordered, name_labels(ordered), strict=True)}
 
 
-def average_units(values: Floats, units: Indices | None) -> Floats:
-    """Return the independent draws: each unit's mean value or, without units, the values."""
-    if units is None:
-        return values
-    _, positions, sizes = np.unique(units, return_inverse=True, return_counts=True)
-    means = np.bincount(positions, weights=values) / sizes
-    # Rounding must not carry a mean past the declared range.
-    return np.clip(means, values.min(), values.max())
+def check_group_names(n_names: int, n_groups: int) -> None:
+    """Require a name for each group of all the columns."""
+    if n_names < n_groups:
+        raise ValueError(_SAME_NAME)
 
 
-def _split_rows(labels: object, name: str, n_rows: int) -> tuple[list[Hashable], list[Indices]]:
-    distinct, codes = check_labels(labels, name, n_rows=n_rows, allow_missing=True)
-    if len(distinct) > _MOST_SUBGROUPS:
+def check_group_count(n_groups: int, column: str | None) -> None:
+    """Refuse a column that looks like an identifier."""
+    if n_groups > _MOST_SUBGROUPS:
         raise ValueError(
-            f"{name} has {len(distinct):,} different labels; the limit is {_MOST_SUBGROUPS:,}. Put "
-            "numbers into bands, or pass an identifier as units=."
+            f"{_name_argument(column)} has {n_groups:,} different labels; the limit is "
+            f"{_MOST_SUBGROUPS:,}. Put numbers into bands, or pass an identifier as units=."
         )
+
+
+def average_units(values: Floats, units: object) -> Floats:
+    """Return the independent draws: each unit's mean value or, without units, the values."""
+    row_units = read_units(units, values.size)
+    return values if row_units is None else UnitTotals.of(values, row_units).means()
+
+
+def _name_argument(column: str | None) -> str:
+    return "subgroups" if column is None else f"subgroups[{column!r}]"
+
+
+def _split_rows(labels: object, column: str | None, n_rows: int) -> dict[Hashable, Indices]:
+    name = _name_argument(column)
+    distinct, codes = check_labels(labels, name, n_rows=n_rows, allow_missing=True)
+    check_group_count(len(distinct), column)
     # Narrow integers are sorted by radix, in linear time.
     order = np.argsort(codes.astype(np.min_scalar_type(len(distinct))), kind="stable")
-    return distinct, np.split(order, np.bincount(codes).cumsum()[:-1])
+    return dict(zip(distinct, np.split(order, np.bincount(codes).cumsum()[:-1]), strict=True))

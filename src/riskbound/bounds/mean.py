@@ -4,13 +4,12 @@ from numpy.typing import ArrayLike
 
 from riskbound.results import Certificate, Side
 
-from .grouping import average_units, read_units
 from .question import MeanQuestion
-from .ranges import Range
+from .summary import Summary, find_range, read_summary
 
 
 def mean_bound(
-    values: ArrayLike,
+    values: ArrayLike | Summary,
     *,
     bounds: tuple[float, float] | None = None,
     cap: float | None = None,
@@ -23,8 +22,9 @@ def mean_bound(
 
     Parameters
     ----------
-    values : array-like of shape (n_rows,)
-        Independent draws, in any order. Their number must not depend on what they showed.
+    values : array-like of shape (n_rows,), or Summary
+        Independent draws, in any order. Their number must not depend on what they showed. A Dask
+        collection or a large memory map is read once, block by block.
     bounds : (low, high)
         The range that any value could take, known without looking at `values`. Only boolean
         values may omit it. Where a certified end is infinite, the certificate leaves out the
@@ -58,8 +58,7 @@ def mean_bound(
     >>> round(mean_bound([False] * 12).upper, 6)
     0.220922
     """
-    declared = Range.of(bounds, cap)
+    declared = find_range(values, bounds, cap)
     question = MeanQuestion.within(declared, confidence_level, side=side, method=method)
-    vector = declared.read(values, "values")
-    unit_codes = read_units(units, vector.size)
-    return question.over(unit_codes).answer(average_units(vector, unit_codes))
+    summary = read_summary(values, declared, None, units)
+    return question.over(summary.by_unit).answer(summary.cells())

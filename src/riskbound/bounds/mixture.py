@@ -11,6 +11,8 @@ import numpy as np
 
 from riskbound.checks import Floats
 
+from .cells import Cells
+
 BETS = 1 / (1 + 2.0 ** np.arange(-3, 13))
 KEPT = 1 - BETS
 
@@ -23,19 +25,17 @@ _SMALLEST_GAP = 1e-280
 _TOLERANCE = 1e-9
 
 
-def mixture_upper(ordered: Floats, high: float, delta: float) -> float:
-    """Bound the mean from ascending values at most `high`, failing with chance at most `delta`."""
-    half_span = high / 2 - float(ordered[0]) / 2
+def mixture_upper(sample: Cells, high: float, delta: float) -> float:
+    """Bound the mean from values at most `high`, failing with chance at most `delta`."""
+    sample = sample.coarsened(_CELLS)
+    half_span = high / 2 - float(sample.lows[0]) / 2
     if half_span == 0:
         return high
-    gaps = (high / 2 - ordered / 2) / half_span
-    starts = np.append(0, np.flatnonzero(gaps[1:] != gaps[:-1]) + 1)
-    if starts.size <= _CELLS:
-        points, weights = gaps[starts], np.diff(starts, append=gaps.size).astype(np.float64)
-    else:
-        points = np.linspace(gaps[-1], 1, _CELLS + 1)
-        weights = split_between_points((gaps - gaps[-1]) / (1 - gaps[-1]), _CELLS)
-    gap, _ = lower_mean_gap(points, weights, delta)
+    # The logarithm is concave, so moving a cell's values to its two ends only lowers wealth.
+    spans = sample.highs - sample.lows
+    at_top = sample.counts * ((sample.means - sample.lows) / np.where(spans > 0, spans, 1))
+    gaps = (high / 2 - np.append(sample.lows, sample.highs) / 2) / half_span
+    gap, _ = lower_mean_gap(gaps, np.append(sample.counts - at_top, at_top), delta)
     return min(math.nextafter(2 * (high / 2 - half_span * gap), math.inf), high)
 
 

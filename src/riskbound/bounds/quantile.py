@@ -2,15 +2,14 @@
 
 import math
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from riskbound.checks import check_bounded, check_number
 from riskbound.results import Certificate, Side
 
-from .grouping import average_units, read_units
 from .question import Question
 from .ranks import bracket_quantile
+from .units import hold_draws, read_units
 
 
 def quantile_bound(
@@ -57,7 +56,7 @@ def quantile_bound(
         target=f"the {level} quantile{'' if units is None else ' of the unit means'}",
         sampled="row" if units is None else "unit",
     )
-    ordered = np.sort(average_units(vector, read_units(units, vector.size)))
-    lower, upper = bracket_quantile(ordered, level, limits, question.delta())
-    estimate = float(np.quantile(ordered, level, method="inverted_cdf"))
-    return question.certificate(estimate, ordered.size, lower=lower, upper=upper)
+    sample = hold_draws(vector, read_units(units, vector.size)).cells()
+    lower, upper = bracket_quantile(sample, level, limits, question.delta())
+    estimate, _ = sample.at_rank(math.ceil(level * sample.size) - 1)
+    return question.certificate(estimate, sample.size, lower=lower, upper=upper)

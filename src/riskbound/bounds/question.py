@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, Self, get_args
 
-import numpy as np
-
-from riskbound.checks import Floats, Indices, check_choice, check_confidence_level
+from riskbound.checks import check_choice, check_confidence_level
 from riskbound.results import Certificate, Side
 from riskbound.results.formatting import show_limit
 
-from .methods import METHODS, sample_mean
+from .cells import Cells
+from .gaffke import coarsen_for_mean
+from .methods import METHODS
 from .ranges import Range
 from .trimming import upper_or_trimmed
 
@@ -40,9 +40,9 @@ class Question:
         object.__setattr__(self, "confidence_level", check_confidence_level(self.confidence_level))
         check_choice(self.side, "side", get_args(Side))
 
-    def over(self, units: Indices | None) -> Self:
+    def over(self, by_unit: bool) -> Self:
         """Ask about units in place of rows, if there are units."""
-        if units is None:
+        if not by_unit:
             return self
         return replace(
             self, target=self.target + OVER_UNITS, sampled="unit", excluded_from="the units"
@@ -141,31 +141,31 @@ class MeanQuestion(Question):
             cap=declared.cap,
         )
 
-    def answer(self, values: Floats, budget: float = 1.0) -> Certificate:
+    def answer(self, sample: Cells, budget: float = 1.0) -> Certificate:
         """Certify the mean, spending the share `budget` of the allowed chance of failure."""
-        ordered = np.sort(values)
+        sample = coarsen_for_mean(sample)
         delta, method = self.delta(budget), METHODS[self.method]
         lower, upper = low, high = self.bounds
         excluded_above = excluded_below = 0.0
         if self.side != "lower":
-            upper, excluded_above = self._upper(ordered, low, high, delta)
+            upper, excluded_above = self._upper(sample, low, high, delta)
         if self.side != "upper":
-            mirrored, excluded_below = self._upper(-ordered[::-1], -high, -low, delta)
+            mirrored, excluded_below = self._upper(sample.mirrored(), -high, -low, delta)
             lower = -mirrored
         worded = self
         if method.assumptions:
             assumptions = (*self.assumptions, *method.assumptions)
             worded = replace(self, kind=method.kind, assumptions=assumptions)
         return worded.certificate(
-            sample_mean(ordered),
-            ordered.size,
+            sample.mean(),
+            sample.size,
             lower=lower,
             upper=upper,
             excluded_share=max(excluded_above, excluded_below),
         )
 
-    def _upper(self, ordered: Floats, low: float, high: float, delta: float) -> tuple[float, float]:
+    def _upper(self, sample: Cells, low: float, high: float, delta: float) -> tuple[float, float]:
         method = METHODS[self.method]
         if method.kind == "asymptotic":
-            return method.upper(low, ordered, high, delta), 0.0
-        return upper_or_trimmed(partial(method.upper, low), ordered, high, delta)
+            return method.upper(low, sample, high, delta), 0.0
+        return upper_or_trimmed(partial(method.upper, low), sample, high, delta)

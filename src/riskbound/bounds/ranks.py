@@ -4,18 +4,18 @@ from bisect import bisect_right
 
 from scipy.special import betainc
 
-from riskbound.checks import Floats
+from .cells import Cells
 
 
 def bracket_quantile(
-    ordered: Floats, level: float, bounds: tuple[float, float], delta: float
+    sample: Cells, level: float, bounds: tuple[float, float], delta: float
 ) -> tuple[float, float]:
     """Return a lower and an upper limit on a quantile, each failing with chance at most `delta`."""
-    below = _safe_rank(ordered.size, level, delta)
-    above = _safe_rank(ordered.size, 1 - level, delta)
+    below = _safe_rank(sample.size, level, delta)
+    above = _safe_rank(sample.size, 1 - level, delta)
     return (
-        float(ordered[below - 1]) if below else bounds[0],
-        float(ordered[-above]) if above else bounds[1],
+        sample.at_rank(below - 1)[0] if below else bounds[0],
+        sample.at_rank(sample.size - above)[1] if above else bounds[1],
     )
 
 

@@ -5,15 +5,13 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from riskbound.checks import Floats, check_columns, check_number
 from riskbound.results import Certificate, Selection
 
-from .grouping import average_units, read_units
-from .methods import sample_deviation
+from .cells import Cells
 from .question import MeanQuestion
 from .ranges import Range
+from .units import hold_draws, read_units
 
 _FIXED_CANDIDATES = "the columns, and their order, were fixed without looking at these rows"
 
@@ -65,7 +63,7 @@ def select(
     for column, sample, certificate in candidates.certify(n_claims=len(candidates.columns)):
         certificates[column], score = certificate, certificate.upper
         if variance_penalty is not None:
-            error = sample_deviation(np.sort(sample)) / math.sqrt(sample.size)
+            error = sample.deviation() / math.sqrt(sample.size)
             score = certificate.estimate + variance_penalty * error
         scores.append((score, certificate.estimate))
     index = scores.index(min(scores))
@@ -143,13 +141,17 @@ class _Candidates:
             raise ValueError(f"loss_matrix needs the same rows in every column; got {found}.")
         self._units = read_units(units, next(iter(sizes)))
 
-    def certify(self, *, n_claims: int) -> Iterator[tuple[Hashable, Floats, Certificate]]:
+    def certify(self, *, n_claims: int) -> Iterator[tuple[Hashable, Cells, Certificate]]:
         """Yield each column's name, independent draws and certificate, in order."""
         for column in self.columns:
             target = self._declared.name(f"the mean loss of column {column}")
-            question = replace(self._question, target=target, n_claims=n_claims).over(self._units)
-            sample = average_units(self._read(column), self._units)
-            yield column, sample, question.answer(sample, 1 / n_claims)
+            question = replace(self._question, target=target, n_claims=n_claims)
+            sample = hold_draws(self._read(column), self._units).cells()
+            yield (
+                column,
+                sample,
+                question.over(self._units is not None).answer(sample, 1 / n_claims),
+            )
 
     def _read(self, column: Hashable) -> Floats:
         return self._declared.read(self.columns[column], f"loss_matrix column {column!r}")

@@ -4,20 +4,19 @@ from dataclasses import replace
 
 from numpy.typing import ArrayLike
 
-from riskbound.checks import Floats, Indices
 from riskbound.results import Side, SubgroupBounds
 
-from .grouping import Partition, average_units, read_partitions, read_units
+from .grouping import check_group_names, name_groups
 from .question import MeanQuestion
-from .ranges import Range
+from .summary import Summary, find_range, read_summary
 
 _CHOSEN_IN_ADVANCE = "the subgroups were defined in advance (only those seen are covered)"
 _KNOWN_GROUPS = "if a unit can span subgroups, every possible subgroup was seen"
 
 
 def subgroup_bounds(
-    values: ArrayLike,
-    subgroups: object,
+    values: ArrayLike | Summary,
+    subgroups: object = None,
     *,
     bounds: tuple[float, float] | None = None,
     cap: float | None = None,
@@ -33,11 +32,11 @@ def subgroup_bounds(
 
     Parameters
     ----------
-    values : array-like of shape (n_rows,)
-        Independent draws, in any order.
+    values : array-like of shape (n_rows,), or Summary
+        As in `mean_bound`.
     subgroups : array-like of shape (n_rows,), data frame or dict of columns
         One label for each row, matched by position. Rows with a missing label form one group.
-        With several columns, the groups of each are certified, and overlap.
+        With several columns, the groups of each are certified, and overlap. A summary has its own.
     bounds, cap, units, confidence_level, side, method
         As in `mean_bound`. A unit counts once in each subgroup, with the mean of its rows there.
 
@@ -55,30 +54,21 @@ def subgroup_bounds(
     >>> print(subgroup_bounds(late, regions)["south"].statement)
     With 95% confidence the mean in subgroup south is at most 0.1655.
     """
-    declared = Range.of(bounds, cap)
+    declared = find_range(values, bounds, cap)
     question = MeanQuestion.within(declared, confidence_level, side=side, method=method)
-    vector = declared.read(values, "values")
-    partitions = read_partitions(subgroups, vector.size)
-    unit_codes = read_units(units, vector.size)
-    question = replace(question.over(unit_codes), n_claims=count_groups(partitions))
-    return answer_subgroups(
-        question, vector, partitions, column_budget=1 / len(partitions), units=unit_codes
-    )
+    return answer_only_subgroups(question, read_summary(values, declared, subgroups, units))
 
 
-def count_groups(partitions: list[Partition]) -> int:
-    """Count the subgroups of all the columns."""
-    return sum(len(partition.labels) for partition in partitions)
+def answer_only_subgroups(question: MeanQuestion, summary: Summary) -> SubgroupBounds:
+    """Spend the whole chance of failure on the subgroups."""
+    if not summary.groups:
+        raise TypeError("subgroups must be given, with one label for each row.")
+    question = replace(question.over(summary.by_unit), n_claims=summary.n_groups)
+    return answer_subgroups(question, summary, column_budget=1 / len(summary.groups))
 
 
 def answer_subgroups(
-    question: MeanQuestion,
-    values: Floats,
-    partitions: list[Partition],
-    *,
-    column_budget: float,
-    units: Indices | None = None,
-    together: bool = True,
+    question: MeanQuestion, summary: Summary, *, column_budget: float, together: bool = True
 ) -> SubgroupBounds:
     """Answer the question in every subgroup, spending `column_budget` on each column.
 
@@ -90,19 +80,18 @@ def answer_subgroups(
     If the bounds need not hold `together`, each group gets its column's whole budget.
     """
     assumptions = (*question.assumptions, _CHOSEN_IN_ADVANCE)
-    if units is not None:
+    if summary.by_unit:
         # If a unit spans groups, its other labels say something about its value in this one. The
         # argument above then needs the number of groups to be fixed outright.
         assumptions = (*assumptions, _KNOWN_GROUPS)
-    excluded_from = "that subgroup" if units is None else "that subgroup's units"
+    excluded_from = "that subgroup's units" if summary.by_unit else "that subgroup"
     in_group = replace(question, assumptions=assumptions, excluded_from=excluded_from)
     certificates = SubgroupBounds()
-    for partition in partitions:
-        budget = column_budget / (len(partition.labels) if together else 1)
-        for label, name, rows in zip(
-            partition.labels, partition.names, partition.rows, strict=True
-        ):
-            sample = values[rows] if units is None else average_units(values[rows], units[rows])
-            target = f"{question.target} in subgroup {name}"
-            certificates[label] = replace(in_group, target=target).answer(sample, budget)
+    for column, groups in summary.groups.items():
+        budget = column_budget / (len(groups) if together else 1)
+        for label, name in name_groups(column, groups).items():
+            named = replace(in_group, target=f"{question.target} in subgroup {name}")
+            key = label if column is None else name
+            certificates[key] = named.answer(groups[label].cells(), budget)
+    check_group_names(len(certificates), summary.n_groups)
     return certificates

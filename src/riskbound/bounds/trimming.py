@@ -10,10 +10,10 @@ import math
 from collections.abc import Callable
 from typing import TypeAlias
 
-from riskbound.checks import Floats
+from .cells import Cells
 
-UpperBound: TypeAlias = Callable[[Floats, float, float], float]
-"""Maps ascending values, their finite upper limit and a failure chance to an upper bound."""
+UpperBound: TypeAlias = Callable[[Cells, float, float], float]
+"""Maps a sample, its finite upper limit and a failure chance to an upper bound."""
 
 MAX_EXCLUDED_SHARE = 0.1
 _TRIMMING_SHARE = 0.1
@@ -21,16 +21,17 @@ _TRIMMING_SHARE = 0.1
 
 def upper_or_trimmed(
     upper_bound: UpperBound,
-    ordered: Floats,
+    sample: Cells,
     high: float,
     delta: float,
     max_excluded: float = MAX_EXCLUDED_SHARE,
 ) -> tuple[float, float]:
     """Return an upper bound, and the top share of the population that it leaves out."""
     if math.isfinite(high):
-        return upper_bound(ordered, high, delta), 0.0
-    excluded_share = -math.expm1(math.log(delta * _TRIMMING_SHARE) / ordered.size)
+        return upper_bound(sample, high, delta), 0.0
+    excluded_share = -math.expm1(math.log(delta * _TRIMMING_SHARE) / sample.size)
     if excluded_share > max_excluded:
         return math.inf, excluded_share
-    bound = upper_bound(ordered[:-1], float(ordered[-1]), delta * (1 - _TRIMMING_SHARE))
+    largest = float(sample.highs[-1])
+    bound = upper_bound(sample.without_highest(), largest, delta * (1 - _TRIMMING_SHARE))
     return bound, excluded_share

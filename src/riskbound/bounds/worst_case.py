@@ -8,15 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from riskbound.ambiguity import AmbiguitySet, CVaR
-from riskbound.checks import Floats, Indices
+from riskbound.checks import Floats
 from riskbound.results import Certificate
 from riskbound.results.formatting import format_number
 
+from .cells import Cells
 from .duality import bound_by_grid, bound_by_lattice, bound_by_reference
-from .grouping import average_units, read_partitions, read_units
 from .question import OVER_UNITS, MeanQuestion
 from .ranges import Range
 from .subgroups import answer_subgroups
+from .summary import Summary, find_range, read_summary
 from .trimming import MAX_EXCLUDED_SHARE, upper_or_trimmed
 
 _INDEPENDENT_REFERENCE = "the reference losses do not depend on these rows"
@@ -25,12 +26,12 @@ _ANCHORING_SIZE = 200
 
 
 def worst_case_bound(
-    values: ArrayLike,
+    values: ArrayLike | Summary,
     ambiguity: AmbiguitySet,
     *,
     bounds: tuple[float, float] | None = None,
     cap: float | None = None,
-    reference: ArrayLike | None = None,
+    reference: ArrayLike | Summary | None = None,
     subgroups: object = None,
     units: object = None,
     confidence_level: float = 0.95,
@@ -39,15 +40,15 @@ def worst_case_bound(
 
     Parameters
     ----------
-    values : array-like of shape (n_rows,)
-        Independent draws, in any order. For booleans the bound follows from that on their rate.
+    values : array-like of shape (n_rows,), or Summary
+        As in `mean_bound`. For booleans the bound follows from that on their rate.
     ambiguity : AmbiguitySet
         `CVaR(share)` gives the mean of the worst share, `ChiSquare` and `KL` the mean after any
         shift of that size, and `WorstGroup()` the largest mean among the `subgroups` seen.
     bounds, cap, confidence_level
         As in `mean_bound`. With no upper limit, the certificate is also vacuous if it would
         leave out more than half of the set's `share`.
-    reference : array-like, optional
+    reference : array-like or Summary, optional
         Other values like these, which do not depend on them: out-of-fold or training losses, say.
         They narrow the bound. Unlike ones cost width, never truth. With `units`, give unit means.
     subgroups : array-like of shape (n_rows,), data frame or dict of columns, optional
@@ -68,29 +69,28 @@ def worst_case_bound(
     """
     if not isinstance(ambiguity, AmbiguitySet):
         raise TypeError(f"ambiguity must be a set such as CVaR(0.1) or KL(0.1); got {ambiguity!r}.")
-    declared = Range.of(bounds, cap)
-    vector = declared.read(values, "values")
-    unit_codes = read_units(units, vector.size)
-    question = MeanQuestion.within(declared, confidence_level).over(unit_codes)
+    declared = find_range(values, bounds, cap)
+    question = MeanQuestion.within(declared, confidence_level)
     if ambiguity.needs_subgroups:
-        if subgroups is None:
-            raise ValueError(f"{ambiguity!r} needs subgroups=, with a label for each row.")
-        return _worst_subgroup(question, vector, subgroups, unit_codes)
-    sample = average_units(vector, unit_codes)
+        return _worst_subgroup(question, read_summary(values, declared, subgroups, units))
+    summary = read_summary(values, declared, None, units)
+    question, sample = question.over(summary.by_unit), summary.cells()
     others = read_reference(reference, declared, sample)
-    if units is None and declared.is_binary(values):
+    if summary.is_binary and not summary.by_unit:
         return worst_case_of_rate(question.answer(sample), sample, ambiguity)
     return answer_worst_case(question, sample, ambiguity, others)
 
 
-def read_reference(reference: ArrayLike | None, declared: Range, sample: Floats) -> Floats | None:
+def read_reference(
+    reference: ArrayLike | Summary | None, declared: Range, sample: Cells
+) -> Cells | None:
     """Check the losses that tune a bound, which must not be the ones certified."""
     if reference is None:
         return None
-    others = declared.read(reference, "reference")
-    is_copy = others.size == sample.size and np.array_equal(np.sort(others), np.sort(sample))
+    others = read_summary(reference, declared, None, None, "reference").cells().coarsened()
     # Samples of a few distinct values can coincide by chance.
-    if is_copy and np.unique(others).size > 5:
+    could_be_copy = others.size == sample.size and others.lows.size > 5
+    if could_be_copy and _are_alike(others, sample.coarsened()):
         raise ValueError(
             "reference holds the values being certified, which would void the bound. Give losses "
             "from other rows, or leave it out."
@@ -100,9 +100,9 @@ def read_reference(reference: ArrayLike | None, declared: Range, sample: Floats)
 
 def answer_worst_case(
     question: MeanQuestion,
-    sample: Floats,
+    sample: Cells,
     ambiguity: AmbiguitySet,
-    reference: Floats | None,
+    reference: Cells | None,
     budget: float = 1.0,
 ) -> Certificate:
     """Certify the worst case, spending the share `budget` of the allowed chance of failure."""
@@ -110,7 +110,7 @@ def answer_worst_case(
     share = ambiguity.get_params().get("share") or 1.0
     upper, excluded_share = upper_or_trimmed(
         partial(_upper, ambiguity, sample.size, reference, low),
-        np.sort(sample),
+        sample.coarsened(),
         high,
         question.delta(budget),
         min(MAX_EXCLUDED_SHARE, share / 2),
@@ -122,11 +122,11 @@ def answer_worst_case(
         excluded_from=f"{question.excluded_from} before the worst case is taken",
         assumptions=question.assumptions + (_INDEPENDENT_REFERENCE,) * (reference is not None),
     )
-    estimate = ambiguity.worst_case(sample).value
+    estimate = observe_worst_case(sample, ambiguity)
     return worded.certificate(estimate, sample.size, upper=upper, excluded_share=excluded_share)
 
 
-def worst_case_of_rate(rate: Certificate, sample: Floats, ambiguity: AmbiguitySet) -> Certificate:
+def worst_case_of_rate(rate: Certificate, sample: Cells, ambiguity: AmbiguitySet) -> Certificate:
     """Carry a bound on the mean of a 0/1 loss over to its worst case. The two hold together."""
     upper, note = min(ambiguity.dual(rate.n).of_rate(rate.upper), rate.bounds[1]), ""
     if isinstance(ambiguity, CVaR):
@@ -136,7 +136,7 @@ def worst_case_of_rate(rate: Certificate, sample: Floats, ambiguity: AmbiguitySe
         )
     return replace(
         rate,
-        estimate=ambiguity.worst_case(sample).value,
+        estimate=observe_worst_case(sample, ambiguity),
         upper=upper,
         target=_name_target(rate.target, rate.sampled, ambiguity),
         vacuous=upper == rate.bounds[1],
@@ -144,54 +144,62 @@ def worst_case_of_rate(rate: Certificate, sample: Floats, ambiguity: AmbiguitySe
     )
 
 
+def observe_worst_case(sample: Cells, ambiguity: AmbiguitySet) -> float:
+    """Return the sample's own worst case, with each value at its cell's mean."""
+    repeats = None if sample.size == sample.means.size else sample.counts
+    return ambiguity.worst_case(sample.means, repeats).value
+
+
+def _are_alike(a: Cells, b: Cells) -> bool:
+    return np.array_equal(a.lows, b.lows) and np.array_equal(a.counts, b.counts)
+
+
 def _upper(
     ambiguity: AmbiguitySet,
     size: int,
-    reference: Floats | None,
+    reference: Cells | None,
     low: float,
-    ordered: Floats,
+    sample: Cells,
     high: float,
     delta: float,
 ) -> float:
-    if math.isinf(low) or (reference is None and ordered.size >= _ANCHORING_SIZE):
+    if math.isinf(low) or (reference is None and sample.size >= _ANCHORING_SIZE):
         # Given the smallest value, the rest are independent draws from the population above it,
         # whose worst case is no lower. So it may serve as the lower limit, at no cost in δ.
-        low, ordered = float(ordered[0]), ordered[1:]
+        low, sample = float(sample.lows[0]), sample.without_lowest()
     half_span = high / 2 - low / 2
-    if ordered.size == 0 or half_span == 0:
+    if sample.size == 0 or half_span == 0:
         return high
 
     def scale(values: Floats) -> Floats:
         return np.asarray((values.clip(low, high) / 2 - low / 2) / half_span)
 
-    dual = ambiguity.dual(size)
+    dual, scaled = ambiguity.dual(size), sample.mapped(scale)
     if reference is not None:
-        bound = bound_by_reference(dual, scale(ordered), scale(reference), delta)
+        bound = bound_by_reference(dual, scaled, reference.mapped(scale), delta)
     elif isinstance(ambiguity, CVaR) and ambiguity.share < 1:
-        bound = bound_by_lattice(dual, scale(ordered), ambiguity.share, delta)
+        bound = bound_by_lattice(dual, scaled, ambiguity.share, delta)
     else:
-        bound = bound_by_grid(dual, scale(ordered), delta)
+        bound = bound_by_grid(dual, scaled, delta)
     return high if bound >= 1 else math.nextafter(2 * (low / 2 + half_span * bound), math.inf)
 
 
-def _worst_subgroup(
-    question: MeanQuestion, values: Floats, subgroups: object, units: Indices | None
-) -> Certificate:
+def _worst_subgroup(question: MeanQuestion, summary: Summary) -> Certificate:
     """Return the largest of the groups' bounds, with the chance of failure divided by column only.
 
     Given one column's labels, the groups seen are fixed, and so is the worst of them, whose values
     are still independent draws. The largest bound fails only if that one group's does. Across
     columns this breaks down: that a group went unseen says something about those that overlap it.
     """
-    partitions = read_partitions(subgroups, values.size)
-    found = answer_subgroups(
-        question, values, partitions, column_budget=1 / len(partitions), units=units, together=False
-    ).values()
+    if not summary.groups:
+        raise ValueError("WorstGroup() needs subgroups=, with a label for each row.")
+    question, budget = question.over(summary.by_unit), 1 / len(summary.groups)
+    found = answer_subgroups(question, summary, column_budget=budget, together=False).values()
     highest = max(found, key=lambda certificate: certificate.upper)
     return replace(
         highest,
         estimate=max(certificate.estimate for certificate in found),
-        n=values.size if units is None else int(units.max()) + 1,
+        n=summary.cells().size,
         target=f"{question.target} in the worst subgroup seen",
         excluded_share=max(certificate.excluded_share for certificate in found),
         excluded_from=highest.excluded_from.replace("that", "each"),

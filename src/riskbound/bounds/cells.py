@@ -1,0 +1,203 @@
+"""A sample of any size in bounded memory: its values, gathered into the cells of a grid.
+
+The grid's lines are the multiples of a power of two, the smallest that leaves few enough cells
+occupied. Empty cells cost nothing, so neither an offset nor an outlier makes it coarse. Such grids
+nest, so the cells do not depend on how the values were cut into blocks, or on their order.
+
+Nothing is rounded to the grid. A cell keeps the count, ends, mean and deviation of its values, and
+each bound reads from them a number that is never below what it would give on the values themselves.
+That holds for every sample, so the guarantee carries over with no further chance of failure.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riskbound.checks import Floats, Indices
+
+MOST_CELLS = 2**16
+# A grid of spacing 2 ** _FINEST parts any two floats.
+_FINEST = -1074
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """`size` values, in ascending cells that do not overlap.
+
+    `deviations` have a cell's count as divisor, and the grid's spacing is 2 ** `level`. Where the
+    values are held exactly, `lows`, `means` and `highs` are one array.
+    """
+
+    lows: Floats
+    means: Floats
+    highs: Floats
+    deviations: Floats
+    counts: Floats
+    size: int
+    level: int = _FINEST
+
+    @classmethod
+    def of(cls, values: Floats | NDArray[np.bool_]) -> "Cells":
+        """Hold some finite values exactly."""
+        if values.dtype == bool:
+            ones = np.count_nonzero(values)
+            counts = np.array([values.size - ones, ones], dtype=np.float64)
+            return _exact(np.arange(2.0)[counts > 0], counts[counts > 0], values.size)
+        ordered = np.sort(np.asarray(values, dtype=np.float64))
+        return _exact(ordered, np.broadcast_to(1.0, values.size), values.size)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether no cell holds two different values."""
+        return self.lows is self.highs
+
+    def cells(self) -> "Cells":
+        """Return the independent draws, as `UnitTotals` does."""
+        return self
+
+    def coarsened(self, most: int = MOST_CELLS) -> "Cells":
+        """Return the same values in at most `most` cells, with ties together."""
+        return self if self.lows.size <= most and self.level > _FINEST else self._regrouped(most)
+
+    def merge(self, other: "Cells", most: int = MOST_CELLS) -> "Cells":
+        """Return the values of both, in at most `most` cells."""
+        a, b = (one.coarsened(most) if one.lows.size > most else one for one in (self, other))
+        lows = np.append(a.lows, b.lows)
+        order = lows.argsort(kind="stable")
+        size, counts = a.size + b.size, np.append(a.counts, b.counts)[order]
+        if a.is_exact and b.is_exact:
+            return _exact(lows[order], counts, size)._regrouped(most)
+        pairs = (a.means, b.means), (a.highs, b.highs), (a.deviations, b.deviations)
+        means, highs, deviations = (np.append(*pair)[order] for pair in pairs)
+        level = max(a.level, b.level)
+        return Cells(lows[order], means, highs, deviations, counts, size, level)._regrouped(most)
+
+    def mean(self) -> float:
+        """Return the values' mean, with no overflow."""
+        smallest, largest = float(self.lows[0]), float(self.highs[-1])
+        if math.isinf(2.0 * self.size * max(-smallest, largest)):
+            mean = 2 * float((self.counts / (2 * self.size) * self.means).sum())
+        else:
+            mean = float((self.counts * self.means).sum()) / self.size
+        return min(max(mean, smallest), largest)
+
+    def deviation(self) -> float:
+        """Return the values' standard deviation, with divisor n − 1. One value has 0."""
+        half_span = float(self.highs[-1]) / 2 - float(self.lows[0]) / 2
+        if half_span == 0:
+            return 0.0
+        places = (self.means / 2 - self.lows[0] / 2) / half_span
+        places -= (self.counts * places).sum() / self.size
+        squares = self.counts * (places**2 + (self.deviations / 2 / half_span) ** 2)
+        return 2 * math.sqrt(squares.sum() / (self.size - 1)) * half_span
+
+    def at_rank(self, rank: int) -> tuple[float, float]:
+        """Return limits on the value that has `rank` others before it."""
+        is_plain = self.size == self.lows.size
+        cell = rank if is_plain else np.searchsorted(self.counts.cumsum(), rank, side="right")
+        return float(self.lows[cell]), float(self.highs[cell])
+
+    def evenly_ranked(self, most: int) -> Floats:
+        """Return at most `most` ascending values that stand in for all, as in a figure."""
+        ranks = np.linspace(0, self.size - 1, min(most, self.size)).round()
+        return self.means[np.searchsorted(self.counts.cumsum(), ranks, side="right")]
+
+    def mirrored(self) -> "Cells":
+        """Return the negatives of the values."""
+        if self.is_exact:
+            return _exact(-self.lows[::-1], self.counts[::-1], self.size)
+        highs, means, lows = -self.lows[::-1], -self.means[::-1], -self.highs[::-1]
+        deviations, counts = self.deviations[::-1], self.counts[::-1]
+        return Cells(lows, means, highs, deviations, counts, self.size, self.level)
+
+    def without_highest(self) -> "Cells":
+        """Remove one copy of the largest value. Its cell's end and deviation become limits."""
+        rest = self.counts[-1] - 1
+        kept = slice(None if rest else -1)
+        counts = np.append(self.counts[:-1], rest)[kept]
+        if self.is_exact:
+            return _exact(self.lows[kept], counts, self.size - 1)
+        means, deviations = self.means[kept].copy(), self.deviations[kept].copy()
+        if rest:
+            means[-1] = max(means[-1] - (self.highs[-1] - means[-1]) / rest, self.lows[-1])
+            deviations[-1] *= math.sqrt(1 + 1 / rest)
+        lows, highs = self.lows[kept], self.highs[kept]
+        return Cells(lows, means, highs, deviations, counts, self.size - 1, self.level)
+
+    def without_lowest(self) -> "Cells":
+        """Remove one copy of the smallest value."""
+        return self.mirrored().without_highest().mirrored()
+
+    def mapped(self, function: Callable[[Floats], Floats]) -> "Cells":
+        """Return values that are each at least a rising, convex function of one of these.
+
+        Across each cell the function lies below its chord, and a straight line carries a mean and
+        a deviation over exactly.
+        """
+        lows = function(self.lows)
+        if self.is_exact:
+            return _exact(lows, self.counts, self.size)
+        highs, spans = function(self.highs), self.highs - self.lows
+        spans[spans == 0] = 1
+        means = np.minimum(lows + (highs - lows) * ((self.means - self.lows) / spans), highs)
+        deviations = (highs - lows) * (self.deviations / spans)
+        return Cells(lows, means, highs, deviations, self.counts, self.size)
+
+    def _regrouped(self, most: int) -> "Cells":
+        starts, level = _cut(self.lows, most, self.level)
+        if starts.size == self.lows.size:
+            return replace(self, level=level)
+        lengths, lows = np.diff(starts, append=self.lows.size), self.lows[starts]
+        is_plain = self.size == self.lows.size
+        if is_plain:
+            counts, highs = lengths.astype(np.float64), self.highs[starts + lengths - 1]
+        else:
+            counts = np.add.reduceat(self.counts, starts)
+            highs = np.maximum.reduceat(self.highs, starts)
+        span = float((highs - lows).max())
+        if span == 0:
+            return _exact(lows, counts, self.size)
+        # Measured from its cell's low end in units of the widest cell, nothing can overflow.
+        places = np.repeat(lows, lengths)
+        np.subtract(self.means, places, out=places)
+        places /= span
+        centres = np.add.reduceat(places if is_plain else places * self.counts, starts) / counts
+        places *= places
+        if not is_plain:
+            places += (self.deviations / span) ** 2
+            places *= self.counts
+        variances = np.maximum(np.add.reduceat(places, starts) / counts - centres**2, 0)
+        means = np.minimum(lows + span * centres, highs)
+        return Cells(lows, means, highs, span * np.sqrt(variances), counts, self.size, level)
+
+
+def _exact(values: Floats, counts: Floats, size: int) -> Cells:
+    return Cells(values, values, values, np.broadcast_to(0.0, values.size), counts, size)
+
+
+def _cut(ordered: Floats, most: int, finest: int) -> tuple[Indices, int]:
+    """Return where each cell starts, and the lowest level from `finest` up with `most` or fewer."""
+    if finest == _FINEST and ordered.size <= most:
+        return np.append(0, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1), finest
+    starts, level = np.zeros(1, dtype=np.intp), 1025
+    while level > finest:
+        firsts, lasts = ordered[starts], ordered[np.append(starts[1:], 0) - 1]
+        mixed = np.flatnonzero(firsts < lasts)
+        if mixed.size == 0:
+            return starts, finest
+        firsts, lasts, finer = firsts[mixed], lasts[mixed], level - 1
+        if 2 * starts.size <= most:
+            # Down to the span of the widest, no cell can split in more than two.
+            half_span = max(float((lasts / 2 - firsts / 2).max()), math.ulp(0))
+            finer = max(min(math.frexp(half_span)[1] + 1, finer), finest)
+        with np.errstate(over="ignore"):
+            lines = np.ldexp(np.floor(np.ldexp(lasts, -finer)), finer)
+        lines = lines[(firsts < lines) & (lines <= lasts)]
+        if starts.size + lines.size > most:
+            break
+        starts = np.sort(np.append(starts, np.searchsorted(ordered, lines)), kind="stable")
+        level = finer
+    return starts, level

@@ -1,0 +1,105 @@
+"""Rows that are not independent, and the means of their units, which are."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riskbound.checks import Floats, Indices, check_labels
+
+from .cells import MOST_CELLS, Cells
+
+
+class Units(NamedTuple):
+    """The distinct labels, and each row's position among them."""
+
+    labels: NDArray[Any]
+    codes: Indices
+
+    def only(self, rows: NDArray[Any]) -> "Units":
+        """Return the units of some rows, and no others."""
+        seen, codes = np.unique(self.codes[rows], return_inverse=True)
+        return Units(self.labels[seen], codes)
+
+
+class _Batch(NamedTuple):
+    labels: NDArray[Any]
+    sums: Floats
+    counts: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class UnitTotals:
+    """Each unit's sum and count, and the least and greatest of all values.
+
+    A unit may be in several batches. They are joined once the later ones outweigh the first, so
+    that many merges take linear time.
+    """
+
+    batches: tuple[_Batch, ...]
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, values: Floats | NDArray[np.bool_], units: Units) -> "UnitTotals":
+        """Add up the values of each unit."""
+        batch = _add_up(units, values, None)
+        return cls((batch,), float(values.min()), float(values.max()))
+
+    def coarsened(self, most: int = MOST_CELLS) -> "UnitTotals":
+        """Return these as they are: any unit may have more rows to come."""
+        return self
+
+    def merge(self, other: "UnitTotals", most: int = MOST_CELLS) -> "UnitTotals":
+        """Return the totals of both."""
+        batches = self.batches + other.batches
+        if sum(batch.sums.size for batch in batches[1:]) >= batches[0].sums.size:
+            batches = (_join(batches),)
+        return UnitTotals(batches, min(self.low, other.low), max(self.high, other.high))
+
+    def totals(self) -> _Batch:
+        """Return the sorted labels, and each one's sum and count."""
+        return _join(self.batches)
+
+    def means(self) -> Floats:
+        """Return each unit's mean, in the order of their labels."""
+        _, sums, counts = self.totals()
+        if not np.isfinite(sums).all():
+            raise ValueError("The values of one of the units are too large to add; rescale them.")
+        # Rounding must not carry a mean past the declared range.
+        return np.clip(sums / counts, self.low, self.high)
+
+    def cells(self) -> Cells:
+        """Return the independent draws."""
+        return Cells.of(self.means())
+
+
+def read_units(units: object, n_rows: int | None) -> Units | None:
+    """Number each row's unit, if there are units."""
+    if units is None:
+        return None
+    labels, codes = check_labels(units, "units", n_rows=n_rows)
+    held = np.fromiter(labels, dtype=object, count=len(labels))
+    if set(map(type, labels)) == {int} and -(2**63) <= held[0] <= held[-1] < 2**63:
+        held = held.astype(np.int64)
+    return Units(held, codes)
+
+
+def hold_draws(values: Floats | NDArray[np.bool_], units: Units | None) -> Cells | UnitTotals:
+    """Hold the independent draws in a form that merges: the units' means, or else the values."""
+    return Cells.of(values) if units is None else UnitTotals.of(values, units)
+
+
+def _join(batches: tuple[_Batch, ...]) -> _Batch:
+    if len(batches) == 1:
+        return batches[0]
+    labels, sums, counts = map(np.concatenate, zip(*batches, strict=True))
+    units = read_units(labels, None)
+    assert units is not None
+    return _add_up(units, sums, counts)
+
+
+def _add_up(units: Units, sums: NDArray[Any], counts: Floats | None) -> _Batch:
+    totals = (np.bincount(units.codes, weights).astype(np.float64) for weights in (sums, counts))
+    return _Batch(units.labels, *totals)
