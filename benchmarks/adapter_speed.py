@@ -7,7 +7,7 @@ import importlib.util
 import runpy
 import time
 import warnings
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -21,31 +21,35 @@ from riskbound.adapters import boosting
 ROUNDS = 40
 
 
+@cache
+def _dro_module():
+    # Importing the package would load its vision models too.
+    folder = Path(importlib.util.find_spec("dro").origin).parent
+    return runpy.run_path(folder / "neural_model" / "fdro_utils.py")
+
+
+def dro_loss(radius, tol):
+    return _dro_module()["RobustLoss"](radius / 2, 0, "chi-square", tol)._compute_robust_loss
+
+
+def step(reduce, losses):
+    losses.grad = None
+    reduce(losses).backward()
+
+
 def loss_rows():
     import sqwash
     import torch
 
     from riskbound.adapters.torch import RobustLoss
 
-    # Importing the package would load its vision models too.
-    folder = Path(importlib.util.find_spec("dro").origin).parent
-    dro_loss = runpy.run_path(folder / "neural_model" / "fdro_utils.py")["RobustLoss"]
     peers = [
-        (
-            ChiSquare(r),
-            f"dro, tol={tol:g}",
-            dro_loss(r / 2, 0, "chi-square", tol)._compute_robust_loss,
-        )
+        (ChiSquare(r), f"dro, tol={tol:g}", dro_loss(r, tol))
         for r in (0.1, 1, 4)
         for tol in (1e-2, 1e-4)  # Its default, and a finer one.
     ]
     peers += [(CVaR(s), "sqwash", sqwash.SuperquantileReducer(s)) for s in (0.5, 0.1)]
     torch.set_num_threads(1)
-
-    def step(reduce, losses):
-        losses.grad = None
-        reduce(losses).backward()
-
     for n_rows in (256, 10_000, 1_000_000):
         values = np.random.default_rng(0).exponential(size=n_rows).astype(np.float32)
         losses = torch.from_numpy(values).requires_grad_()

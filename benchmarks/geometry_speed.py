@@ -123,7 +123,8 @@ def hyperbolic_residual(points, mean):
     return np.linalg.norm((2 * np.arctanh(lengths) * moved / lengths).mean(axis=0))
 
 
-def hyperbolic_rows():
+def geomstats_means(points):
+    """Return its fits on the hyperboloid and on the ball, each cut at our tolerance."""
     # geomstats 2.8 imports this name, which NumPy 2.4 dropped.
     np.trapz = np.trapezoid  # noqa: NPY201
     from geomstats.geometry.hyperboloid import Hyperboloid
@@ -135,15 +136,19 @@ def hyperbolic_rows():
         mean = estimator.fit(points).estimate_
         return mean if isinstance(space, PoincareBall) else mean[1:] / (1 + mean[0])
 
+    squares, d = (points**2).sum(axis=1, keepdims=True), points.shape[1]
+    lifted = np.hstack([1 + squares, 2 * points]) / (1 - squares)
+    error = partial(hyperbolic_residual, points)
+    calls = partial(peer, Hyperboloid(d), lifted), partial(peer, PoincareBall(d), points)
+    return [partial(call, fewest_iterations(error, call, guess=8)) for call in calls]
+
+
+def hyperbolic_rows():
     for n, d, width in [(10_000, 10, 0.5), (10_000, 10, 3), (200, 2, 2), (10_000, 50, 2)]:
         points = ball_points(n, d, width, np.random.default_rng(0))
-        squares = (points**2).sum(axis=1, keepdims=True)
-        lifted = np.hstack([1 + squares, 2 * points]) / (1 - squares)
         error = partial(hyperbolic_residual, points)
         calls = [partial(barycenter, points, "hyperbolic", confidence_level=None)]
-        for call in partial(peer, Hyperboloid(d), lifted), partial(peer, PoincareBall(d), points):
-            fewest = fewest_iterations(error, call, guess=8)
-            calls.append(partial(call, fewest))
+        calls += geomstats_means(points)
         times = race(*calls)
         errors = [error(calls[0]().center), error(calls[1]()), error(calls[2]())]
         yield (
@@ -162,22 +167,31 @@ def rings(n, side, rng):
     return images / images.sum(axis=(1, 2), keepdims=True), (axis, axis)
 
 
-def image_rows():
+def sinkhorn_barycenter(images, grid, reg, **options):
+    return entropic_barycenter(
+        images, grid, reg / 2, plan_entropy=reg / 2, confidence_level=None, **options
+    )
+
+
+def pot_barycenter(images, grid, reg):
+    """Return POT's fit, cut at an L¹ error of about 1e-7, and the exact barycentre."""
     from ot.bregman import convolutional_barycenter2d
 
+    exact = sinkhorn_barycenter(images, grid, reg, tol=1e-12).center
+    # POT's default floor of 1e-30 gives wrong answers here.
+    peer = partial(convolutional_barycenter2d, images, reg, stabThr=1e-300, stopThr=0)
+    # Its error falls geometrically, so two short runs tell about how many iterations are enough.
+    early, late = (np.abs(peer(numItermax=k) - exact).sum() for k in (40, 80))
+    steps = 80 + round(40 * np.log(late / 1e-7) / np.log(early / late))
+    return partial(peer, numItermax=steps), exact
+
+
+def image_rows():
     for n, side, reg in [(10, 64, 4e-3), (10, 64, 1e-3), (50, 28, 4e-3)]:
         images, grid = rings(n, side, np.random.default_rng(0))
-        solve = partial(
-            entropic_barycenter, images, grid, reg / 2, plan_entropy=reg / 2, confidence_level=None
-        )
-        exact = solve(tol=1e-12).center
-        ours = solve
-        # POT's default floor of 1e-30 gives wrong answers here.
-        peer = partial(convolutional_barycenter2d, images, reg, stabThr=1e-300, stopThr=0)
+        ours = partial(sinkhorn_barycenter, images, grid, reg)
+        peer, exact = pot_barycenter(images, grid, reg)
         error = np.abs(ours().center - exact).sum()
-        # Its error falls geometrically, so two short runs tell about how many iterations give 1e-7.
-        early, late = (np.abs(peer(numItermax=k) - exact).sum() for k in (40, 80))
-        peer = partial(peer, numItermax=80 + round(40 * np.log(late / 1e-7) / np.log(early / late)))
         mine, theirs = race(ours, peer, at_least=1)
         errors = f"{error:.0e} / {np.abs(peer() - exact).sum():.0e}"
         label = f"{n} of {side} × {side}, reg {reg}"

@@ -3,8 +3,11 @@
 import statistics
 import time
 
+# Where other jobs share the machine, this varies less than the time by the clock.
+cpu_seconds = time.process_time
 
-def race(*calls, seconds=1.0, at_least=3, pause=False):
+
+def race(*calls, seconds=1.0, at_least=3, pause=False, clock=time.perf_counter):
     """Return the median time of each call, in seconds, after a first run that is not counted.
 
     The calls take turns, so that a change in the machine's load falls on all alike. With `pause`,
@@ -19,9 +22,9 @@ def race(*calls, seconds=1.0, at_least=3, pause=False):
             if pause:
                 time.sleep(0.15)
                 call()
-            start = time.perf_counter()
+            start = clock()
             call()
-            taken.append(time.perf_counter() - start)
+            taken.append(clock() - start)
     return [statistics.median(taken) for taken in times]
 
 

@@ -1,0 +1,177 @@
+"""Robust fits beside the peers' plain ones, each at the loosest tolerance that reaches 1e-6."""
+
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+from family_speed import sparse_logistic
+from fit_speed import plain_logistic, plain_ridge
+from peers import fastest_at_accuracy, fitting
+from sklearn.base import clone
+from sklearn.linear_model import (
+    HuberRegressor,
+    Lasso,
+    LogisticRegression,
+    LogisticRegressionCV,
+    PoissonRegressor,
+    RidgeCV,
+)
+from sklearn.svm import LinearSVC
+from statsmodels.regression.quantile_regression import QuantReg
+
+import riskbound as rb
+
+from .cases import Floor, Peer, case, sized
+from .inputs import (
+    heavy_tails,
+    many_classes,
+    rare_categories,
+    rare_labels,
+    rare_positives,
+    real,
+    single_precision,
+    sorted_rows,
+    word_counts,
+)
+
+ROBUST, PLAIN = rb.ChiSquare(0.1), rb.ChiSquare(0)
+KINDS = heavy_tails, rare_categories, sorted_rows, single_precision
+CLASSES = sized(heavy_tails, 1_000, 10_000)
+NUMBERS = [*sized(heavy_tails, 1_000, 10_000, target="number"), *real("abalone")]
+
+
+def at_accuracy(model, X, y, makers):
+    """Return the fastest maker to reach the optimum of `model`'s own objective at radius 0."""
+    plain = clone(model).set_params(ambiguity=PLAIN).fit(X, y)
+    optimum, shape = plain.objective_, plain.coef_.shape
+    alpha = 1 / len(y) if model.alpha == "auto" else model.alpha
+
+    def objective(peer):
+        plain.coef_ = w = np.reshape(peer.coef_, shape)
+        plain.intercept_ = np.zeros_like(plain.intercept_) + peer.intercept_
+        penalty = model.l1_ratio * np.abs(w).sum() + (1 - model.l1_ratio) * np.sum(w**2) / 2
+        return plain.losses(X, y).mean() + alpha * penalty
+
+    return Peer(*fastest_at_accuracy(makers, objective, optimum))
+
+
+@case(
+    rb.RobustClassifier,
+    on=[
+        *(source for kind in (*KINDS, rare_positives) for source in sized(kind, 1_000, 30_000)),
+        *sized(many_classes, 1_000, 5_000),
+        *real("breast cancer", "horse colic", "glass"),
+    ],
+)
+def logistic(X, y):
+    yield partial(rb.RobustClassifier().fit, X, y)
+    yield Peer(*plain_logistic(X, y))
+
+
+@case(
+    rb.RobustRegressor,
+    on=[
+        *(source for kind in KINDS for source in sized(kind, 1_000, 30_000, target="number")),
+        *real("crime", "abalone", "automobile", "forest fires"),
+    ],
+)
+def squared(X, y):
+    yield partial(rb.RobustRegressor().fit, X, y)
+    yield Peer(*plain_ridge(X, y))
+
+
+@case(
+    rb.RobustClassifier,
+    on=[*sized(word_counts, 5_000), *real("SMS")],
+    label="sparse L1",
+    l1_ratio=1,
+)
+@case(rb.RobustClassifier, on=sized(word_counts, 1_000, 5_000), label="sparse L2", l1_ratio=0)
+def sparse(X, y, l1_ratio):
+    yield partial(rb.RobustClassifier(l1_ratio=l1_ratio).fit, X, y)
+    _, makers, *goal = sparse_logistic(X, y, l1_ratio)
+    # The stochastic solvers take seconds to lose.
+    makers = {name: make for name, make in makers.items() if not name.startswith("sag")}
+    yield Peer(*fastest_at_accuracy(makers, *goal))
+
+
+@case(rb.RobustClassifier, on=sized(heavy_tails, 1_000, 4_000), label="hinge", loss="hinge")
+@case(rb.RobustClassifier, on=CLASSES, label="squared hinge", loss="squared_hinge")
+def margins(X, y, loss):
+    # LinearSVC would penalise an intercept.
+    model = rb.RobustClassifier(ROBUST, loss=loss, fit_intercept=False)
+    yield partial(model.fit, X, y)
+    make = fitting(LinearSVC, X, y, loss=loss, fit_intercept=False, random_state=0)
+    yield at_accuracy(model, X, y, {"LinearSVC": make})
+
+
+@case(rb.RobustRegressor, on=NUMBERS)
+def quantile(X, y):
+    model = rb.RobustRegressor(ROBUST, loss="quantile", quantile=0.9, alpha=0)
+    yield partial(model.fit, X, y)
+    padded = np.column_stack([X, np.ones(len(y))])
+
+    def fit(tol):
+        found = QuantReg(y, padded).fit(0.9, p_tol=tol).params
+        return SimpleNamespace(coef_=found[:-1], intercept_=found[-1])
+
+    yield at_accuracy(model, X, y, {"QuantReg": lambda tol: partial(fit, tol)})
+
+
+@case(rb.RobustRegressor, on=NUMBERS)
+def huber(X, y):
+    yield partial(rb.RobustRegressor(ROBUST, loss="huber").fit, X, y)
+    yield Peer("HuberRegressor, at its default tol", partial(HuberRegressor().fit, X, y))
+
+
+@case(rb.RobustRegressor, on=[*sized(sorted_rows, 1_000, 30_000, target="count"), *real("abalone")])
+def poisson(X, y):
+    model = rb.RobustRegressor(ROBUST, loss="poisson")
+    yield partial(model.fit, X, y)
+    make = partial(fitting, PoissonRegressor, X, y, alpha=1 / len(y))
+    yield at_accuracy(model, X, y, {s: make(solver=s) for s in ("newton-cholesky", "lbfgs")})
+
+
+@case(rb.RobustRegressor, on=[*NUMBERS[:2], *real("crime")])
+def lasso(X, y):
+    model = rb.RobustRegressor(l1_ratio=1, alpha=0.01 * y.std())
+    yield partial(model.fit, X, y)
+    make = partial(fitting, Lasso, X, y, alpha=model.alpha)
+    yield at_accuracy(model, X, y, {"Lasso": make(), "Lasso, Gram": make(precompute=True)})
+
+
+@case(rb.RobustClassifier, on=CLASSES, label="KL", ambiguity=rb.KL(0.02))
+@case(rb.RobustClassifier, on=CLASSES, label="CVaR", ambiguity=rb.CVaR(0.8))
+@case(rb.RobustClassifier, on=CLASSES, label="WorstGroup", ambiguity=rb.WorstGroup())
+@case(rb.RobustClassifier, on=CLASSES, label="max_norm", max_norm=1)
+def other_sets(X, y, **options):
+    yield partial(rb.RobustClassifier(**options).fit, X, y, subgroups=rare_labels(len(y)))
+    yield Floor("one plain fit", plain_logistic(X, y)[1])
+
+
+@case(
+    rb.RobustClassifier, on=[*sized(single_precision, 100, 100_000), *sized(many_classes, 20_000)]
+)
+def predict_proba(X, y):
+    yield partial(rb.RobustClassifier().fit(X, y).predict_proba, X)
+    yield Peer("LogisticRegression", partial(LogisticRegression().fit(X, y).predict_proba, X))
+
+
+@case(rb.RobustClassifierCV, on=[*CLASSES, *real("breast cancer")])
+def tuned_classifier(X, y):
+    yield partial(rb.RobustClassifierCV().fit, X, y)
+    options = {"scoring": "neg_log_loss", "max_iter": 1000, "use_legacy_attributes": False}
+    peer = LogisticRegressionCV(l1_ratios=[0], **options)
+    yield Peer("LogisticRegressionCV, penalty only", partial(peer.fit, X, y))
+
+
+@case(rb.RobustRegressorCV, on=[*NUMBERS[:2], *real("crime")])
+def tuned_regressor(X, y):
+    yield partial(rb.RobustRegressorCV().fit, X, y)
+    yield Peer("RidgeCV, penalty only", partial(RidgeCV(np.logspace(-4, 4, 10), cv=5).fit, X, y))
+
+
+@case(rb.risk_path, on=[*CLASSES, *real("glass")])
+def default_radii(X, y):
+    yield partial(rb.risk_path, rb.RobustClassifier(), X, y)
+    yield Floor("one robust fit", partial(rb.RobustClassifier(ROBUST).fit, X, y))
