@@ -113,6 +113,13 @@ def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None
     """Return non-negative weights with a positive sum, or None if none were given."""
     if sample_weight is None:
         return None
+    weights = check_repeats(sample_weight, n_rows)
+    refuse_no_weight(float(weights.max()))
+    return weights
+
+
+def check_repeats(sample_weight: ArrayLike, n_rows: int) -> Floats:
+    """Return a weight of zero or more for each row."""
     if isinstance(sample_weight, Real):
         sample_weight = np.full(n_rows, sample_weight)
     weights = check_vector(sample_weight, "sample_weight", n_rows=n_rows)
@@ -122,11 +129,15 @@ def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None
             f"sample_weight is negative at {name_row(row)}: {weights[row]:g}. "
             "Weights count repeats of a row, so they must be zero or more."
         )
-    if not weights.any():
+    return weights
+
+
+def refuse_no_weight(largest: float) -> None:
+    """Refuse weights whose largest is zero."""
+    if not largest:
         raise ValueError(
             "sample_weight is zero for all rows; at least one weight must be positive."
         )
-    return weights
 
 
 def describe_nonfinite(value: float) -> str:

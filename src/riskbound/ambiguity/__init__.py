@@ -4,7 +4,18 @@ from .base import AmbiguitySet, Maximiser
 from .chi_square import ChiSquare
 from .cvar import CVaR
 from .kl import KL
+from .options import check_ambiguity, with_default_set
 from .sample import Sample
 from .worst_group import WorstGroup
 
-__all__ = ["KL", "AmbiguitySet", "CVaR", "ChiSquare", "Maximiser", "Sample", "WorstGroup"]
+__all__ = [
+    "KL",
+    "AmbiguitySet",
+    "CVaR",
+    "ChiSquare",
+    "Maximiser",
+    "Sample",
+    "WorstGroup",
+    "check_ambiguity",
+    "with_default_set",
+]

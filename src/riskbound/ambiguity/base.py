@@ -9,11 +9,21 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.checks import Floats, check_labels, check_vector, check_weights, named_columns
+from riskbound.checks import (
+    Floats,
+    Indices,
+    check_labels,
+    check_vector,
+    check_weights,
+    named_columns,
+)
+from riskbound.parts import WHOLE, Parts, number_labels
 from riskbound.results import WorstCase
 
 from .dual import Dual
 from .sample import Rows, Sample
+
+_NO_RANGE = -math.inf, math.inf
 
 
 class Maximiser(NamedTuple):
@@ -49,6 +59,8 @@ class AmbiguitySet(ABC):
     """A set of row weights. Its parameters are the arguments of `__init__`."""
 
     needs_subgroups = False
+    # Whether each weight is share·gain·(loss − threshold)₊, or the share if the gain is zero.
+    has_linear_weights = False
 
     def worst_case(
         self,
@@ -77,21 +89,18 @@ class AmbiguitySet(ABC):
         worst = self.maximise(values, self.read_sample(values.size, weights, subgroups))
         return WorstCase(worst.value, worst.weights)
 
-    def read_sample(self, n_rows: int, weights: Floats | None, subgroups: object) -> Sample:
+    def read_sample(
+        self, n_rows: int, weights: Floats | None, subgroups: object, parts: Parts = WHOLE
+    ) -> Sample:
         """Return the sample that this set is centred on."""
-        sample = Sample.from_weights(weights, n_rows)
+        sample = Sample.from_weights(weights, n_rows, parts)
         if not self.needs_subgroups:
             return sample
         if subgroups is None:
             raise ValueError(
                 f"{self!r} needs subgroups: pass subgroups=, with a label for each row."
             )
-        columns = named_columns(subgroups, "subgroups") or {"subgroups": subgroups}
-        codes = [
-            check_labels(labels, "subgroups", n_rows=n_rows, allow_missing=True)[1]
-            for labels in columns.values()
-        ]
-        return sample.with_groups(np.stack(codes))
+        return sample.with_groups(_number_groups(subgroups, n_rows, parts))
 
     def maximise(self, losses: Floats, sample: Sample, smoothing: float = 0.0) -> Maximiser:
         """Find the worst case of checked losses.
@@ -101,15 +110,24 @@ class AmbiguitySet(ABC):
         """
         if sample.support is None:
             return self._maximise(losses, sample, smoothing)
-        rows = sample.support
-        positive = Sample(rows.size, sample.size, np.asarray(sample.shares_of(rows)))
-        worst = self._maximise(losses[rows], positive, smoothing)
-        spread: dict[str, Any] = {}
-        for name, field in worst._asdict().items():
-            if isinstance(field, np.ndarray):
-                spread[name] = np.zeros(losses.size)
-                spread[name][rows] = field
-        return worst._replace(**spread)
+        rows, parts = sample.support, sample.parts
+        shares = parts.each(lambda: np.asarray(sample.shares_of(rows)))
+        positive = Sample(parts.total(lambda: rows.size), sample.size, shares, parts=parts)
+        worst = self._maximise(parts.each(lambda: losses[rows]), positive, smoothing)
+
+        def spread(values: Floats) -> Floats:
+            def with_zeros() -> Floats:
+                spaced = np.zeros(losses.size)
+                spaced[rows] = values
+                return spaced
+
+            return parts.each(with_zeros)
+
+        return worst._replace(
+            weights=spread(worst.weights),
+            stiffness=None if worst.stiffness is None else spread(worst.stiffness),
+            excess=None if worst.excess is None else spread(worst.excess),
+        )
 
     @abstractmethod
     def _maximise(self, losses: Floats, sample: Sample, smoothing: float) -> Maximiser:
@@ -117,7 +135,7 @@ class AmbiguitySet(ABC):
 
     @abstractmethod
     def curvature(self, worst: Maximiser, sample: Sample, rows: Rows) -> Curvature:
-        """Return the second derivative of a smoothed worst case, on some rows."""
+        """Return the second derivative of a smoothed worst case, on some rows of one part."""
 
     def stiffness(self, worst: Maximiser, sample: Sample, rows: Rows) -> Floats:
         """Return that part of `curvature` alone."""
@@ -127,8 +145,10 @@ class AmbiguitySet(ABC):
         self, worst: Maximiser, losses: Floats, rises: Floats, sample: Sample, smoothing: float
     ) -> Floats:
         """Return the weights once the losses rise, by amounts that adding to them would lose."""
-        centred = losses - worst.weights @ losses if worst.excess is None else worst.excess
-        return self.maximise(centred + rises, sample, smoothing).weights
+        parts, excess = sample.parts, worst.excess
+        mean = parts.total(lambda: worst.weights @ losses) if excess is None else 0.0
+        risen = parts.each(lambda: (losses - mean if excess is None else excess) + rises)
+        return self.maximise(risen, sample, smoothing).weights
 
     def radius_at(self, size: float) -> float | None:
         """Return the set's radius for a sample of `size` rows, if it has one. Zero is plain."""
@@ -162,18 +182,49 @@ class AmbiguitySet(ABC):
         return f"{type(self).__name__}({', '.join(given)})"
 
 
-def measure_from_top(losses: Floats) -> tuple[Floats, float, float, float]:
+def measure_from_top(losses: Floats, parts: Parts) -> tuple[Floats, float, float, float]:
     """Return (losses − top)/unit, the top, the least of the former, and the unit.
 
     Ties at the top become exact zeros, a common offset costs no digits, and the unit is a power
     of two in which squares neither overflow nor underflow.
     """
-    top, bottom = float(losses.max()), float(losses.min())
+    top, bottom = parts.reduce(
+        lambda: (float(losses.max()), float(losses.min())) if losses.size else _NO_RANGE, _widen
+    )
     largest = max(top, -bottom)
     if largest == 0 or 1e-60 < largest < 1e100:
-        return losses - top, top, bottom - top, 1.0
+        return parts.each(lambda: losses - top), top, bottom - top, 1.0
     unit = math.ldexp(1.0, max(math.frexp(largest)[1] - 330, -1000))
-    return losses / unit - top / unit, top, bottom / unit - top / unit, unit
+    return parts.each(lambda: losses / unit - top / unit), top, bottom / unit - top / unit, unit
+
+
+def plain_mean(losses: Floats, sample: Sample) -> Maximiser:
+    """Return the worst case of a set that holds only the sample's own weights."""
+    shares = sample.all_shares
+    return Maximiser(sample.mean(losses), sample.parts.each(lambda: np.full(losses.size, shares)))
+
+
+def _widen(first: tuple[float, float], second: tuple[float, float]) -> tuple[float, float]:
+    return max(first[0], second[0]), min(first[1], second[1])
+
+
+def _number_groups(subgroups: object, n_rows: int, parts: Parts) -> Indices:
+    """Return each row's group in each column of labels."""
+
+    def columns() -> list[Any]:
+        return list((named_columns(subgroups, "subgroups") or {None: subgroups}).values())
+
+    def number(place: int) -> Indices:
+        expected = n_rows if parts.is_whole else None
+        return number_labels(
+            parts,
+            lambda labels: check_labels(labels, "subgroups", n_rows=expected, allow_missing=True),
+            parts.each(lambda: columns()[place]),
+            lambda found: [label for labels in found for label in labels],
+        )[1]
+
+    codes = [number(place) for place in range(parts.reduce(lambda: len(columns()), max))]
+    return parts.each(lambda: np.stack(codes))
 
 
 @cache

@@ -8,8 +8,8 @@ import numpy as np
 
 from riskbound.checks import Floats, check_number
 
-from .base import AmbiguitySet, Curvature, Maximiser, measure_from_top
-from .chi_square_search import find_active_rows
+from .base import AmbiguitySet, Curvature, Maximiser, measure_from_top, plain_mean
+from .chi_square_search import ActiveRows, find_active_rows
 from .dual import Dual, MeanDual
 from .sample import Rows, Sample
 
@@ -39,6 +39,8 @@ class ChiSquare(AmbiguitySet):
     2.5773503
     """
 
+    has_linear_weights = True
+
     def __init__(
         self, radius: float | None = None, *, rho: float | None = None, share: float | None = None
     ) -> None:
@@ -66,31 +68,24 @@ class ChiSquare(AmbiguitySet):
         return super().set_params(**params)
 
     def _maximise(self, losses: Floats, sample: Sample, smoothing: float) -> Maximiser:
-        radius = self.radius_at(sample.size)
-        shares = sample.shares_of(slice(None))
+        radius, parts, shares = self.radius_at(sample.size), sample.parts, sample.all_shares
         if radius == 0:
-            return Maximiser(sample.mean(losses), np.full(losses.size, shares))
+            return plain_mean(losses, sample)
 
-        below, top, lowest, unit = measure_from_top(losses)
+        below, top, lowest, unit = measure_from_top(losses, parts)
         # A cap on the gain is a penalty on the divergence, of at most radius/(2·cap).
         cap = unit * self.largest_gain(smoothing)
-        active = find_active_rows(below, sample.shares, lowest, radius, cap)
+        active = find_active_rows(below, sample, lowest, radius, cap)
         threshold = top + unit * active.threshold
 
         if active.gain == math.inf:
-            return Maximiser(top, (below == 0) * (shares / active.share), 0.0, math.inf, top)
-        excess = losses - threshold if active.slack else None
-        weights, equal = below, shares if isinstance(shares, float) else 1.0
-        weights -= active.threshold if active.clipped else active.mean
-        weights *= active.gain * equal
+            weights = parts.each(lambda: (below == 0) * (shares / active.share))
+            return Maximiser(top, weights, 0.0, math.inf, top)
+        excess = parts.each(lambda: losses - threshold) if active.slack else None
+        weights = parts.each(lambda: _weigh(below, shares, active))
         if active.clipped:
-            weights.clip(0, math.inf, out=weights)
-        else:
-            weights += equal
-        if sample.shares is not None:
-            weights *= sample.shares
-        if active.clipped:
-            weights *= 1 / weights.sum()
+            total = parts.total(lambda: weights.sum())
+            weights = parts.each(lambda: np.multiply(weights, 1 / total, out=weights))
         value = top + unit * (min(active.weighted_mean, 0.0) + active.slack)
         return Maximiser(
             value, weights, unit * active.slack, active.gain / unit, threshold, None, excess
@@ -117,6 +112,20 @@ class ChiSquare(AmbiguitySet):
         """Return η + √((1 + radius)·E(loss − η)₊²)."""
         radius = self.radius_at(size)
         return _ChiSquareDual(radius) if radius else MeanDual()
+
+
+def _weigh(below: Floats, shares: Floats | float, active: ActiveRows) -> Floats:
+    """Turn losses into their weights, in place."""
+    equal = shares if isinstance(shares, float) else 1.0
+    below -= active.threshold if active.clipped else active.mean
+    below *= active.gain * equal
+    if active.clipped:
+        below.clip(0, math.inf, out=below)
+    else:
+        below += equal
+    if not isinstance(shares, float):
+        below *= shares
+    return below
 
 
 @dataclass(frozen=True)

@@ -7,22 +7,20 @@ aside, are share·(1/π + gain·(loss − m)) with gain = c/(πs), and they vani
 If the set holds every active row, that point is at most the true threshold, so the rows under it
 can be dropped. If the set is all rows from a pivot up, it tells on which side of the pivot the
 threshold lies. Dropping usually ends in a few rounds; pivots bound the work when it does not.
+Each round needs only moments, which merge across parts.
 """
 
 import math
-from collections.abc import Iterator
-from functools import reduce
 from itertools import count
-from typing import NamedTuple, Self
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import NamedTuple
 
 from riskbound.checks import Floats
+from riskbound.parts import Parts
+
+from .sample import Sample
+from .subset import FEW_ROWS, Moments, Subset, bracket, draw_pilot, middle_loss
 
 _ROUNDS_BEFORE_BISECTING = 8
-_PILOT_ROWS = 4096
-_ROWS_IN_CACHE = 32_768
 
 
 class ActiveRows(NamedTuple):
@@ -37,74 +35,12 @@ class ActiveRows(NamedTuple):
     clipped: bool
 
 
-class _Moments(NamedTuple):
-    share: float = 0.0
-    mean: float = 0.0
-    squares: float = 0.0  # share times variance
-
-    def merge(self, other: Self) -> "_Moments":
-        if not (self.share and other.share):
-            return self if self.share else other
-        share, step = self.share + other.share, other.mean - self.mean
-        between = step * step * self.share * (other.share / share)
-        mean = (self.share * self.mean + other.share * other.mean) / share
-        return _Moments(share, mean, self.squares + other.squares + between)
-
-
-class _Part(NamedTuple):
-    """Some of the rows. `shares` is one number when they are all equal."""
-
-    losses: Floats
-    shares: Floats | float
-
-    def where(self, mask: NDArray[np.bool_]) -> "_Part":
-        return self.take(mask.nonzero()[0])
-
-    def take(self, rows: NDArray[np.intp]) -> "_Part":
-        shares = self.shares if isinstance(self.shares, float) else self.shares.take(rows)
-        return _Part(self.losses.take(rows), shares)
-
-    def share_outside(self, mask: NDArray[np.bool_]) -> float:
-        if isinstance(self.shares, float):
-            return self.shares * int(mask.size - np.count_nonzero(mask))
-        return float(self.shares @ (~mask).astype(np.float64))
-
-    def blocks(self) -> Iterator["_Part"]:
-        for start in range(0, self.losses.size, _ROWS_IN_CACHE):
-            rows = slice(start, start + _ROWS_IN_CACHE)
-            shares = self.shares if isinstance(self.shares, float) else self.shares[rows]
-            yield _Part(self.losses[rows], shares)
-
-    def split(self, low: float, high: float) -> tuple[float, "_Part", _Moments]:
-        """Return the share under `low`, the rows from there to `high`, and the rest's moments."""
-        under, upper = 0.0, _Moments()
-        for block in self.blocks():
-            under += block.share_outside(block.losses >= low)
-            upper = upper.merge(block.where(block.losses >= high).moments())
-        return under, self.where((self.losses >= low) & (self.losses < high)), upper
-
-    def moments(self) -> _Moments:
-        losses, shares = self
-        if losses.size > _ROWS_IN_CACHE:
-            return reduce(_Moments.merge, map(_Part.moments, self.blocks()))
-        if losses.size == 0:
-            return _Moments()
-        if isinstance(shares, float):
-            mean = float(losses.sum()) / losses.size
-            deviations = losses - mean
-            return _Moments(shares * losses.size, mean, shares * float(deviations @ deviations))
-        share = float(shares.sum())
-        mean = float(shares @ losses) / share
-        deviations = losses - mean
-        return _Moments(share, mean, float(shares @ np.square(deviations, out=deviations)))
-
-
 def find_active_rows(
-    losses: Floats, shares: Floats | None, lowest: float, radius: float, max_gain: float
+    losses: Floats, sample: Sample, lowest: float, radius: float, max_gain: float
 ) -> ActiveRows:
     """Solve for losses that run from `lowest` to zero, with the gain at most `max_gain`."""
 
-    def solve(rows: _Moments, dropped: float) -> ActiveRows | None:
+    def solve(rows: Moments, dropped: float) -> ActiveRows | None:
         c_squared = radius * rows.share - dropped
         if c_squared <= 0:
             return None
@@ -119,18 +55,21 @@ def find_active_rows(
         clipped = threshold > lowest
         return ActiveRows(rows.share, rows.mean, gain, threshold, rows.mean + lift, slack, clipped)
 
-    undecided = _Part(losses, 1 / losses.size if shares is None else shares)
-    kept, dropped = _Moments(), 0.0
-    best = solve(undecided.moments()._replace(share=1.0), dropped)
+    parts, shares = sample.parts, sample.all_shares
+    everything = parts.reduce(lambda: Subset(losses, shares).moments(), Moments.merge)
+    best = solve(everything._replace(share=1.0), 0.0)
     assert best is not None
     if not best.clipped:
         return best
 
+    undecided = parts.each(lambda: Subset(losses, shares))
+    kept, dropped = Moments(), 0.0
+
     def narrow(low: float, high: float) -> bool:
         """Keep as undecided only the rows from `low` to `high`, if the threshold is among them."""
         nonlocal undecided, kept, dropped, best
-        under, middle, upper = undecided.split(low, high)
-        upper, inside = kept.merge(upper), middle.moments()
+        middle, (under, inside, upper) = _split(parts, undecided, low, high)
+        upper = kept.merge(upper)
         trial = solve(upper, dropped + under + inside.share)
         if trial is not None and trial.threshold >= high:
             return False
@@ -140,19 +79,17 @@ def find_active_rows(
         undecided, kept, dropped, best = middle, upper, dropped + under, trial
         return True
 
-    if losses.size > 8 * _PILOT_ROWS:
-        low, high = _bracket(undecided, radius, max_gain)
+    if sample.n_rows > FEW_ROWS:
+        low, high = _bracket(draw_pilot(parts, undecided, sample.n_rows), radius, max_gain)
         narrow(max(low, best.threshold), high)
     for n_rounds in count():
-        if n_rounds >= _ROUNDS_BEFORE_BISECTING and undecided.losses.size:
-            pivot = float(np.median(undecided.losses))
-            if not narrow(pivot, math.inf):
-                narrow(-math.inf, pivot)
-        mask = undecided.losses >= best.threshold
-        if mask.all():
+        pivot = middle_loss(parts, undecided) if n_rounds >= _ROUNDS_BEFORE_BISECTING else None
+        if pivot is not None and not narrow(pivot, math.inf):
+            narrow(-math.inf, pivot)
+        if not (left := _drop_under(parts, undecided, best.threshold)):
             break
-        undecided, dropped = undecided.where(mask), dropped + undecided.share_outside(mask)
-        trial = solve(kept.merge(undecided.moments()), dropped)
+        undecided, moments, dropped = left[0], left[1], dropped + left[2]
+        trial = solve(kept.merge(moments), dropped)
         if trial is None:
             # Only rounding gets here, and then the rows just dropped had no weight anyway.
             break
@@ -160,14 +97,46 @@ def find_active_rows(
     return best._replace(clipped=True)
 
 
-def _bracket(rows: _Part, radius: float, max_gain: float) -> tuple[float, float]:
-    """Guess from a pilot sample two pivots close to the threshold, one on each side."""
-    pilot = rows.take(np.random.default_rng(0).integers(rows.losses.size, size=_PILOT_ROWS))
+def _drop_under(
+    parts: Parts, rows: Subset, threshold: float
+) -> tuple[Subset, Moments, float] | None:
+    """Return the rows that are left, their moments and the share dropped, if any is."""
+    under = parts.each(lambda: rows.losses < threshold)
+    if not (share := parts.total(lambda: rows.share_of(under))):
+        return None
+    left = parts.each(lambda: rows.where(~under))
+    return left, parts.reduce(lambda: left.moments(), Moments.merge), share
+
+
+class _Split(NamedTuple):
+    under: float
+    inside: Moments
+    upper: Moments
+
+    def merge(self, other: "_Split") -> "_Split":
+        inside, upper = self.inside.merge(other.inside), self.upper.merge(other.upper)
+        return _Split(self.under + other.under, inside, upper)
+
+
+def _split(parts: Parts, rows: Subset, low: float, high: float) -> tuple[Subset, _Split]:
+    """Return the rows from `low` to `high`, with the share under them and both sides' moments."""
+    middle = parts.each(lambda: rows.where((rows.losses >= low) & (rows.losses < high)))
+
+    def measure() -> _Split:
+        under, upper = 0.0, Moments()
+        for block in rows.blocks():
+            under += block.share_of(block.losses < low)
+            upper = upper.merge(block.where(block.losses >= high).moments())
+        return _Split(under, middle.moments(), upper)
+
+    return middle, parts.reduce(measure, _Split.merge)
+
+
+def _bracket(pilot: Subset, radius: float, max_gain: float) -> tuple[float, float]:
+    size, top = pilot.losses.size, float(pilot.losses.max())
     shares = None if isinstance(pilot.shares, float) else pilot.shares / pilot.shares.sum()
-    ordered = np.sort(pilot.losses)
-    low, high = float(ordered[0]), float(ordered[-1])
-    guess = find_active_rows(pilot.losses - high, shares, low - high, radius, max_gain)
-    rank = int(ordered.searchsorted(guess.threshold + high))
-    margin = 4 + int(6 * math.sqrt(_PILOT_ROWS - rank))
-    low = float(ordered[rank - margin]) if rank > margin else -math.inf
-    return low, float(ordered[rank + margin]) if rank + margin < _PILOT_ROWS else math.inf
+    below = pilot.losses - top
+    guess = find_active_rows(
+        below, Sample(size, size, shares), float(below.min()), radius, max_gain
+    )
+    return bracket(pilot, guess.threshold + top)

@@ -7,8 +7,9 @@ import numpy as np
 
 from riskbound.checks import Floats, check_number
 
-from .base import AmbiguitySet, Curvature, Maximiser
+from .base import AmbiguitySet, Curvature, Maximiser, plain_mean
 from .dual import Dual, MeanDual
+from .quantile import upper_quantile
 from .roots import rising_root
 from .sample import Rows, Sample
 
@@ -44,19 +45,11 @@ class CVaR(AmbiguitySet):
     def _maximise(self, losses: Floats, sample: Sample, smoothing: float) -> Maximiser:
         share = self._checked_share()
         if share == 1:
-            plain: Floats = np.broadcast_to(sample.shares_of(slice(None)), losses.shape).copy()
-            return Maximiser(sample.mean(losses), plain)
-        edge = _upper_quantile(losses, sample.shares, share)
+            return plain_mean(losses, sample)
+        edge = upper_quantile(losses, sample, share)
         if smoothing:
             return _smoothed(losses, sample, share, edge, smoothing)
-        weights = np.asarray((losses > edge) * sample.shares_of(slice(None)), dtype=np.float64)
-        weights /= share
-        tied = np.flatnonzero(losses == edge)
-        tied_shares = np.full(tied.size, sample.shares_of(tied))
-        weights[tied] = max(1 - weights.sum(), 0) * (tied_shares / tied_shares.sum())
-        # Rounding must not carry the mean outside the losses that it averages.
-        value = min(max(float(weights @ losses), edge), float(losses.max()))
-        return Maximiser(value, weights, 0.0, math.inf, edge)
+        return _exact(losses, sample, share, edge)
 
     def curvature(self, worst: Maximiser, sample: Sample, rows: Rows) -> Curvature:
         """Weights keep their sum."""
@@ -69,36 +62,68 @@ class CVaR(AmbiguitySet):
         return _CVaRDual(share) if share < 1 else MeanDual()
 
 
+def _exact(losses: Floats, sample: Sample, share: float, edge: float) -> Maximiser:
+    parts, shares = sample.parts, sample.all_shares
+    weights = parts.each(lambda: np.asarray((losses > edge) * (shares / share), dtype=np.float64))
+    tied = parts.each(lambda: np.flatnonzero(losses == edge))
+    tied_shares = parts.each(lambda: np.full(tied.size, sample.shares_of(tied)))
+    used, tied_share = parts.total(lambda: (weights.sum(), tied_shares.sum()))
+
+    def share_the_rest() -> Floats:
+        weights[tied] = max(1 - used, 0) * (tied_shares / tied_share)
+        return weights
+
+    weights = parts.each(share_the_rest)
+    mean = float(parts.total(lambda: weights @ losses))
+    # Rounding must not carry the mean outside the losses that it averages.
+    top = parts.reduce(lambda: float(losses.max(initial=edge)), max)
+    return Maximiser(min(max(mean, edge), top), weights, 0.0, math.inf, edge)
+
+
 def _smoothed(losses: Floats, sample: Sample, share: float, edge: float, width: float) -> Maximiser:
     """Solve the dual form with x₊ replaced by (x + √(x² + width²))/2."""
-    shares = sample.shares_of(slice(None))
+    parts, shares = sample.parts, sample.all_shares
+    least = shares
+    if not isinstance(least, float):
+        least = parts.reduce(lambda: float(np.min(shares, initial=1)), min)
     # A smaller share than any row's allows no more weights, and would only blur the maximum.
-    share = max(share, min(float(np.min(shares)), 0.5))
-    excess = (losses - edge) / width
-    inverse = signs = cubes = excess
+    share = max(share, min(least, 0.5))
+    scaled = parts.each(lambda: (losses - edge) / width)
+    terms = scaled, scaled, scaled
 
     def shortfall(shift: float) -> tuple[float, float]:
-        nonlocal inverse, signs, cubes
-        signs = excess - shift
-        inverse = np.square(signs)
-        inverse += 1
-        np.reciprocal(np.sqrt(inverse, out=inverse), out=inverse)
-        signs *= inverse
-        cubes = np.square(inverse)
-        cubes *= inverse
-        return 1 - (1 + sample.mean(signs)) / (2 * share), sample.mean(cubes) / (2 * share)
+        nonlocal terms
+        signs, _, cubes = terms = parts.several(3, lambda: _round_off(scaled - shift))
+        sign, cube = parts.total(lambda: (sample.mean(signs), sample.mean(cubes)))
+        return 1 - (1 + sign) / (2 * share), cube / (2 * share)
 
     shift = rising_root(shortfall, 0.0, reach=1.0, tolerance=1e-13 + 1e-15 / share)
-    weights = signs
-    weights += 1
-    weights *= shares / (2 * share)
-    cubes *= shares / (2 * share * width)
-    slack = width * sample.mean(inverse) / (2 * share)
-    excess -= shift
-    excess *= width
-    threshold = edge + width * shift
-    value = threshold + float(weights @ excess) + slack
-    return Maximiser(value, weights, slack, 1 / width, threshold, cubes, excess)
+
+    def finish() -> tuple[Floats, Floats, Floats]:
+        weights, stiffness, excess = terms[0], terms[2], scaled
+        weights += 1
+        weights *= shares / (2 * share)
+        stiffness *= shares / (2 * share * width)
+        excess -= shift
+        excess *= width
+        return weights, stiffness, excess
+
+    (weights, stiffness, excess), inverse = parts.several(3, finish), terms[1]
+    blur, lift = parts.total(lambda: (sample.mean(inverse), float(weights @ excess)))
+    slack, threshold = width * blur / (2 * share), edge + width * shift
+    value = threshold + lift + slack
+    return Maximiser(value, weights, slack, 1 / width, threshold, stiffness, excess)
+
+
+def _round_off(x: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return x/s in place of x, 1/s and 1/s³, for s = √(x² + 1)."""
+    inverse = np.square(x)
+    inverse += 1
+    np.reciprocal(np.sqrt(inverse, out=inverse), out=inverse)
+    x *= inverse
+    cubes = np.square(inverse)
+    cubes *= inverse
+    return x, inverse, cubes
 
 
 @dataclass(frozen=True)
@@ -112,27 +137,10 @@ class _CVaRDual:
         return t + mean / self.share
 
     def best(self, losses: Floats, weights: Floats, high: float) -> float:
-        return _upper_quantile(losses, weights / weights.sum(), self.share)
+        return upper_quantile(losses, Sample.from_weights(weights, losses.size), self.share)
 
     def grid(self, low: float, high: float) -> Floats:
         return low + (high - low) * np.arange(16) / 16
 
     def of_rate(self, rate: float) -> float:
         return min(rate / self.share, 1.0)
-
-
-def _upper_quantile(losses: Floats, shares: Floats | None, share: float) -> float:
-    """Return the largest loss that has at least `share` of the sample at or above it."""
-    if shares is None:
-        rank = losses.size - math.ceil(share * losses.size)
-        return float(np.partition(losses, rank)[rank])
-    while True:
-        middle = losses.size // 2
-        pivot = float(np.partition(losses, middle)[middle])
-        rows = np.flatnonzero(losses > pivot)
-        if shares.take(rows).sum() < share:
-            share -= float(shares @ (losses >= pivot))
-            rows = np.flatnonzero(losses < pivot)
-            if share <= 0 or rows.size == 0:
-                return pivot
-        losses, shares = losses.take(rows), shares.take(rows)

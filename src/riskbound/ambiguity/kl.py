@@ -8,10 +8,11 @@ import numpy as np
 
 from riskbound.checks import Floats, check_number
 
-from .base import AmbiguitySet, Curvature, Maximiser, measure_from_top
+from .base import AmbiguitySet, Curvature, Maximiser, measure_from_top, plain_mean
 from .dual import Dual, MeanDual
 from .roots import rising_root
 from .sample import Rows, Sample
+from .subset import Subset
 
 
 class KL(AmbiguitySet):
@@ -41,21 +42,22 @@ class KL(AmbiguitySet):
         return check_number(self.radius, "radius", low=0)
 
     def _maximise(self, losses: Floats, sample: Sample, smoothing: float) -> Maximiser:
-        radius, shares = self.radius_at(sample.size), sample.shares_of(slice(None))
+        radius, parts, shares = self.radius_at(sample.size), sample.parts, sample.all_shares
         if radius == 0:
-            return Maximiser(sample.mean(losses), np.full(losses.size, shares))
-        below, top, _, unit = measure_from_top(losses)
+            return plain_mean(losses, sample)
+        below, top, _, unit = measure_from_top(losses, parts)
         # A cap on the gain is a penalty on the divergence, of at most radius/cap.
         cap = unit * self.largest_gain(smoothing)
         if not smoothing:
-            tied = (below == 0) * shares
-            if -math.log(tied.sum()) <= radius * (1 + 1e-14):
-                return Maximiser(top, tied / tied.sum(), gain=math.inf)
+            tied = parts.total(lambda: Subset(below, shares).share_of(below == 0))
+            if -math.log(tied) <= radius * (1 + 1e-14):
+                weights = parts.each(lambda: (below == 0) * (shares / tied))
+                return Maximiser(top, weights, gain=math.inf)
 
         mean = sample.mean(below)
-        spread = math.sqrt(sample.mean(np.square(below - mean)))
+        spread = math.sqrt(parts.total(lambda: sample.mean(np.square(below - mean))))
         guess = math.sqrt(2 * radius) / spread if spread else min(cap, 1.0)
-        tilt = _Tilt(0.0, below, mean, 0.0, 0.0)
+        tilt = _Tilt(0.0, below, 1.0, mean, 0.0, 0.0)
 
         def excess(log_gain: float) -> tuple[float, float]:
             nonlocal tilt
@@ -68,7 +70,8 @@ class KL(AmbiguitySet):
         root = rising_root(excess, min(math.log(guess), highest), high=highest, reach=2.0)
         slack = max(radius - tilt.divergence, 0.0) / tilt.gain if root == highest else 0.0
         value = top + unit * (min(tilt.mean, 0.0) + slack)
-        return Maximiser(value, tilt.weights, unit * slack, tilt.gain / unit, unit / tilt.gain)
+        weights = parts.each(lambda: np.multiply(tilt.odds, shares / tilt.total, out=tilt.odds))
+        return Maximiser(value, weights, unit * slack, tilt.gain / unit, unit / tilt.gain)
 
     def curvature(self, worst: Maximiser, sample: Sample, rows: Rows) -> Curvature:
         """Weights keep their sum and, on the edge of the ball, their divergence."""
@@ -85,35 +88,43 @@ class KL(AmbiguitySet):
 
 
 class _Tilt(NamedTuple):
+    """The weights are share·odds/total. The other fields describe the losses under them."""
+
     gain: float
-    weights: Floats
+    odds: Floats
+    total: float
     mean: float
     variance: float
     divergence: float
 
 
-def _tilt(below: Floats, sample: Sample, plain_mean: float, gain: float) -> _Tilt:
+def _tilt(below: Floats, sample: Sample, untilted_mean: float, gain: float) -> _Tilt:
     # A gentle tilt is taken about the mean, or its divergence would be lost in rounding.
-    gentle = -gain * plain_mean < 1
-    origin = plain_mean if gentle else 0.0
-    deviations = below - origin
-    with np.errstate(over="ignore"):
-        weights = deviations * gain
-    if gentle:
-        log_total = math.log1p(sample.mean(np.expm1(weights, out=weights)))
-        shift = sample.mean(deviations * weights) * math.exp(-log_total)
-        weights += 1
-    else:
-        log_total = math.log(sample.mean(np.exp(weights, out=weights)))
-    weights *= sample.shares_of(slice(None))
-    weights *= math.exp(-log_total)
-    if gentle:
-        log_total -= gain * sample.mean(deviations)
-    else:
-        shift = float(weights @ deviations)
-    deviations -= shift
-    variance = float(weights @ np.square(deviations, out=deviations))
-    return _Tilt(gain, weights, origin + shift, variance, gain * shift - log_total)
+    gentle = -gain * untilted_mean < 1
+    origin = untilted_mean if gentle else 0.0
+
+    def tilted() -> tuple[Floats, tuple[float, ...]]:
+        deviations = below - origin if gentle else below
+        with np.errstate(over="ignore"):
+            odds = deviations * gain
+        (np.expm1 if gentle else np.exp)(odds, out=odds)
+        products = deviations * odds
+        first, second, drift = sample.mean(odds), sample.mean(products), 0.0
+        if gentle:
+            drift = sample.mean(deviations)
+            odds += 1
+            products += deviations
+        products *= deviations
+        return odds, (first, second, sample.mean(products), drift)
+
+    odds, sums = sample.parts.several(2, tilted)
+    first, second, squares, drift = sample.parts.total(lambda: sums)
+    total = first + gentle
+    log_total = math.log1p(first) - gain * drift if gentle else math.log(first)
+    shift = second / total
+    # The variance only steers the search, so it may lose digits.
+    variance = max(squares / total - shift**2, 0.0)
+    return _Tilt(gain, odds, total, origin + shift, variance, gain * shift - log_total)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from riskbound.checks import Floats
+from riskbound.checks import Floats, Indices
+from riskbound.parts import WHOLE, Parts
 
 if TYPE_CHECKING:
     from .groups import Groups
@@ -26,44 +27,64 @@ class Sample:
     shares : ndarray of shape (n_rows,), or None if all are equal
     support : the rows of positive share, or None if that is every row
     groups : Groups, optional
+    parts : Parts
+        Where the rows are. On one part, the numbers above still describe the whole sample.
+    is_even : bool
+        Whether the weights that the sample was read from were all equal.
     """
 
     n_rows: int
     size: float
     shares: Floats | None = None
-    support: NDArray[np.intp] | None = None
+    support: Indices | None = None
     groups: "Groups | None" = None
+    parts: Parts = WHOLE
+    is_even: bool = True
 
     @classmethod
-    def from_weights(cls, weights: Floats | None, n_rows: int) -> Self:
+    def from_weights(cls, weights: Floats | None, n_rows: int, parts: Parts = WHOLE) -> Self:
         """Read `weights` as numbers of repeats."""
         if weights is None:
-            return cls(n_rows, n_rows)
+            return cls(n_rows, n_rows, parts=parts)
         # Dividing by the largest first keeps the sum finite.
-        largest = float(weights.max())
-        shares = weights / largest
-        total = float(shares.sum())
-        shares *= 1 / total
-        n_positive = int(np.count_nonzero(shares > 0))
-        support = None if n_positive == n_rows else np.flatnonzero(shares)
-        return cls(n_rows, max(total * largest, n_positive), shares, support)
+        largest = float(parts.reduce(lambda: weights.max(initial=0), max))
+        shares = parts.each(lambda: weights / largest)
+        total = float(parts.total(lambda: shares.sum()))
+        shares = parts.each(lambda: np.multiply(shares, 1 / total, out=shares))
+        n_positive, n_lighter = parts.total(
+            lambda: (int(np.count_nonzero(shares > 0)), int(np.count_nonzero(weights < largest)))
+        )
+        support = None if n_positive == n_rows else parts.each(lambda: np.flatnonzero(shares))
+        return cls(
+            n_rows, max(total * largest, n_positive), shares, support, None, parts, not n_lighter
+        )
 
-    def with_groups(self, codes: NDArray[np.intp]) -> Self:
+    def with_groups(self, codes: Indices) -> Self:
         """Add groups, numbered in each line of `codes`."""
         from .groups import Groups  # SciPy's sparse arrays are slow to import.
 
-        return replace(self, groups=Groups(codes, self.shares_of(slice(None))))
+        return replace(self, groups=Groups(codes, self.all_shares, self.parts))
 
-    def take(self, rows: NDArray[np.intp]) -> Self:
+    def take(self, rows: Indices) -> Self:
         """Return some rows as a stand-in for the whole sample, whose `size` they keep."""
-        part = self.from_weights(None if self.shares is None else self.shares[rows], rows.size)
-        groups = self.groups and self.groups.take(rows, part.shares_of(slice(None)))
-        return replace(part, size=self.size, groups=groups)
+        parts, shares = self.parts, self.shares
+        taken = None if shares is None else parts.each(lambda: shares[rows])
+        some = self.from_weights(taken, parts.total(lambda: rows.size), parts)
+        groups = self.groups and self.groups.take(rows, some.all_shares)
+        return replace(some, size=self.size, groups=groups)
+
+    @property
+    def all_shares(self) -> Floats | float:
+        """The shares, as one number if they are equal."""
+        return 1 / self.n_rows if self.shares is None else self.shares
 
     def shares_of(self, rows: Rows) -> Floats | float:
-        """Return the shares of some rows, as one number if they are equal."""
+        """Return the shares of some rows of one part, as one number if they are equal."""
         return 1 / self.n_rows if self.shares is None else self.shares[rows]
 
     def mean(self, values: Floats) -> float:
-        """Return the weighted mean of one value a row."""
-        return float(values.sum() / self.n_rows if self.shares is None else values @ self.shares)
+        """Return the weighted mean of one value a row or, on one part, what that part adds."""
+        shares = self.shares
+        if shares is None:
+            return float(self.parts.total(lambda: values.sum())) / self.n_rows
+        return float(self.parts.total(lambda: values @ shares))

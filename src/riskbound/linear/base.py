@@ -1,5 +1,6 @@
 """What the classifier and the regressor share: options, input checks and the call to the solver."""
 
+import copy
 import functools
 import sys
 import warnings
@@ -8,26 +9,51 @@ from numbers import Integral
 from typing import Any, Self, TypeVar, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from riskbound.ambiguity import AmbiguitySet, ChiSquare
-from riskbound.checks import Floats, check_choice, check_number, refuse_masked
-from riskbound.solver import Fit, Objective, Penalty, fit_linear
-from riskbound.solver.blocks import as_blocks
+from riskbound.ambiguity import AmbiguitySet, check_ambiguity, with_default_set
+from riskbound.checks import Floats, check_choice, check_number
+from riskbound.parts import (
+    WHOLE,
+    Parts,
+    cut_into_blocks,
+    is_dask,
+    is_out_of_core,
+    map_blocks,
+    run_in_parts,
+)
+from riskbound.solver import Fit, Objective, Penalty, describe_failure, fit_linear
+from riskbound.solver.blocks import as_blocks, multiply
 from riskbound.solver.losses import Loss, Targets
 
+from .inputs import convert_block, example_row, read_features, require_targets
 from .memory import check_memory
 from .problem import Problem
 
-_Fit = TypeVar("_Fit", bound=Callable[..., Any])
-_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
-def all_or_nothing(fit: _Fit) -> _Fit:
+def lazy_on_dask(method: _Method) -> _Method:
+    """Make a method of X, or of X and y, return a Dask array when X is a Dask collection."""
+
+    @functools.wraps(method)
+    def dispatch(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
+        if not is_dask(X):
+            return method(self, X, *args, **kwargs)
+        check_is_fitted(self)
+        # The result must not change if the model is fitted again before it is computed.
+        model, others = copy.copy(self), dict(zip(["y"], args, strict=False)) | kwargs
+        example = model._scores(example_row(X))[0] if others else method(model, example_row(X))
+        return map_blocks(functools.partial(method, model), {"X": X} | others, example)
+
+    return cast(_Method, dispatch)
+
+
+def all_or_nothing(fit: _Method) -> _Method:
     """Make a `fit` that raises leave the estimator as it was."""
 
     @functools.wraps(fit)
@@ -40,7 +66,7 @@ def all_or_nothing(fit: _Fit) -> _Fit:
             vars(self).update(before)
             raise
 
-    return cast(_Fit, guarded)
+    return cast(_Method, guarded)
 
 
 class RobustLinearModel(BaseEstimator):  # type: ignore[misc]
@@ -63,10 +89,7 @@ class RobustLinearModel(BaseEstimator):  # type: ignore[misc]
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters; `ambiguity__radius` also works while `ambiguity` is None."""
-        nested = any(name.startswith("ambiguity__") for name in params)
-        if nested and params.get("ambiguity", self.ambiguity) is None:
-            params["ambiguity"] = ChiSquare()
-        super().set_params(**params)
+        super().set_params(**with_default_set(params, self.ambiguity))
         return self
 
     def __sklearn_tags__(self) -> Tags:
@@ -78,11 +101,7 @@ class RobustLinearModel(BaseEstimator):  # type: ignore[misc]
         return hasattr(self, "coef_")
 
     def _check_options(self) -> None:
-        if not isinstance(self.ambiguity, AmbiguitySet | None):
-            raise TypeError(
-                "ambiguity must be None or an ambiguity set, such as ChiSquare(0.1) or CVaR(0.5); "
-                f"got {self.ambiguity!r}."
-            )
+        check_ambiguity(self.ambiguity)
         check_choice(self.loss, "loss", self._LOSSES)
         check_number(self.l1_ratio, "l1_ratio", low=0, high=1)
         if self.max_norm is not None:
@@ -98,30 +117,56 @@ class RobustLinearModel(BaseEstimator):  # type: ignore[misc]
             if not isinstance(getattr(self, name), bool | np.bool_):
                 raise TypeError(f"{name} must be True or False; got {getattr(self, name)!r}.")
 
-    def _read_features(self, X: ArrayLike, *, reset: bool) -> Any:
-        plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in _FLOATS
-        if plain and reset and not hasattr(self, "feature_names_in_"):
-            # scikit-learn's checks would find nothing, in a tenth of the time of a small fit.
-            self.n_features_in_ = np.shape(X)[1]
-            return X
-        refuse_masked(X, "X")
-        # Values are checked later, by a pass over them that is made anyway.
-        options = {"accept_sparse": True, "dtype": list(_FLOATS), "ensure_all_finite": False}
-        try:
-            return validate_data(self, X, reset=reset, **options)
-        except (TypeError, ValueError):
-            _refuse_other_columns(X)
-            raise
+    def _run(self, X: Any, y: Any, sample_weight: Any, subgroups: object) -> tuple[Problem, Fit]:
+        """Pose the problem and solve it, wherever the rows are."""
+
+        def job(parts: Parts, *columns: Any) -> tuple[Problem, Fit]:
+            problem = self._pose(parts, *columns)
+            return problem, self._solve(problem, self._resume(problem))
+
+        if not is_out_of_core(X):
+            return job(WHOLE, self._begin(X), y, sample_weight, subgroups)
+        self._begin(example_row(X))
+        require_targets(self, y)
+        subgroups = subgroups if check_ambiguity(self.ambiguity).needs_subgroups else None
+        columns = {"X": X, "y": y, "sample_weight": sample_weight, "subgroups": subgroups}
+        return run_in_parts(job, cut_into_blocks(columns, convert_block))
+
+    def _begin(self, X: ArrayLike) -> Any:
+        """Check the options, and return the features."""
+        self._check_options()
+        return read_features(self, X, reset=True)
+
+    def _pose(self, parts: Parts, X: Any, y: Any, sample_weight: Any, subgroups: object) -> Problem:
+        raise NotImplementedError
+
+    def _resume(self, problem: Problem) -> tuple[Floats, Floats] | None:
+        """Return the last fit's coefficients and intercepts, if this one starts from them."""
+        basis = problem.criterion.basis
+        if not (self.warm_start and hasattr(self, "coef_")):
+            return None
+        coef, intercept = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
+        if coef.shape != (basis.shape[1], self.n_features_in_):
+            return None
+        return basis @ coef, basis @ (intercept - problem.criterion.offset)
 
     def _objective(
-        self, X: Any, targets: Targets, weights: Floats | None, subgroups: object, loss: Loss
+        self,
+        parts: Parts,
+        X: Any,
+        targets: Targets,
+        weights: Floats | None,
+        subgroups: object,
+        loss: Loss,
     ) -> Objective:
-        ambiguity = ChiSquare() if self.ambiguity is None else self.ambiguity
-        sample = ambiguity.read_sample(X.shape[0], weights, subgroups)
-        check_memory(X.shape, loss.n_scores, sample)
+        ambiguity, n_features = check_ambiguity(self.ambiguity), self.n_features_in_
+        sample = ambiguity.read_sample(parts.total(lambda: X.shape[0]), weights, subgroups, parts)
+        check_memory(n_features, loss.n_scores, sample)
         alpha = 1 / sample.size if self.alpha == "auto" else float(self.alpha)
-        penalty = Penalty.elastic(X.shape[1], alpha, self.l1_ratio, self.max_norm)
-        data = as_blocks(X, intercept=bool(self.fit_intercept), names=self._column_names())
+        penalty = Penalty.elastic(n_features, alpha, self.l1_ratio, self.max_norm)
+        data = as_blocks(
+            X, intercept=bool(self.fit_intercept), names=self._column_names(), parts=parts
+        )
         return Objective(data, targets, sample, loss, ambiguity, penalty)
 
     def _solve(self, problem: Problem, start: tuple[Floats, Floats] | None) -> Fit:
@@ -141,76 +186,24 @@ class RobustLinearModel(BaseEstimator):  # type: ignore[misc]
         self.gap_ = fit.gap
         self.gap_is_proved_ = fit.gap_is_proved
         self.radius_ = problem.objective.ambiguity.radius_at(problem.objective.sample.size)
-        shares = problem.objective.sample.shares
-        self.weighted_ = shares is not None and bool(np.ptp(shares))
+        self.weighted_ = not problem.objective.sample.is_even
         self.collapsed_ = fit.status == "collapsed"
         if message := self._describe_failure(fit):
             warnings.warn(message, ConvergenceWarning, stacklevel=5)
 
     def _describe_failure(self, fit: Fit) -> str | None:
-        if fit.status == "separable" and self.loss == "logistic":
-            return (
-                "The classes are perfectly separable, so with alpha=0 no best model exists: the "
-                "coefficients would grow for ever. These ones give complete separation, but their "
-                "size is arbitrary. Use alpha='auto' or a positive alpha."
-            )
-        remedies = {
-            "out of steps": "Raise max_iter.",
-            "stalled": "Rounding blocks further progress; raise alpha or tol.",
-        }
-        if fit.status not in remedies:
-            return None
-        return (
-            f"The fit did not converge in {fit.n_iter} steps: its objective, {fit.objective:.6g}, "
-            f"may be {fit.gap:.1e} above the optimum, which is more than tol={self.tol:g} allows. "
-            + remedies[fit.status]
-        )
-
-    def _can_resume(self, shape: tuple[int, ...]) -> bool:
-        return self.warm_start and hasattr(self, "coef_") and self.coef_.shape == shape
+        return describe_failure(fit, loss=self.loss, tol=self.tol)
 
     def _scores(self, X: ArrayLike) -> Floats:
         """Return X·coefᵀ + intercept, with a line for each line of coefficients."""
         check_is_fitted(self)
-        features = self._read_features(X, reset=False)
-        scores = as_blocks(features, intercept=False, names=self._column_names()).scores(
-            np.atleast_2d(self.coef_)
-        )
+        features = read_features(self, X, reset=False)
+        scores = multiply(features, np.atleast_2d(self.coef_), self._column_names())
         scores += np.reshape(self.intercept_, (-1, 1))
         return scores
 
     def _column_names(self) -> Any:
         return getattr(self, "feature_names_in_", None)
-
-
-def read_targets(model: object, y: ArrayLike, n_rows: int) -> NDArray[Any]:
-    """Return `y` as one value a row, of the type that it was given in."""
-    if y is None:
-        name = type(model).__name__
-        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-    refuse_masked(y, "y")
-    if hasattr(y, "isna"):
-        # scikit-learn would turn pandas' nullable integers and booleans into floats.
-        y = np.asarray(y)
-    targets = y if type(y) is np.ndarray and y.ndim == 1 else column_or_1d(y, warn=True)
-    if targets.dtype.kind == "U" and isinstance(y, list | tuple):
-        # NumPy has made text of any number or NaN that stood among the text.
-        originals = np.array(y, dtype=object).ravel()
-        targets = targets if all(isinstance(x, str) for x in originals) else originals
-    if len(targets) != n_rows:
-        raise ValueError(f"y has {len(targets):,} values, but X has {n_rows:,} rows.")
-    return targets
-
-
-def _refuse_other_columns(X: Any) -> None:
-    """Name a frame's first column that does not hold numbers."""
-    for name in getattr(X, "columns", ()):
-        column = np.asarray(X[name])
-        if column.dtype.kind in "mM" or any(isinstance(cell, str) for cell in column.flat[:1000]):
-            raise ValueError(
-                f"X must hold numbers, but its column {name!r} holds text or times. Drop it "
-                "or encode it first; sklearn.preprocessing.OneHotEncoder encodes text."
-            ) from None
 
 
 def _print_step(n_iter: int, value: float, gap: float) -> None:

@@ -13,11 +13,13 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from riskbound.ambiguity import AmbiguitySet, CVaR
-from riskbound.checks import Floats, Indices, check_number, check_weights, name_row
-from riskbound.solver import Fit
+from riskbound.checks import Floats, Indices, check_number, name_row
+from riskbound.parts import Parts
+from riskbound.solver import MAX_ITER, TOL, Fit
 from riskbound.solver.losses import CLASS_LOSSES, Criterion, Targets
 
-from .base import RobustLinearModel, all_or_nothing, read_targets
+from .base import RobustLinearModel, all_or_nothing, lazy_on_dask
+from .inputs import read_targets, read_weights
 from .labels import encode_labels, list_labels
 from .problem import Problem
 
@@ -45,7 +47,7 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
     The objective is ``worst case + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)·‖w‖²/2)``, with a free
     intercept. At radius 0 the defaults give scikit-learn's `LogisticRegression()`. A larger
     radius buys a lighter tail of losses, mostly through less confident probabilities; it does
-    not buy accuracy. `X` may be dense or sparse.
+    not buy accuracy. `X` may be dense or sparse, a `numpy.memmap`, or a Dask array or frame.
 
     Parameters
     ----------
@@ -114,8 +116,8 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
         max_norm: float | None = None,
         fit_intercept: bool = True,
         class_weight: Mapping[Any, float] | str | None = None,
-        tol: float = 1e-8,
-        max_iter: int = 500,
+        tol: float = TOL,
+        max_iter: int = MAX_ITER,
         warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
@@ -143,18 +145,16 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
 
         `subgroups` holds a label for each row. `WorstGroup` needs it, and other sets ignore it.
         """
-        problem = self._pose(X, y, sample_weight, subgroups)
-        basis, start = problem.criterion.basis, None
-        if self._can_resume((basis.shape[1], self.n_features_in_)):
-            start = basis @ self.coef_, basis @ self.intercept_
-        self._store(problem, self._solve(problem, start))
+        self._store(*self._run(X, y, sample_weight, subgroups))
         return self
 
+    @lazy_on_dask
     def decision_function(self, X: ArrayLike) -> Floats:
         """Return the second class's log-odds, or a score for each class above two."""
         scores = self._scores(X)
         return np.asarray(scores[0]) if len(scores) == 1 else scores.T
 
+    @lazy_on_dask
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """Return each row's likeliest class."""
         scores = self._scores(X)
@@ -162,15 +162,18 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
         return np.asarray(self.classes_.take(places))
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
+    @lazy_on_dask
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return each class's probability. Above radius 0 they are under-confident."""
         return np.asarray(softmax(self._class_scores(X), axis=0)).T
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
+    @lazy_on_dask
     def predict_log_proba(self, X: ArrayLike) -> Floats:
         """Return the logarithm of `predict_proba`, with no underflow."""
         return np.asarray(log_softmax(self._class_scores(X), axis=0)).T
 
+    @lazy_on_dask
     def losses(self, X: ArrayLike, y: ArrayLike) -> Floats:
         """Return each row's loss."""
         scores = self._scores(X)
@@ -179,7 +182,7 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the share of rows that are predicted correctly."""
-        predicted = self.predict(X)
+        predicted = np.asarray(self.predict(X))
         labels = read_targets(self, y, len(predicted))
         if "O" in (labels.dtype.kind, predicted.dtype.kind):
             # scikit-learn's metrics take no objects but text; `fit` also takes dates and intervals.
@@ -200,29 +203,31 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
         tags.classifier_tags.multi_class = self.loss == "logistic"
         return tags
 
-    def _pose(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, subgroups: object
-    ) -> Problem:
-        self._check_options()
-        features = self._read_features(X, reset=True)
-        classes, codes = encode_labels(read_targets(self, y, features.shape[0]))
+    def _pose(self, parts: Parts, X: Any, y: Any, sample_weight: Any, subgroups: object) -> Problem:
+        classes, codes = encode_labels(parts.each(lambda: read_targets(self, y, X.shape[0])), parts)
         _check_class_count(classes)
-        weights = check_weights(sample_weight, features.shape[0])
-        factors = self._class_factors(classes, codes, weights)
+        weights = read_weights(parts, sample_weight, X)
+        totals = parts.total(lambda: np.bincount(codes, weights, len(classes)).astype(np.float64))
+        factors = self._class_factors(classes, totals)
         if factors is not None:
-            weights = factors[codes] if weights is None else factors[codes] * weights
-        if weights is not None:
+            totals *= factors
+            weights = parts.each(lambda: factors[codes] * (1 if weights is None else weights))
+        if not (present := totals > 0).all():
             # A class with no weight is a class with no rows.
-            present = np.bincount(codes, weights) > 0
-            classes, codes = classes[present], (present.cumsum() - 1).clip(0)[codes]
-            factors = None if factors is None else factors[present]
+            classes, codes = (
+                classes[present],
+                parts.each(lambda: (present.cumsum() - 1).clip(0)[codes]),
+            )
             _check_class_count(classes)
         criterion = self._criterion(len(classes))
-        targets = criterion.targets(codes)
-        commonest = int(np.bincount(codes, weights).argmax())
-        del codes
-        objective = self._objective(features, targets, weights, subgroups, criterion.loss)
-        return Problem(objective, criterion, classes=classes, factors=factors, commonest=commonest)
+        targets = parts.each(lambda: criterion.targets(codes))
+        return Problem(
+            self._objective(parts, X, targets, weights, subgroups, criterion.loss),
+            criterion,
+            classes=classes,
+            factors=None if factors is None else factors[present],
+            commonest=int(totals[present].argmax()),
+        )
 
     def _store(self, problem: Problem, fit: Fit) -> None:
         super()._store(problem, fit)
@@ -266,15 +271,12 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
         scores = self._scores(X)
         return np.vstack([np.zeros_like(scores), scores]) if len(scores) == 1 else scores
 
-    def _class_factors(
-        self, classes: NDArray[Any], codes: NDArray[np.intp], weights: Floats | None
-    ) -> Floats | None:
+    def _class_factors(self, classes: NDArray[Any], totals: NDArray[Any]) -> Floats | None:
         if self.class_weight is None:
             return None
         if isinstance(self.class_weight, Mapping):
             factors = _look_up_factors(self.class_weight, list_labels(classes))
         elif self.class_weight == "balanced":
-            totals = np.bincount(codes, weights)
             factors = totals[totals > 0].mean() / np.where(totals > 0, totals, np.inf)
         else:
             raise ValueError(

@@ -5,11 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from riskbound.checks import check_vector, name_row
+from riskbound.checks import Indices, check_vector, name_row
+from riskbound.parts import WHOLE, Parts, number_labels
 
 
-def encode_labels(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+def encode_labels(y: NDArray[Any], parts: Parts = WHOLE) -> tuple[NDArray[Any], Indices]:
     """Return the sorted classes, and each row's place among them."""
+    return number_labels(parts, _encode, y, np.concatenate)
+
+
+def _encode(y: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
     if y.dtype.kind == "c":
         raise ValueError("Complex data not supported: y must hold class labels.")
     if y.dtype.kind == "O":

@@ -9,17 +9,17 @@ _ROW_ARRAYS = 8
 _COEFFICIENT_ARRAYS = 12
 
 
-def check_memory(shape: tuple[int, int], n_scores: int, sample: Sample) -> None:
+def check_memory(n_features: int, n_scores: int, sample: Sample) -> None:
     """Raise ValueError if the solver's arrays alone would exceed the machine's memory."""
-    n_rows, n_features = shape
+    n_rows = sample.n_rows if sample.parts.is_whole else 0
     n_groups = 0 if sample.groups is None or n_features > 2048 else sample.groups.count
     per_score = _ROW_ARRAYS * n_rows + (_COEFFICIENT_ARRAYS + 2 * n_groups) * n_features
     needed = 8 * n_scores * per_score
     if needed > 2**30 and needed > (memory := _physical_memory()):
         raise ValueError(
-            f"Fitting {n_rows:,} rows and {n_features:,} features with {n_scores:,} score(s) a row "
-            f"needs about {needed / 2**30:,.0f} GiB, and this machine has {memory / 2**30:,.0f}. "
-            "Use fewer rows, features or classes."
+            f"Fitting {sample.n_rows:,} rows and {n_features:,} features with {n_scores:,} "
+            f"score(s) a row needs about {needed / 2**30:,.0f} GiB, and this machine has "
+            f"{memory / 2**30:,.0f}. Use fewer rows, features or classes."
         )
 
 

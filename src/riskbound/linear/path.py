@@ -9,12 +9,14 @@ from sklearn.base import clone
 
 from riskbound.ambiguity import CVaR, Sample
 from riskbound.checks import Floats, check_weights
+from riskbound.parts import WHOLE
 from riskbound.results import RiskPath
 from riskbound.solver import Fit, Objective
 from riskbound.solver.blocks import as_blocks
 
 from .classifier import RobustClassifier
 from .continuation import Continuation, row_losses
+from .inputs import read_features
 from .problem import Problem
 from .radii import check_grid, check_has_radius, default_radii, position, with_radius
 from .regressor import RobustRegressor
@@ -67,7 +69,7 @@ def risk_path(
     tail = CVaR(share)
     check_has_radius(estimator.ambiguity)
     model = clone(estimator)
-    problem = model._pose(X, y, sample_weight, None)
+    problem = model._pose(WHOLE, model._begin(X), y, sample_weight, None)
     training, kind = problem.objective, problem.objective.ambiguity
     grid = [0.0, *default_radii(kind)] if radii is None else check_grid(radii, "radii")
     other = None if held_out is None else _read_held_out(model, problem, held_out)
@@ -128,7 +130,7 @@ def _read_held_out(
     X, y = held_out[:2]
     sample_weight = held_out[2] if len(held_out) == 3 else None
     try:
-        features = model._read_features(X, reset=False)
+        features = read_features(model, X, reset=False)
         data = as_blocks(features, intercept=bool(model.fit_intercept), names=model._column_names())
         targets, factors = model._read_new_rows(problem, y, data.n_rows)
         weights = check_weights(sample_weight, data.n_rows)

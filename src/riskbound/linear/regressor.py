@@ -1,6 +1,6 @@
 """The robust linear regressor."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,11 +8,13 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
 from riskbound.ambiguity import AmbiguitySet
-from riskbound.checks import Floats, check_number, check_vector, check_weights, name_row
-from riskbound.solver import Fit
+from riskbound.checks import Floats, check_number, check_vector, name_row
+from riskbound.parts import Parts
+from riskbound.solver import MAX_ITER, TOL, Fit
 from riskbound.solver.losses import VALUE_LOSSES, Criterion, Targets
 
-from .base import RobustLinearModel, all_or_nothing, read_targets
+from .base import RobustLinearModel, all_or_nothing, lazy_on_dask
+from .inputs import read_targets, read_weights
 from .problem import Problem
 
 _LARGEST_TARGET = 1e50
@@ -69,8 +71,8 @@ class RobustRegressor(RegressorMixin, RobustLinearModel):  # type: ignore[misc]
         l1_ratio: float = 0.0,
         max_norm: float | None = None,
         fit_intercept: bool = True,
-        tol: float = 1e-8,
-        max_iter: int = 500,
+        tol: float = TOL,
+        max_iter: int = MAX_ITER,
         warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
@@ -99,17 +101,16 @@ class RobustRegressor(RegressorMixin, RobustLinearModel):  # type: ignore[misc]
 
         `subgroups` holds a label for each row. `WorstGroup` needs it, and other sets ignore it.
         """
-        problem, start = self._pose(X, y, sample_weight, subgroups), None
-        if self._can_resume((self.n_features_in_,)):
-            start = self.coef_[None], np.array([self.intercept_ - problem.criterion.offset])
-        self._store(problem, self._solve(problem, start))
+        self._store(*self._run(X, y, sample_weight, subgroups))
         return self
 
+    @lazy_on_dask
     def predict(self, X: ArrayLike) -> Floats:
         """Return each row's prediction: its score or, for the Poisson loss, exp of that."""
         scores = np.asarray(self._scores(X)[0])
         return np.exp(scores) if self.loss == "poisson" else scores
 
+    @lazy_on_dask
     def losses(self, X: ArrayLike, y: ArrayLike) -> Floats:
         """Return each row's loss."""
         scores = self._scores(X)
@@ -125,20 +126,20 @@ class RobustRegressor(RegressorMixin, RobustLinearModel):  # type: ignore[misc]
         check_number(self.quantile, "quantile", low=0, high=1, open_low=True, open_high=True)
         check_number(self.huber_delta, "huber_delta", low=0, open_low=True)
 
-    def _pose(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, subgroups: object
-    ) -> Problem:
-        self._check_options()
-        features = self._read_features(X, reset=True)
-        values = self._read_values(y, features.shape[0])
-        weights = check_weights(sample_weight, features.shape[0])
-        mean = (
-            values.sum() / values.size if weights is None else np.average(values, weights=weights)
+    def _pose(self, parts: Parts, X: Any, y: Any, sample_weight: Any, subgroups: object) -> Problem:
+        values = parts.each(lambda: self._read_values(y, X.shape[0]))
+        weights = read_weights(parts, sample_weight, X)
+        total, size = parts.total(
+            lambda: (
+                (values.sum(), values.size)
+                if weights is None
+                else (values @ weights, weights.sum())
+            )
         )
-        criterion = self._criterion(float(mean) if self.fit_intercept else None)
-        targets = criterion.targets(values)
+        criterion = self._criterion(float(total / size) if self.fit_intercept else None)
+        targets = parts.each(lambda: criterion.targets(values))
         return Problem(
-            self._objective(features, targets, weights, subgroups, criterion.loss), criterion
+            self._objective(parts, X, targets, weights, subgroups, criterion.loss), criterion
         )
 
     def _store(self, problem: Problem, fit: Fit) -> None:

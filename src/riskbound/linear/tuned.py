@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
@@ -14,8 +14,10 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from riskbound.ambiguity import AmbiguitySet, CVaR
-from riskbound.checks import Floats, check_labels, check_number
+from riskbound.checks import check_labels, check_number
+from riskbound.parts import WHOLE
 from riskbound.results import Tuning
+from riskbound.solver import MAX_ITER, TOL
 
 from . import alpha_search
 from .base import all_or_nothing
@@ -60,7 +62,7 @@ class _TunedModel(BaseEstimator):  # type: ignore[misc]
         radii = None if self.radii is None else check_grid(self.radii, "radii")
         model = self._unfitted()
         check_has_radius(model.ambiguity)
-        problem = model._pose(X, y, sample_weight, None)
+        problem = model._pose(WHOLE, model._begin(X), y, sample_weight, None)
         whole, units = problem.objective, None
         if groups is not None:
             units = check_labels(groups, "groups", n_rows=whole.data.n_rows)[1]
@@ -119,13 +121,13 @@ class _TunedModel(BaseEstimator):  # type: ignore[misc]
         )
         return self
 
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
+    def predict(self, X: ArrayLike) -> Any:
         """Return the chosen model's predictions."""
-        return np.asarray(self._best().predict(X))
+        return self._best().predict(X)
 
-    def losses(self, X: ArrayLike, y: ArrayLike) -> Floats:
+    def losses(self, X: ArrayLike, y: ArrayLike) -> Any:
         """Return each row's loss."""
-        return np.asarray(self._best().losses(X, y))
+        return self._best().losses(X, y)
 
     def __sklearn_tags__(self) -> Tags:
         return self._unfitted().__sklearn_tags__()
@@ -201,8 +203,8 @@ class RobustClassifierCV(ClassifierMixin, _TunedModel):  # type: ignore[misc]
         max_norm: float | None = None,
         fit_intercept: bool = True,
         class_weight: Mapping[Any, float] | str | None = None,
-        tol: float = 1e-8,
-        max_iter: int = 500,
+        tol: float = TOL,
+        max_iter: int = MAX_ITER,
         random_state: Any = 0,
     ) -> None:
         self.ambiguity = ambiguity
@@ -220,19 +222,19 @@ class RobustClassifierCV(ClassifierMixin, _TunedModel):  # type: ignore[misc]
         self.max_iter = max_iter
         self.random_state = random_state
 
-    def decision_function(self, X: ArrayLike) -> Floats:
+    def decision_function(self, X: ArrayLike) -> Any:
         """Return the second class's log-odds, or a score for each class above two."""
-        return np.asarray(self._best().decision_function(X))
+        return self._best().decision_function(X)
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: ArrayLike) -> Floats:
+    def predict_proba(self, X: ArrayLike) -> Any:
         """Return each class's probability. Above radius 0 they are under-confident."""
-        return np.asarray(self._best().predict_proba(X))
+        return self._best().predict_proba(X)
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
-    def predict_log_proba(self, X: ArrayLike) -> Floats:
+    def predict_log_proba(self, X: ArrayLike) -> Any:
         """Return the logarithm of `predict_proba`."""
-        return np.asarray(self._best().predict_log_proba(X))
+        return self._best().predict_log_proba(X)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the share of rows that are predicted correctly."""
@@ -285,8 +287,8 @@ class RobustRegressorCV(RegressorMixin, _TunedModel):  # type: ignore[misc]
         l1_ratio: float = 0.0,
         max_norm: float | None = None,
         fit_intercept: bool = True,
-        tol: float = 1e-8,
-        max_iter: int = 500,
+        tol: float = TOL,
+        max_iter: int = MAX_ITER,
         random_state: Any = 0,
     ) -> None:
         self.ambiguity = ambiguity

@@ -1,16 +1,19 @@
 """Run a job on blocks of rows: in one pass, or in as many as it needs."""
 
+import math
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Protocol
 
+from numpy.typing import NDArray
+
 from riskbound.checks import rows_placed
 
 from .base import T
-from .sources import Block, is_dask
+from .sources import Block, cut_into_blocks, is_dask, known_sizes
 
 if TYPE_CHECKING:
     from .orders import Visit
@@ -107,6 +110,26 @@ def fold_blocks(work: Callable[..., T], merge: Callable[[T, T], T], blocks: Sequ
     if total is None:
         raise _no_rows()
     return total
+
+
+def map_blocks(work: Callable[..., Any], columns: Mapping[str, Any], example: NDArray[Any]) -> Any:
+    """Return a lazy Dask array of ``work(*columns)`` on each block, with rows like `example`."""
+    import dask
+    import dask.array
+
+    def worked(index: int, block: tuple[Any, ...]) -> Any:
+        with rows_placed(None, index):
+            return work(*block) if block[0].shape[0] else example[:0]
+
+    blocks = cut_into_blocks(columns)
+    sizes = known_sizes(next(iter(columns.values()))) or [math.nan] * len(blocks)
+    arrays = [
+        dask.array.from_delayed(
+            dask.delayed(worked)(index, block), (size, *example.shape[1:]), meta=example[:0]
+        )
+        for index, (block, size) in enumerate(zip(blocks, sizes, strict=True))
+    ]
+    return dask.array.concatenate(arrays)
 
 
 def _run(job: Callable[..., T], holder: Holder) -> T:

@@ -94,7 +94,7 @@ def _dask_pieces(flat: dict[_Path, Any]) -> list[tuple[Any, ...]]:
 
     flat = {path: _whole_rows(value) for path, value in flat.items()}
     first = next(iter(flat.values()))
-    sizes, cuts = _known_sizes(first), []
+    sizes, cuts = known_sizes(first), []
     for path, value in flat.items():
         if is_dask(value) and _cut_alike(first, value):
             cuts.append(_partitions(value))
@@ -105,7 +105,7 @@ def _dask_pieces(flat: dict[_Path, Any]) -> list[tuple[Any, ...]]:
             pieces = _cut(value, path, edges)
             cuts.append([dask.delayed(piece, traverse=False) for piece in pieces])
             continue
-        own_edges = [0, *accumulate(_known_sizes(value) or _count_rows(value))]
+        own_edges = [0, *accumulate(known_sizes(value) or _count_rows(value))]
         _check_length(own_edges[-1], path, edges)
         cuts.append(_recut(_partitions(value), own_edges, edges))
     return list(zip(*cuts, strict=True))
@@ -117,14 +117,15 @@ def _whole_rows(value: Any) -> Any:
     return value
 
 
-def _known_sizes(value: Any) -> tuple[int, ...] | None:
+def known_sizes(value: Any) -> tuple[int, ...] | None:
+    """Return the number of rows in each partition of a Dask collection, if it knows them."""
     sizes: Any = value.chunks[0] if hasattr(value, "numblocks") else (math.nan,)
     return None if any(map(math.isnan, sizes)) else sizes
 
 
 def _cut_alike(first: Any, other: Any) -> bool:
     """Sizes that are not known are taken to agree, and checked when the blocks are made."""
-    sizes = _known_sizes(first), _known_sizes(other)
+    sizes = known_sizes(first), known_sizes(other)
     return first.npartitions == other.npartitions and (None in sizes or sizes[0] == sizes[1])
 
 

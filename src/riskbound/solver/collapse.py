@@ -98,7 +98,7 @@ class _AlongSlopes(Loss):
     """A loss of the one number g·scores, where the targets are g."""
 
     def __init__(self, inner: Loss, n_scores: int) -> None:
-        self._inner, self.n_scores = inner, n_scores
+        self._inner, self.n_scores, self.has_kink = inner, n_scores, inner.has_kink
 
     def smoothed(self, width: float) -> Loss:
         inner = self._inner.smoothed(width)
@@ -108,7 +108,7 @@ class _AlongSlopes(Loss):
         values, slopes = self._inner.evaluate(_along(scores, targets), _ONE)
         return values, slopes * targets
 
-    def kink(self, scores: Floats, targets: Targets) -> Floats | None:
+    def kink(self, scores: Floats, targets: Targets) -> Floats:
         return self._inner.kink(_along(scores, targets), _ONE)
 
     def curvature(self, scores: Floats, targets: Targets) -> Floats:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from riskbound.checks import Floats
+
 from .goal import Goal
 from .minimise import Outcome
 from .newton import LARGEST_MATRIX
@@ -12,8 +14,13 @@ def shortest_optimum(objective: Objective, outcome: Outcome, goal: Goal) -> Outc
     """Among equally good coefficients, take the shortest in standard deviations of the columns."""
     if objective.data.n_columns > LARGEST_MATRIX:
         return outcome
-    shares = np.broadcast_to(objective.sample.shares_of(slice(None)), (1, objective.data.n_rows))
-    gram = objective.data.second_moments(lambda rows: (shares[:, rows], None))[0][0]
+    data, sample, targets = objective.data, objective.sample, objective.targets
+
+    def own_gram() -> Floats:
+        shares = np.broadcast_to(sample.all_shares, (1, targets.shape[-1]))
+        return np.asarray(data.second_moments(lambda rows: (shares[:, rows], None))[0][0])
+
+    gram = objective.parts.total(own_gram)
     means = None
     if objective.data.centre is not None:
         means = gram[-1, :-1]

@@ -10,15 +10,19 @@ of the gradient.
 """
 
 import math
+from typing import TypeAlias, cast
 
 import numpy as np
 
-from riskbound.checks import Floats
+from riskbound.checks import Floats, Indices
+from riskbound.parts import Parts
 
 from .losses import Loss, Targets, pair_indices
 from .metrics import Cholesky
 from .newton import Newton
 from .objective import Objective, Point
+
+_Arrays: TypeAlias = tuple[Floats, Targets, Floats, Floats]
 
 
 def lower_bound(
@@ -32,64 +36,90 @@ def lower_bound(
 
     With `newton`, the tangents of about `n_rows` rows follow a Newton step.
     """
-    penalty, data, worst = objective.penalty, objective.data, point.worst
+    parts, penalty, data, worst = objective.parts, objective.penalty, objective.data, point.worst
+    loss, allowed = point.loss, objective.loss.allowed_slopes
     drawn = step = None
     if newton is not None:
         # On a kink the weights follow the step too. Elsewhere they stay, and add no curvature.
         model = point if worst.slack else point._replace(worst=worst._replace(gain=0.0))
         step, drawn = newton.exact_step(model, gradient, n_rows)
     rows = None if drawn is None else drawn.rows
-    chosen = slice(None) if rows is None else rows
-    scores, targets = point.scores[:, chosen], objective.targets[..., chosen]
-    weights, slopes = worst.weights[chosen], point.slopes[:, chosen]
-    before = weights * slopes
+    chosen = point.scores, objective.targets, worst.weights, point.slopes
+    if rows is not None:
+        chosen = parts.several(4, lambda: _on_rows(chosen, rows))
+    scores, targets, weights, first_slopes = chosen
+    slopes, before = first_slopes, parts.each(lambda: weights * first_slopes)
 
     if step is not None:
-        change = data.scores(step, rows)
-        if drawn is not None:
-            change *= drawn.copies
+        change = parts.each(
+            lambda: data.scores(step, rows) * (1 if drawn is None else drawn.copies)
+        )
         if worst.slack:
-            losses = point.loss.evaluate(scores, targets)[0]
-            rises = np.einsum("ki,ki->i", slopes, change)
+            losses = parts.each(lambda: loss.evaluate(scores, targets)[0])
+            rises = parts.each(lambda: np.einsum("ki,ki->i", slopes, change))
             weights = objective.ambiguity.nudge(
                 worst, losses, rises, objective.sample, point.smoothing.of_set
             )
-        slopes = slopes + point.loss.curvature_times(scores, targets, change)
-        slopes = objective.loss.allowed_slopes(slopes, targets)
+        slopes = parts.each(
+            lambda: allowed(slopes + loss.curvature_times(scores, targets, change), targets)
+        )
     pull = penalty.without_ridge(point.params, gradient)
     if data.centre is not None:
-        left = (
-            pull[:, -1] if step is None else pull[:, -1] + (weights * slopes - before).sum(axis=1)
+        left = pull[:, -1]
+        if step is not None:
+            left = left + parts.total(lambda: (weights * slopes - before).sum(axis=1))
+        turn = _level(parts, loss, scores, targets, weights, left)
+        slopes = parts.each(lambda: allowed(slopes + turn, targets))
+    moved, sizes, total_weight = parts.total(
+        lambda: (
+            data.sum_rows(weights * slopes - before, rows),
+            np.abs(before).sum(axis=1),
+            float(weights.sum()),
         )
-        turn = _level(point.loss, scores, targets, weights, left)
-        slopes = objective.loss.allowed_slopes(slopes + turn, targets)
-    pull += data.sum_rows(weights * slopes - before, rows)
-    if data.centre is not None:
-        rounding = 1e-12 * float((np.abs(before).sum(axis=1)).max())
-        if not np.abs(pull[:, -1]).max() <= rounding:
-            return -math.inf
+    )
+    pull += moved
+    if data.centre is not None and not np.abs(pull[:, -1]).max() <= 1e-12 * float(sizes.max()):
+        return -math.inf
 
     fall, scale = penalty.fall(point.params, pull)
-    height = objective.tangent_height(
-        scores, targets, weights, slopes if scale == 1 else scale * slopes
-    )
+
+    def own_height() -> float:
+        turned = slopes if scale == 1 else scale * slopes
+        height = objective.tangent_height(scores, targets, weights, turned)
+        if rows is not None:
+            height -= objective.tangent_height(scores, targets, weights, first_slopes)
+        return height
+
+    height = parts.total(own_height)
     if rows is not None:
-        height -= objective.tangent_height(scores, targets, weights, point.slopes[:, rows])
         height += worst.value - objective.slack(point)
     # Rounding may leave the weights' sum a little above one.
-    return (height + penalty.value(point.params) - fall) / max(float(weights.sum()), 1.0)
+    return (height + penalty.value(point.params) - fall) / max(total_weight, 1.0)
 
 
-def _level(loss: Loss, scores: Floats, targets: Targets, weights: Floats, left: Floats) -> Floats:
+def _on_rows(arrays: _Arrays, rows: Indices) -> _Arrays:
+    return cast(_Arrays, tuple(array.take(rows, axis=-1) for array in arrays))
+
+
+def _level(
+    parts: Parts, loss: Loss, scores: Floats, targets: Targets, weights: Floats, left: Floats
+) -> Floats:
     """Return a change of slopes whose weighted sum is −`left`."""
-    if len(scores) == 1:
-        curvatures = loss.curvature(scores, targets)
-        return np.asarray(curvatures[None] * (-left[0] / (float(curvatures @ weights) + 1e-150)))
-    matrix = np.empty((len(scores), len(scores)))
-    first, second = pair_indices(len(scores))
+    if loss.n_scores == 1:
+        curvatures = parts.each(lambda: loss.curvature(scores, targets))
+        factor = -left[0] / (float(parts.total(lambda: curvatures @ weights)) + 1e-150)
+        return parts.each(lambda: np.asarray(curvatures[None] * factor))
+    matrix = np.empty((loss.n_scores, loss.n_scores))
+    first, second = pair_indices(loss.n_scores)
     size = max(2**17 // len(first), 16)
-    parts = (slice(start, start + size) for start in range(0, weights.size, size))
-    sums = sum(loss.curvature_pairs(scores[:, p], targets[..., p]) @ weights[p] for p in parts)
-    matrix[first, second] = matrix[second, first] = sums
-    shift = Cholesky(matrix, noise=1e-13)(-left)
-    return loss.curvature_times(scores, targets, np.broadcast_to(shift[:, None], scores.shape))
+
+    def own_sums() -> Floats:
+        runs = (slice(start, start + size) for start in range(0, weights.size, size))
+        sums = (loss.curvature_pairs(scores[:, r], targets[..., r]) @ weights[r] for r in runs)
+        return np.asarray(sum(sums))
+
+    matrix[first, second] = matrix[second, first] = parts.total(own_sums)
+    shift = Cholesky(matrix, noise=1e-13)(-left)[:, None]
+    return parts.each(
+        lambda: loss.curvature_times(scores, targets, np.broadcast_to(shift, scores.shape))
+    )

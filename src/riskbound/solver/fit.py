@@ -10,10 +10,14 @@ from riskbound.checks import Floats
 
 from .collinear import shortest_optimum
 from .goal import Goal
+from .losses import Targets
 from .minimise import Outcome, Start, Status, minimise
 from .objective import Objective
 from .start import Collapse, find_start
 from .threads import suitable_threads
+
+TOL = 1e-8
+MAX_ITER = 500
 
 
 @dataclass(frozen=True)
@@ -36,8 +40,8 @@ def fit_linear(
     objective: Objective,
     *,
     classify: bool,
-    tol: float,
-    max_iter: int,
+    tol: float = TOL,
+    max_iter: int = MAX_ITER,
     start: tuple[Floats, Floats] | None = None,
     adjust: Callable[[Start], None] | None = None,
     report: Callable[[int, float, float], None] | None = None,
@@ -99,11 +103,15 @@ def as_model(objective: Objective, params: Floats) -> tuple[Floats, Floats]:
 
 
 def _value_at_zero(objective: Objective, classify: bool) -> float:
-    # A classifier's rows all have the same loss there.
-    targets = objective.targets[..., :1] if classify else objective.targets
-    scores = np.zeros((objective.loss.n_scores, targets.shape[-1]))
-    losses = objective.loss.evaluate(scores, targets)[0]
-    return float(losses[0]) if classify else objective.sample.mean(losses)
+    loss, sample, targets = objective.loss, objective.sample, objective.targets
+
+    def losses(targets: Targets) -> Floats:
+        return loss.evaluate(np.zeros((loss.n_scores, targets.shape[-1])), targets)[0]
+
+    if classify:
+        # A classifier's rows all have the same loss there.
+        return objective.parts.reduce(lambda: float(losses(targets[..., :1])[0]), max)
+    return objective.parts.total(lambda: sample.mean(losses(targets)))
 
 
 def _result(objective: Objective, outcome: Outcome) -> Fit:

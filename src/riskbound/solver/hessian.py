@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from riskbound.ambiguity.sample import Rows
 from riskbound.checks import Floats, Indices
+from riskbound.parts import WHOLE
 
 from .blocks import N_TICKETS
 from .losses import pair_indices
@@ -32,11 +33,15 @@ class RowSample(NamedTuple):
     def copies_of(self, block: Rows) -> Floats:
         """Return the copies of a run of the drawn rows."""
         assert not isinstance(block, slice)
-        return self.copies[self.rows.searchsorted(block[0]) :][: block.size]
+        return self.copies[self.rows.searchsorted(block[:1]).sum() :][: block.size]
 
 
 def row_curvatures(objective: Objective, point: Point) -> Floats:
     """Return each row's weight in the Hessian, averaged over the scores."""
+    return objective.parts.each(lambda: _row_curvatures(objective, point))
+
+
+def _row_curvatures(objective: Objective, point: Point) -> Floats:
     curvatures = point.loss.curvature(point.scores, objective.targets)
     curvatures *= point.loss_weights
     if _rows_are_stiff(objective, point):
@@ -51,17 +56,25 @@ def draw_rows(objective: Objective, point: Point, n_rows: int) -> RowSample | No
     """Draw about `n_rows` rows in proportion to their curvature. None stands for all rows."""
     if n_rows >= objective.data.n_rows:
         return None
+    parts, data = objective.parts, objective.data
+
+    def scaled(chances: Floats, least: float) -> Floats:
+        factor = n_rows / (parts.total(lambda: chances.sum()) + 1e-300)
+        return parts.each(lambda: np.clip(np.multiply(chances, factor, chances), least, 1, chances))
+
     chances = row_curvatures(objective, point)
-    chances *= n_rows / (chances.sum() + 1e-300)
-    if objective.is_near_kinks(point):
-        # Near kinks a few rows hold most of the curvature; they must not use up the sample.
-        for _ in range(3):
-            chances.clip(0, 1, out=chances)
-            chances *= n_rows / (chances.sum() + 1e-300)
-    chances.clip(1 / MOST_COPIES, 1, out=chances)
-    chances[objective.data.wild_rows] = 1
-    rows = np.flatnonzero(objective.data.tickets < chances * N_TICKETS)
-    return RowSample(rows, 1 / chances[rows]) if rows.size else None
+    # Near kinks a few rows hold most of the curvature; they must not use up the sample.
+    for _ in range(3 * objective.is_near_kinks(point)):
+        chances = scaled(chances, 0)
+    chances = scaled(chances, 1 / MOST_COPIES)
+
+    def draw() -> tuple[Indices, Floats]:
+        chances[data.wild_rows] = 1
+        rows = np.flatnonzero(data.tickets < chances * N_TICKETS)
+        return rows, 1 / chances[rows]
+
+    drawn = RowSample(*parts.several(2, draw))
+    return drawn if parts.total(lambda: drawn.rows.size) else None
 
 
 def full_hessian(
@@ -69,6 +82,36 @@ def full_hessian(
 ) -> Floats:
     """Return the Hessian in the flattened parameters."""
     n_scores, n_columns = objective.shape
+    first, second = pair_indices(n_scores)
+    grams, sums, held_gram = objective.parts.total(
+        lambda: _hessian_terms(objective, point, drawn, precise)
+    )
+    hessian: Floats
+    if n_scores == 1:
+        hessian = grams[0]
+    else:
+        tiles = np.empty((n_scores, n_columns, n_scores, n_columns))
+        tiles[first, :, second] = tiles[second, :, first] = grams
+        hessian = tiles.reshape(n_scores * n_columns, -1)
+    diagonal = np.einsum("ii->i", hessian)
+    if held_gram is not None:
+        cross = sums[len(grams) :].reshape(-1, len(hessian))
+        noise = diagonal * (1e-15 if precise else 1e-7)
+        hessian -= cross.T @ _explain(held_gram, cross)
+        # What is left of a difference cannot be trusted below the rounding of its terms.
+        diagonal += noise
+    elif point.worst.gain:
+        # A constant column's mean gradients are rounding errors, which must not pass for curvature.
+        hessian += _between_groups(objective, point, diagonal > 0)
+    objective.penalty.coef(diagonal.reshape(n_scores, n_columns))[...] += objective.penalty.ridge
+    return hessian
+
+
+def _hessian_terms(
+    objective: Objective, point: Point, drawn: RowSample | None, precise: bool
+) -> tuple[Floats, Floats, Floats | None]:
+    """Return one part's Gram matrices and sums, and the Gram matrix of the set's constraints."""
+    n_scores = objective.loss.n_scores
     first, second = pair_indices(n_scores)
     held_grams = []
 
@@ -82,32 +125,14 @@ def full_hessian(
             stiff = slopes * stiffness
             pairs += stiff * slopes if n_scores == 1 else stiff[first] * slopes[second]
             counted = held if copies is None else held * copies
-            cross = (counted[:, None] * stiff).reshape(-1, stiffness.size)
+            cross = (counted[:, None] * stiff).reshape(len(held) * n_scores, stiffness.size)
             held_grams.append((counted * stiffness) @ held.T)
         if copies is not None:
             pairs *= copies
         return pairs, cross
 
     grams, sums = objective.data.second_moments(weigh, drawn and drawn.rows, precise=precise)
-    hessian: Floats
-    if n_scores == 1:
-        hessian = grams[0]
-    else:
-        tiles = np.empty((n_scores, n_columns, n_scores, n_columns))
-        tiles[first, :, second] = tiles[second, :, first] = grams
-        hessian = tiles.reshape(n_scores * n_columns, -1)
-    diagonal = np.einsum("ii->i", hessian)
-    if held_grams:
-        cross = sums[len(grams) :].reshape(-1, len(hessian))
-        noise = diagonal * (1e-15 if precise else 1e-7)
-        hessian -= cross.T @ _explain(sum(held_grams[1:], held_grams[0]), cross)
-        # What is left of a difference cannot be trusted below the rounding of its terms.
-        diagonal += noise
-    elif point.worst.gain:
-        # A constant column's mean gradients are rounding errors, which must not pass for curvature.
-        hessian += _between_groups(objective, point, diagonal > 0)
-    objective.penalty.coef(diagonal.reshape(n_scores, n_columns))[...] += objective.penalty.ridge
-    return hessian
+    return grams, sums, sum(held_grams[1:], held_grams[0]) if held_grams else None
 
 
 def shared_hessian(
@@ -117,52 +142,80 @@ def shared_hessian(
 
     It is exact for the plain risk at zero.
     """
-    curvatures = row_curvatures(objective, point)
-    if drawn is not None:
-        curvatures[drawn.rows] *= drawn.copies
-    gram: Floats = objective.data.second_moments(
-        lambda block: (curvatures[None, block], None), drawn and drawn.rows, precise=precise
-    )[0][0]
+
+    def own_gram() -> Floats:
+        curvatures = row_curvatures(objective, point)
+        if drawn is not None:
+            curvatures[drawn.rows] *= drawn.copies
+        grams, _ = objective.data.second_moments(
+            lambda block: (curvatures[None, block], None), drawn and drawn.rows, precise=precise
+        )
+        return np.asarray(grams[0])
+
+    gram = objective.parts.total(own_gram)
     np.einsum("ii->i", gram)[: objective.data.n_features] += objective.penalty.ridge
     return gram
 
 
 def hessian_product(objective: Objective, point: Point) -> Callable[[Floats], Floats]:
     """Return a function that multiplies by the Hessian, in two passes over the data."""
-    groups, penalty = objective.sample.groups, objective.penalty
-    own = None
-    if objective.loss.n_scores == 1:
-        own = row_curvatures(objective, point)
-    if point.worst.gain:
-        stiffness, held = objective.ambiguity.curvature(point.worst, objective.sample, slice(None))
-        stiff_held = held * stiffness
-        explained = _explain(stiff_held @ held.T, stiff_held)
-        if own is not None and groups is None:
-            left, right = stiff_held * point.slopes, explained * point.slopes
-
-    def pull_of(change: Floats) -> Floats:
-        if own is None:
-            pull = point.loss.curvature_times(point.scores, objective.targets, change)
-            pull *= point.loss_weights
-        else:
-            pull = own * change
-        if not point.worst.gain:
-            return pull
-        if own is not None and groups is None:
-            pull -= (right @ change[0]) @ left
-            return pull
-        rises = np.einsum("ki,ki->i", point.slopes, change)
-        rises = rises if groups is None else groups.means(rises)
-        shifts = stiffness * (rises - (explained @ rises) @ held)
-        pull += point.slopes * (shifts if groups is None else groups.spread(shifts))
-        return pull
+    parts, data, penalty = objective.parts, objective.data, objective.penalty
+    # With one score, a row's curvature and its stiffness make one number.
+    own = row_curvatures(objective, point) if objective.loss.n_scores == 1 else None
+    of_set = _set_product(objective, point) if point.worst.gain else None
 
     def times(step: Floats) -> Floats:
-        product = objective.data.sum_rows(pull_of(objective.data.scores(step)))
+        change = objective.scores(step)
+        extra = None if of_set is None else of_set(change)
+
+        def own_product() -> Floats:
+            if own is None:
+                pull = point.loss.curvature_times(point.scores, objective.targets, change)
+                pull *= point.loss_weights
+            else:
+                pull = own * change
+            if extra is not None:
+                pull += extra
+            return data.sum_rows(pull)
+
+        product = parts.total(own_product)
         penalty.coef(product)[...] += penalty.ridge * penalty.coef(step)
         return product
 
     return times
+
+
+def _set_product(objective: Objective, point: Point) -> Callable[[Floats], Floats]:
+    """Return what the moving weights add to each row's pull, beyond `row_curvatures`."""
+    sample, ambiguity, slopes = objective.sample, objective.ambiguity, point.slopes
+    groups, rows = sample.groups, objective.parts
+    # Groups' curvature is in their means, which are not held in parts.
+    parts = rows if groups is None else WHOLE
+    stiffness, held = parts.several(
+        2, lambda: ambiguity.curvature(point.worst, sample, slice(None))
+    )
+    stiff_held = parts.each(lambda: held * stiffness)
+    held_gram = parts.total(lambda: stiff_held @ held.T)
+    inverse = _explain(held_gram, np.eye(len(held_gram)))
+
+    if objective.loss.n_scores == 1 and groups is None:
+        crossed = parts.each(lambda: stiff_held * slopes)
+
+        def of_rank_two(change: Floats) -> Floats:
+            prices = inverse @ parts.total(lambda: crossed @ change[0])
+            return parts.each(lambda: np.asarray(-prices @ crossed))
+
+        return of_rank_two
+
+    def of_any(change: Floats) -> Floats:
+        rises = rows.each(lambda: np.einsum("ki,ki->i", slopes, change))
+        rises = rises if groups is None else groups.means(rises)
+        prices = inverse @ parts.total(lambda: stiff_held @ rises)
+        shifts = parts.each(lambda: stiffness * (rises - prices @ held))
+        shifts = shifts if groups is None else groups.spread(shifts)
+        return rows.each(lambda: slopes * shifts)
+
+    return of_any
 
 
 def _rows_are_stiff(objective: Objective, point: Point) -> bool:
@@ -173,7 +226,9 @@ def _between_groups(objective: Objective, point: Point, varying: NDArray[np.bool
     groups = objective.sample.groups
     assert groups is not None
     stiffness = objective.ambiguity.stiffness(point.worst, objective.sample, slice(None))
-    gradients = np.hstack([objective.data.sum_rows(groups.scaled(s)) for s in point.slopes])
+    gradients = objective.parts.total(
+        lambda: np.hstack([objective.data.sum_rows(groups.scaled(s)) for s in point.slopes])
+    )
     gradients -= stiffness @ gradients / (stiffness.sum() + 1e-300)
     gradients *= np.sqrt(stiffness)[:, None] * varying
     return gradients.T @ gradients

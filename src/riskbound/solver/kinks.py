@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riskbound.checks import Floats
+from riskbound.parts import WHOLE, Parts
 
 from .objective import Objective, Point
 
@@ -35,38 +36,46 @@ class SignEstimates:
 
         `step_length` is the share of a Newton step that led here, or zero if none did.
         """
-        x = point.loss.kink(point.scores, self._objective.targets)
-        if x is not None:
-            weights = point.worst.weights * self._factors(
-                "loss", x, point.smoothing.of_loss, step_length
-            )
+        parts, targets, worst = self._objective.parts, self._objective.targets, point.worst
+        if point.loss.has_kink:
+            loss, scores = point.loss, point.scores
+            x, width = parts.each(lambda: loss.kink(scores, targets)), point.smoothing.of_loss
+            weights = self._scale("loss", parts, worst.weights, x, width, step_length)
             point = point._replace(loss_weights=weights)
-        worst = point.worst
         if worst.excess is not None and worst.stiffness is not None:
-            stiffness = worst.stiffness * self._factors(
-                "set", worst.excess, point.smoothing.of_set, step_length
-            )
+            # Groups have their kink in their means, which are not held in parts.
+            parts = parts if self._objective.sample.groups is None else WHOLE
+            x, width = worst.excess, point.smoothing.of_set
+            stiffness = self._scale("set", parts, worst.stiffness, x, width, step_length)
             point = point._replace(worst=worst._replace(stiffness=stiffness))
         return point
 
-    def _factors(self, name: str, x: Floats, width: float, step_length: float) -> Floats:
-        """Return the primal–dual curvature over the true one."""
-        squares = np.square(x)
-        squares += width**2
-        sizes = np.sqrt(squares)
-        signs = estimates = x / sizes
-        if old := self._kinks.get(name):
-            estimates = old.estimates
-            if step_length:
-                moved = x - old.x
-                moved *= old.curvatures
-                moved *= 1 / min(step_length, 1)
-                moved += old.signs
-                # Stop one per cent short of ±1.
-                remnant = 0.01 * estimates
-                estimates = np.minimum(np.maximum(moved, remnant - 0.99), remnant + 0.99)
-        factors = 1 - estimates * signs
-        self._kinks[name] = _Kink(x, signs, factors / sizes, estimates)
-        factors *= squares
-        factors *= 1 / width**2
-        return factors.clip(0.5, np.inf, out=factors)
+    def _scale(
+        self, name: str, parts: Parts, values: Floats, x: Floats, width: float, step_length: float
+    ) -> Floats:
+        """Return `values` times the primal–dual curvature over the true one."""
+        old = self._kinks.get(name)
+        self._kinks[name], factors = parts.several(2, lambda: _move(old, x, width, step_length))
+        return parts.each(lambda: np.multiply(factors, values, out=factors))
+
+
+def _move(old: _Kink | None, x: Floats, width: float, step_length: float) -> tuple[_Kink, Floats]:
+    squares = np.square(x)
+    squares += width**2
+    sizes = np.sqrt(squares)
+    signs = estimates = x / sizes
+    if old is not None:
+        estimates = old.estimates
+        if step_length:
+            moved = x - old.x
+            moved *= old.curvatures
+            moved *= 1 / min(step_length, 1)
+            moved += old.signs
+            # Stop one per cent short of ±1.
+            remnant = 0.01 * estimates
+            estimates = np.minimum(np.maximum(moved, remnant - 0.99), remnant + 0.99)
+    factors = 1 - estimates * signs
+    kink = _Kink(x, signs, factors / sizes, estimates)
+    factors *= squares
+    factors *= 1 / width**2
+    return kink, factors.clip(0.5, np.inf, out=factors)

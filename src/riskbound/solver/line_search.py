@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from riskbound.checks import Floats
 
+from .foresight import Guess
 from .objective import Objective, Point, Smoothing
 
 _MAX_TRIALS = 40
@@ -20,14 +21,13 @@ class Line(NamedTuple):
     step: Floats
     step_scores: Floats
     slope: float
+    guess: Guess | None
 
     @classmethod
     def through(cls, objective: Objective, point: Point, step: Floats, slope: float) -> "Line":
         """Set out from `point`, with one pass over the data."""
-        step_scores = objective.data.scores(step)
-        return cls(
-            point.params, point.scores, point.value, point.smoothing, step, step_scores, slope
-        )
+        start = point.params, point.scores, point.value, point.smoothing
+        return cls(*start, step, objective.scores(step), slope, objective.guess_near(point))
 
 
 def search_line(
@@ -46,9 +46,10 @@ def search_line(
     longest = math.inf if objective.penalty.is_smooth else 1.0
 
     def move(length: float) -> Point:
-        scores = line.step_scores * length
-        scores += line.scores
-        return objective.at(line.params + length * line.step, scores, line.smoothing)
+        scores = objective.parts.each(lambda: _moved(line.scores, line.step_scores, length))
+        # The full step is tried in the pass that finds its scores, and is usually taken.
+        guess = line.guess if length == 1 else None
+        return objective.at(line.params + length * line.step, scores, line.smoothing, guess)
 
     short, long = _Trial(0.0, line.value, line.slope), None
     length = 1.0
@@ -70,6 +71,14 @@ def search_line(
             part = min(max(_interpolate(short, long, rounding), 1e-3), 0.9 if lower else 0.6)
             length = short.length + (long.length - short.length) * part
     return (move(short.length), short.length) if short.length else None
+
+
+def _moved(scores: Floats, step_scores: Floats, length: float) -> Floats:
+    if length == 1:
+        return scores + step_scores
+    moved = step_scores * length
+    moved += scores
+    return moved
 
 
 class _Trial(NamedTuple):

@@ -140,5 +140,6 @@ def _polish(
     elif not objective.penalty.makes_zeros:
         return point
     point = objective.with_smoothing(point, EXACT)
-    polished = objective.at(point.params + step, point.scores + objective.data.scores(step))
+    scores = objective.parts.each(lambda: point.scores + objective.scores(step))
+    polished = objective.at(point.params + step, scores)
     return polished if polished.value <= point.value * (1 + 1e-15) else point

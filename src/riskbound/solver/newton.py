@@ -9,7 +9,14 @@ import numpy as np
 from riskbound.checks import Floats
 
 from .costs import estimate_costs
-from .hessian import RowSample, draw_rows, full_hessian, hessian_product, shared_hessian
+from .hessian import (
+    RowSample,
+    draw_rows,
+    full_hessian,
+    hessian_product,
+    row_curvatures,
+    shared_hessian,
+)
 from .metrics import Cholesky, Operator, QuasiNewton, conjugate_gradients
 from .objective import Objective, Point
 from .preconditioners import Diagonal, stiffest_rows
@@ -84,7 +91,8 @@ class Newton:
         self.has_matrix = self._is_worth_forming()
         if self.has_matrix:
             return QuasiNewton(self._shared(plain, zero))
-        return self._by_products(plain, zero, Diagonal(plain, zero).inverse(), 0.2)
+        diagonal = Diagonal(plain, row_curvatures(plain, zero))
+        return self._by_products(plain, zero, diagonal.inverse(), 0.2)
 
     def exact_step(
         self, point: Point, gradient: Floats, n_rows: int
@@ -149,8 +157,8 @@ class Newton:
             return self._shared(objective, point)
         more = min(max(2 * self._n_stiff_rows, 256), data.n_rows, LARGEST_MATRIX)
         kernel = more**2 * (15 + more / 100 + 0.08 * data.row_times[0])
-        if self._n_products > 30 and kernel < spent / 3:
+        if self._n_products > 30 and kernel < spent / 3 and data.parts.is_whole:
             self._n_stiff_rows = more
         if self._n_stiff_rows:
             return stiffest_rows(objective, point, self._n_stiff_rows)
-        return Diagonal(objective, point).inverse()
+        return Diagonal(objective, row_curvatures(objective, point)).inverse()

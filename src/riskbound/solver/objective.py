@@ -1,5 +1,6 @@
 """The function that is minimised: the worst case of the row losses, plus a penalty."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -8,8 +9,10 @@ import numpy as np
 
 from riskbound.ambiguity import AmbiguitySet, ChiSquare, Maximiser, Sample
 from riskbound.checks import Floats, Indices
+from riskbound.parts import Parts
 
 from .blocks import Blocks
+from .foresight import Foresight, Guess
 from .losses import Loss, Targets
 from .penalty import Penalty
 
@@ -42,11 +45,15 @@ class Point(NamedTuple):
     loss: Loss
     smoothing: Smoothing
     loss_weights: Floats
+    foresight: Foresight | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Objective:
-    """Loss × ambiguity set × penalty, over blocks of rows."""
+    """Loss × ambiguity set × penalty, over blocks of rows.
+
+    Whatever has an entry for each row, here and in a `Point`, is reached through `parts`.
+    """
 
     data: Blocks
     targets: Targets
@@ -60,21 +67,52 @@ class Objective:
         """The shape of the parameters."""
         return self.loss.n_scores, self.data.n_columns
 
+    @property
+    def parts(self) -> Parts:
+        """Where the rows are."""
+        return self.data.parts
+
+    def scores(self, params: Floats) -> Floats:
+        """Return every row's scores, in one pass over the data."""
+        data = self.data
+        return data.parts.each(lambda: data.scores(params))
+
     def at(
-        self, params: Floats, scores: Floats | None = None, smoothing: Smoothing = EXACT
+        self,
+        params: Floats,
+        scores: Floats | None = None,
+        smoothing: Smoothing = EXACT,
+        guess: Guess | None = None,
     ) -> Point:
-        """Evaluate at `params`. Given their `scores`, this needs no pass over the data."""
+        """Evaluate at `params`. Given their `scores`, this needs no pass over the data.
+
+        With a `guess`, the gradient is prepared in the same pass as the scores.
+        """
         if scores is None:
-            scores = self.data.scores(params)
-        loss = self.loss.smoothed(smoothing.of_loss)
-        losses, slopes = self._evaluate_rows(loss, scores)
-        worst = self.ambiguity.maximise(losses, self.sample, smoothing.of_set)
+            scores = self.scores(params)
+        parts, data, sample, targets = self.parts, self.data, self.sample, self.targets
+        loss, foresight = self.loss.smoothed(smoothing.of_loss), None
+        losses, slopes = parts.several(2, lambda: _evaluate_rows(loss, scores, targets))
+        if guess is not None:
+            foresight = parts.each(lambda: Foresight.take(data, sample, losses, slopes, guess))
+        worst = self.ambiguity.maximise(losses, sample, smoothing.of_set)
+        if worst.slack or worst.gain == math.inf:
+            foresight = None
         value = worst.value + self.penalty.value(params)
-        return Point(params, scores, slopes, worst, value, loss, smoothing, worst.weights)
+        return Point(
+            params, scores, slopes, worst, value, loss, smoothing, worst.weights, foresight
+        )
+
+    def guess_near(self, point: Point) -> Guess | None:
+        """Return the guess for `at` near `point`, if it would save a pass that is worth saving."""
+        if self.parts.is_whole or not self.ambiguity.has_linear_weights:
+            return None
+        return None if self.is_near_kinks(point) else Guess.like(point.worst)
 
     def at_zero(self, smoothing: Smoothing = EXACT) -> Point:
         """Evaluate the all-zero model."""
-        scores = np.zeros((self.loss.n_scores, self.data.n_rows))
+        n_scores, targets = self.loss.n_scores, self.targets
+        scores = self.parts.each(lambda: np.zeros((n_scores, targets.shape[-1])))
         return self.at(np.zeros(self.shape), scores, smoothing)
 
     def with_smoothing(self, point: Point, smoothing: Smoothing) -> Point:
@@ -92,29 +130,32 @@ class Objective:
         """Return how far smoothing lifts the value above the tangent that the gradient gives."""
         if point.loss is self.loss:
             return point.worst.slack
-        return point.worst.value - self.tangent_height(
-            point.scores, self.targets, point.worst.weights, point.slopes
+        return point.worst.value - self.parts.total(
+            lambda: self.tangent_height(
+                point.scores, self.targets, point.worst.weights, point.slopes
+            )
         )
 
     def tangent_height(
         self, scores: Floats, targets: Targets, weights: Floats, slopes: Floats
     ) -> float:
-        """Return the height at `scores` of the weighted tangents that have these slopes."""
+        """Return the height at `scores` of one part's weighted tangents with these slopes."""
         height = 0.0
-        for rows in self._row_blocks(weights.size):
-            parts = scores[:, rows], targets[..., rows], slopes[:, rows]
-            height += float(weights[rows] @ self.loss.minorant(*parts))
+        for rows in _row_blocks(self.loss, weights.size):
+            block = scores[:, rows], targets[..., rows], slopes[:, rows]
+            height += float(weights[rows] @ self.loss.minorant(*block))
         return height
 
     def gradient(self, point: Point) -> Floats:
-        """Return the gradient of all but the L1 term, in one pass over the data."""
-        gradient = self.data.sum_rows(point.slopes * point.worst.weights)
+        """Return the gradient of all but the L1 term, in one pass over the data at most."""
+        gradient = self.parts.total(lambda: self._risk_gradient(point))
         self.penalty.coef(gradient)[...] += self.penalty.ridge * self.penalty.coef(point.params)
         return gradient
 
     def slope(self, point: Point, step: Floats, step_scores: Floats) -> float:
         """Return the gradient times `step`, whose scores are given."""
-        of_risk = np.vdot(point.slopes * point.worst.weights, step_scores)
+        slopes, weights = point.slopes, point.worst.weights
+        of_risk = self.parts.total(lambda: np.vdot(slopes * weights, step_scores))
         of_ridge = np.vdot(self.penalty.coef(point.params), self.penalty.coef(step))
         return float(of_risk + self.penalty.ridge * of_ridge)
 
@@ -124,11 +165,9 @@ class Objective:
 
     def on_rows(self, rows: Indices) -> Self:
         """Return the same problem on a copy of some rows."""
+        targets = self.parts.each(lambda: self.targets[..., rows])
         return replace(
-            self,
-            data=self.data.take(rows),
-            targets=self.targets[..., rows],
-            sample=self.sample.take(rows),
+            self, data=self.data.take(rows), targets=targets, sample=self.sample.take(rows)
         )
 
     def on_features(self, features: Indices) -> Self:
@@ -136,14 +175,25 @@ class Objective:
         penalty = self.penalty.on_features(features.size)
         return replace(self, data=self.data.take_features(features), penalty=penalty)
 
-    def _row_blocks(self, n_rows: int) -> Iterator[slice]:
-        size = max(_SCORES_IN_CACHE // self.loss.n_scores, 1024)
-        return (slice(start, start + size) for start in range(0, n_rows, size))
+    def _risk_gradient(self, point: Point) -> Floats:
+        if point.foresight is not None:
+            gradient = point.foresight.gradient(
+                self.data, self.sample, point.loss, self.targets, point.scores, point.worst
+            )
+            if gradient is not None:
+                return gradient
+        return self.data.sum_rows(point.slopes * point.worst.weights)
 
-    def _evaluate_rows(self, loss: Loss, scores: Floats) -> tuple[Floats, Floats]:
-        if scores.size <= 4 * _SCORES_IN_CACHE:
-            return loss.evaluate(scores, self.targets)
-        losses, slopes = np.empty(self.data.n_rows), np.empty_like(scores)
-        for rows in self._row_blocks(len(losses)):
-            losses[rows], slopes[:, rows] = loss.evaluate(scores[:, rows], self.targets[..., rows])
-        return losses, slopes
+
+def _row_blocks(loss: Loss, n_rows: int) -> Iterator[slice]:
+    size = max(_SCORES_IN_CACHE // loss.n_scores, 1024)
+    return (slice(start, start + size) for start in range(0, n_rows, size))
+
+
+def _evaluate_rows(loss: Loss, scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
+    if scores.size <= 4 * _SCORES_IN_CACHE:
+        return loss.evaluate(scores, targets)
+    losses, slopes = np.empty(scores.shape[1]), np.empty_like(scores)
+    for rows in _row_blocks(loss, len(losses)):
+        losses[rows], slopes[:, rows] = loss.evaluate(scores[:, rows], targets[..., rows])
+    return losses, slopes

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from riskbound.checks import Floats, Indices
+from riskbound.checks import Floats
 
 from .hessian import row_curvatures
 from .metrics import Cholesky, Operator, reciprocal
@@ -16,12 +16,10 @@ _BLEND = 0.3
 class Diagonal:
     """Scales each feature by its curvature about its own mean, so offsets do no harm."""
 
-    def __init__(self, objective: Objective, point: Point, without: Indices | None = None) -> None:
-        curvatures = row_curvatures(objective, point)
-        if without is not None:
-            curvatures[without] = 0
-        squares, sums = objective.data.second_moments(
-            lambda rows: (curvatures[None, rows], None), diagonal=True
+    def __init__(self, objective: Objective, curvatures: Floats) -> None:
+        data = objective.data
+        squares, sums = data.parts.total(
+            lambda: data.second_moments(lambda rows: (curvatures[None, rows], None), diagonal=True)
         )
         width = objective.data.n_features
         self.spreads, self.means, self.total = squares[0, :width], None, 0.0
@@ -59,12 +57,15 @@ def stiffest_rows(objective: Objective, point: Point, n_rows: int) -> Operator:
 
     Woodbury's identity does that with a matrix of `n_rows` squared. If those are all the rows,
     as in a short and wide table, the result is the inverse Hessian but for two directions.
+    The rows must be held whole.
     """
     curvatures = row_curvatures(objective, point)
     cut = curvatures.size - min(n_rows, curvatures.size)
     rows = np.sort(np.argpartition(curvatures, cut)[cut:])
     roots = np.sqrt(curvatures[rows])
-    whole, rest = Diagonal(objective, point), Diagonal(objective, point, without=rows)
+    whole = Diagonal(objective, curvatures)
+    curvatures[rows] = 0
+    rest = Diagonal(objective, curvatures)
     # The floor keeps the identity within what rounding allows.
     scales = reciprocal(_BLEND * rest.spreads + whole.ridge + 1e-10 * whole.spreads)
     data = objective.data if cut == 0 else objective.data.take(rows)

@@ -7,7 +7,7 @@ import numpy as np
 from riskbound.checks import Floats, Indices
 
 from .costs import estimate_costs
-from .hessian import RowSample, draw_rows, full_hessian, hessian_product
+from .hessian import RowSample, draw_rows, full_hessian, hessian_product, row_curvatures
 from .lasso_model import MatrixModel, Model, ProductModel, minimise_model
 from .newton import LARGEST_MATRIX, ROWS_PER_PARAMETER, Newton, Stepper
 from .norm_limit import step_within_limit
@@ -67,7 +67,8 @@ class ProximalNewton(Newton):
             model = MatrixModel(full_hessian(objective, point, drawn, True))
         else:
             times = hessian_product(objective, point)
-            model = ProductModel(times, Diagonal(objective, point), accuracy)
+            diagonal = Diagonal(objective, row_curvatures(objective, point))
+            model = ProductModel(times, diagonal, accuracy)
         self._last = _ProximalStepper(model, objective.penalty, columns, price)
         return self._last
 

@@ -17,6 +17,10 @@ from .objective import EXACT, Objective, Point
 from .smoothing import first_smoothing
 from .steering import Steering
 
+# In nanoseconds. Rows in parts cost a visit for every sum, however few they are.
+_STEP_WORTH_SAVING = 4e5
+_STEP_WORTH_VISITS = 2e7
+
 
 class Collapse(NamedTuple):
     """Zero is the optimum, as it is from this radius up."""
@@ -30,11 +34,12 @@ def find_start(objective: Objective, goal: Goal, guess: Floats | None = None) ->
     A classifier's losses all tie at zero, where the objective has a kink that traps solvers.
     So it starts lower than zero does, unless there is no such point.
     """
-    steering, smoothing = Steering(objective), None
+    steering, smoothing, like = Steering(objective), None, None
     if guess is None and (rough := _fit_sample(objective, goal)):
         guess, smoothing = rough.point.params, rough.smoothing
+        like = objective.guess_near(rough.point)
     if guess is not None:
-        point = objective.at(objective.penalty.shrink_inside(guess))
+        point = objective.at(objective.penalty.shrink_inside(guess), guess=like)
         if goal.ceiling is None or point.value < goal.ceiling:
             return Start(point, steering, smoothing)
         del point
@@ -62,11 +67,11 @@ def find_start(objective: Objective, goal: Goal, guess: Floats | None = None) ->
 
 
 def _leave_zero(objective: Objective, zero: Point, step: Floats) -> Point | None:
-    line = Line.through(objective, zero, step, 0.0)._replace(smoothing=EXACT)
+    line = Line.through(objective, zero, step, 0.0)._replace(smoothing=EXACT, guess=None)
     # Where all losses tie, the worst case's slope is the worst case of their slopes.
-    slope = objective.ambiguity.maximise(
-        np.einsum("ki,ki->i", zero.slopes, line.step_scores), objective.sample
-    ).value
+    rises = objective.parts.each(lambda: np.einsum("ki,ki->i", zero.slopes, line.step_scores))
+    slope = objective.ambiguity.maximise(rises, objective.sample).value
+    del rises
     return _search(objective, line._replace(slope=slope + objective.penalty.lasso_value(step)))
 
 
@@ -99,12 +104,13 @@ def _fit_sample(objective: Objective, goal: Goal) -> Outcome | None:
     rows = _sample_rows(objective)
     if rows is None:
         return None
+    smaller, ridge = objective.on_rows(rows), objective.penalty.ridge
+    n_rows = smaller.data.n_rows
     # A light ridge is kept as strong against the fewer rows, or they would overfit.
-    ridge = objective.penalty.ridge
-    ridge = max(ridge, min(ridge * objective.data.n_rows, 1) / rows.size)
-    smaller = replace(objective.on_rows(rows), penalty=replace(objective.penalty, ridge=ridge))
+    ridge = max(ridge, min(ridge * objective.data.n_rows, 1) / n_rows)
+    smaller = replace(smaller, penalty=replace(objective.penalty, ridge=ridge))
     # Nothing is gained by solving the sample more closely than it resembles the whole.
-    tol = 0.3 * objective.data.n_columns * objective.loss.n_scores / rows.size
+    tol = 0.3 * objective.data.n_columns * objective.loss.n_scores / n_rows
     rough = Goal(tol, 12, goal.scale, goal.ceiling, target=1e-3 * goal.scale, rough=True)
     start = find_start(smaller, rough)
     return minimise(smaller, start, rough) if isinstance(start, Start) else None
@@ -115,11 +121,11 @@ def _sample_rows(objective: Objective) -> Indices | None:
     n_rows = objective.data.n_rows
     # The sample is a copy, so it is held to a few numbers for each row of the table.
     wanted = int(min(n_rows / 8, max(4 * n_rows, 2**19) / (objective.data.row_cells + 1)))
-    if wanted < 20 * n_scores * n_columns or estimate_costs(objective).step < 4e5:
+    parts, tickets, shares = objective.parts, objective.data.tickets, objective.sample.shares
+    worthwhile = _STEP_WORTH_SAVING if parts.is_whole else _STEP_WORTH_VISITS
+    if wanted < 20 * n_scores * n_columns or estimate_costs(objective).step < worthwhile:
         return None
-    rows = np.flatnonzero(objective.data.tickets < N_TICKETS * wanted // n_rows)
-    if not wanted / 2 < rows.size < 2 * wanted:
-        return None  # Repeated rows share a ticket, and this table has few distinct ones.
-    if objective.sample.shares is not None and not objective.sample.shares[rows].any():
-        return None
-    return rows
+    rows = parts.each(lambda: np.flatnonzero(tickets < N_TICKETS * wanted // n_rows))
+    n_drawn, weighs = parts.total(lambda: (rows.size, int(shares is None or shares[rows].any())))
+    # Repeated rows share a ticket, so a table with few distinct ones may give any number.
+    return rows if weighs and wanted / 2 < n_drawn < 2 * wanted else None

@@ -16,7 +16,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from riskbound.adapters.options import check_ambiguity
 from riskbound.ambiguity import AmbiguitySet, ChiSquare
 from riskbound.checks import Floats, check_count, check_weights, refuse_masked
-from riskbound.linear.base import all_or_nothing, read_targets
+from riskbound.linear.base import all_or_nothing
+from riskbound.linear.inputs import read_targets
 
 from .objective import Problem
 from .tasks import Task

@@ -4,14 +4,32 @@ from typing import Any
 
 from scipy.sparse import issparse
 
+from riskbound.checks import Floats
+from riskbound.parts import WHOLE, Parts
+
 from .base import N_TICKETS, Blocks, Weigh
 from .dense import DenseBlocks
 from .sparse import SparseBlocks
 
-__all__ = ["N_TICKETS", "Blocks", "Weigh", "as_blocks"]
+__all__ = ["N_TICKETS", "Blocks", "Weigh", "as_blocks", "multiply"]
 
 
-def as_blocks(X: Any, *, intercept: bool, names: Any = None) -> Blocks:
+def as_blocks(X: Any, *, intercept: bool, names: Any = None, parts: Parts = WHOLE) -> Blocks:
     """Wrap an array or a sparse matrix. A value that is not finite is an error naming its cell."""
-    kind = SparseBlocks if issparse(X) else DenseBlocks
-    return kind(X, intercept=intercept, names=names)
+    data = _wrap(X, parts)
+    data.survey(names, intercept=intercept)
+    return data
+
+
+def multiply(X: Any, coef: Floats, names: Any = None) -> Floats:
+    """Return coef·Xᵀ, with the same check and no copy of `X`."""
+    return _wrap(X, WHOLE).checked_products(coef, names)
+
+
+def _wrap(X: Any, parts: Parts) -> Blocks:
+    kinds = set(parts.gather(lambda: (issparse(X), X.shape[1])))
+    if len(kinds) > 1:
+        found = " and ".join(f"{n} {'sparse' if s else 'dense'}" for s, n in sorted(kinds))
+        raise ValueError(f"The partitions of X must be alike, but they have {found} columns.")
+    sparse, n_features = kinds.pop()
+    return (SparseBlocks if sparse else DenseBlocks)(X, n_features, parts)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from riskbound.ambiguity.sample import Rows
 from riskbound.checks import Floats, Indices, describe_nonfinite, name_row
+from riskbound.parts import Parts
 
 N_TICKETS = 2**16
 CELLS_IN_CACHE = 65_536
@@ -25,10 +26,15 @@ class Blocks(ABC):
 
     With an intercept, a row is its features less `centre`, followed by a one. Parameters have
     shape (n_scores, n_columns), and values for each row have shape (n_scores, n_rows). Methods
-    that take `rows` cover only those, in ascending order.
+    that take `rows` cover only those, in ascending order. Scores and sums are those of one part.
 
     Attributes
     ----------
+    parts : Parts
+    n_rows, n_features : int
+        The shape of the whole table.
+    row_cells : float
+        The numbers stored for each row.
     tickets : ndarray of shape (n_rows,)
         A number under `N_TICKETS` for each row, as if at random, but set by the row's values
         alone. So samples drawn by ticket are the same in any row order, and come to no harm
@@ -37,20 +43,37 @@ class Blocks(ABC):
         Rows far from the rest, which no sample can stand in for.
     """
 
-    def __init__(self, X: Any, *, intercept: bool, names: Any = None) -> None:
-        self._X = X
-        self.n_rows, self.n_features = X.shape
+    tickets: NDArray[np.uint16]
+    wild_rows: Indices
+
+    def __init__(self, X: Any, n_features: int, parts: Parts) -> None:
+        self.parts = parts
+        self._hold(X, n_features)
         self.centre: Floats | None = None
         # The part of the centre that blocks still hold, to be taken from their products.
         self._late_shift: Floats | None = None
-        with np.errstate(all="ignore"):
-            keys = self._times(_key_weights(self.n_features), None)[0]
-            if not keys @ keys < LARGEST_VALUE**2:
-                self._refuse_bad_cell(names)
-            self.wild_rows = _outliers(keys)
-        self.tickets = _tickets(keys)
+
+    def survey(self, names: Any, *, intercept: bool) -> None:
+        """Check the values, and find the tickets, the wild rows and the centre, in one pass."""
+        keys = self.parts.each(lambda: self.checked_products(_key_weights(self.n_features), names))
+        self.wild_rows = _outliers(self.parts, keys, self.n_rows)
+        self.tickets = self.parts.each(lambda: _tickets(keys[0]))
         if intercept:
             self._choose_centre()
+
+    def checked_products(self, coef: Floats, names: Any) -> Floats:
+        """Return coef·Xᵀ, but refuse a cell that is not finite, or is large enough to overflow."""
+        with np.errstate(all="ignore"):
+            products = self._times(coef, None)
+            # A column that is multiplied only by zeros might not show its bad cells.
+            shown = (
+                products
+                if coef.any(axis=0).all()
+                else self._times(_key_weights(coef.shape[1]), None)
+            )
+            if not np.vdot(shown, shown) < LARGEST_VALUE**2:
+                self._refuse_bad_cell(names)
+        return products
 
     @property
     def n_columns(self) -> int:
@@ -61,11 +84,6 @@ class Blocks(ABC):
     @abstractmethod
     def row_times(self) -> tuple[float, float]:
         """Rough nanoseconds that a row adds to a product with a vector, and to a Gram matrix."""
-
-    @property
-    def row_cells(self) -> float:
-        """The numbers stored for each row."""
-        return float(self._X.size / self.n_rows)
 
     def scores(self, params: Floats, rows: Indices | None = None) -> Floats:
         """Return each row times the parameters."""
@@ -122,29 +140,30 @@ class Blocks(ABC):
 
     def take(self, rows: Indices) -> Self:
         """Return a copy of some rows, with the same centre and new tickets."""
-        part = self._with(self._gather(rows))
+        each, some = self.parts.each, copy.copy(self)
         # Rows drawn by ticket have low ones; an odd multiplier spreads them out again.
-        part.tickets = self.tickets[rows] * np.uint16(40_503)
-        part.wild_rows = np.flatnonzero(np.isin(rows, self.wild_rows))
-        return part
+        some.tickets = each(lambda: self.tickets[rows] * np.uint16(40_503))
+        some.wild_rows = each(lambda: np.flatnonzero(np.isin(rows, self.wild_rows)))
+        some._hold(each(lambda: self._gather(rows)), self.n_features)
+        return some
 
     def take_features(self, features: Indices) -> Self:
         """Return a copy of some features, and the intercept."""
-        part = self._with(self._gather_features(features))
+        some = copy.copy(self)
+        some._hold(self.parts.each(lambda: self._gather_features(features)), features.size)
         for name in ("centre", "_late_shift", "_early_shift"):
-            if getattr(part, name, None) is not None:
-                setattr(part, name, getattr(part, name)[features])
-        return part
+            if getattr(some, name, None) is not None:
+                setattr(some, name, getattr(some, name)[features])
+        return some
 
     @abstractmethod
     def row_products(self, feature_weights: Floats) -> Floats:
         """Return the weighted inner product of every two rows' features, less the centre."""
 
-    def _with(self, X: Any) -> Self:
-        part = copy.copy(self)
-        part._X = X
-        part.n_rows, part.n_features = X.shape
-        return part
+    def _hold(self, X: Any, n_features: int) -> None:
+        self._X, self.n_features = X, n_features
+        self.n_rows, n_cells = self.parts.total(lambda: (int(X.shape[0]), int(X.size)))
+        self.row_cells = n_cells / self.n_rows
 
     def _refuse_bad_cell(self, names: Any) -> None:
         cell = self._find_bad_cell()
@@ -180,10 +199,13 @@ class Blocks(ABC):
         return grams
 
     def _chunks(self, rows: Indices | None, size: int) -> Iterator[tuple[slice, Rows]]:
-        """Yield each block's place among `rows`, and its place in the data."""
-        for start in range(0, self.n_rows if rows is None else rows.size, size):
+        """Yield each block's place among `rows` and in the data: one empty block, if no other."""
+        for start in range(0, self._count(rows) or 1, size):
             place = slice(start, start + size)
             yield place, place if rows is None else rows[place]
+
+    def _count(self, rows: Indices | None) -> int:
+        return int(self._X.shape[0] if rows is None else rows.size)
 
     @abstractmethod
     def _times(self, coef: Floats, rows: Indices | None) -> Floats: ...
@@ -215,12 +237,18 @@ def _key_weights(n_features: int) -> Floats:
     return np.random.default_rng(0).uniform(1, 2, (1, n_features))
 
 
-def _outliers(keys: Floats) -> Indices:
-    if keys.size < 2000:
-        return np.empty(0, np.intp)  # Too few to be sampled.
-    distances = keys - keys.sum() / keys.size
-    np.abs(distances, out=distances)
-    return np.flatnonzero(distances > 16 * distances.sum() / keys.size)
+def _outliers(parts: Parts, keys: Floats, n_rows: int) -> Indices:
+    if n_rows < 2000:
+        return parts.each(lambda: np.empty(0, np.intp))  # Too few to be sampled.
+    mean = parts.total(lambda: keys.sum()) / n_rows
+
+    def measure() -> Floats:
+        distances: Floats = keys[0] - mean
+        return np.abs(distances, out=distances)
+
+    distances = parts.each(measure)
+    limit = 16 * parts.total(lambda: distances.sum()) / n_rows
+    return parts.each(lambda: np.flatnonzero(distances > limit))
 
 
 def _tickets(keys: Floats) -> NDArray[np.uint16]:

@@ -32,11 +32,10 @@ class DenseBlocks(Blocks):
 
     def _choose_centre(self) -> None:
         # A median, since one wild row would carry a mean far from all the others.
-        pilot = np.sort(self._X[:: max(self.n_rows // _PILOT_ROWS, 1)], axis=0).astype(np.float64)
-        last = len(pilot) - 1
-        self.centre = pilot[last // 2]
-        spread = pilot[last - last // 4] - pilot[last // 4]
-        spread = np.where(spread > 0, spread, pilot[last] - pilot[0])
+        found = self.parts.gather(lambda: _quartiles(self._X))
+        middle = found[0] if len(found) == 1 else np.median(found, axis=0)
+        self.centre, spread = middle[2], middle[3] - middle[1]
+        spread = np.where(spread > 0, spread, middle[4] - middle[0])
         if (np.abs(self.centre) <= 2 * spread).all():
             self.centre = np.zeros(self.n_features)
         elif (np.abs(self.centre) > _FAR_IN_SPREADS * np.where(spread > 0, spread, 1)).any():
@@ -45,7 +44,7 @@ class DenseBlocks(Blocks):
             self._late_shift = self.centre
 
     def _times(self, coef: Floats, rows: Indices | None) -> Floats:
-        products = np.empty((len(coef), self.n_rows if rows is None else rows.size))
+        products = np.empty((len(coef), self._count(rows)))
         for place, block in self._blocks(rows):
             np.matmul(coef, block.T, out=products[:, place])
         return products
@@ -104,3 +103,10 @@ class DenseBlocks(Blocks):
                 row, column = int(bad[0, 0] + place.start), int(bad[0, 1])
                 return row, column, float(self._X[row, column])
         return None
+
+
+def _quartiles(X: Any) -> Floats:
+    """Return each column's least value, quartiles and greatest value, on a few rows."""
+    pilot = np.sort(X[:: max(len(X) // _PILOT_ROWS, 1)], axis=0)
+    last = len(pilot) - 1
+    return pilot[[0, last // 4, last // 2, last - last // 4, last]].astype(np.float64, copy=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from riskbound.ambiguity.sample import Rows
 from riskbound.checks import Floats, Indices
+from riskbound.parts import Parts
 
 from .base import CELLS_IN_CACHE, LARGEST_VALUE, Blocks
 
@@ -17,8 +18,10 @@ from .base import CELLS_IN_CACHE, LARGEST_VALUE, Blocks
 class SparseBlocks(Blocks):
     """`Blocks` of a SciPy sparse matrix. Its centre is zero, as any other would fill it."""
 
-    def __init__(self, X: Any, *, intercept: bool, names: Any = None) -> None:
-        super().__init__(csr_array(X, dtype=np.float64), intercept=intercept, names=names)
+    def __init__(self, X: Any, n_features: int, parts: Parts) -> None:
+        if not all(parts.gather(lambda: isinstance(X, csr_array) and X.dtype == np.float64)):
+            X = parts.each(lambda: csr_array(X, dtype=np.float64))
+        super().__init__(X, n_features, parts)
 
     @property
     def row_times(self) -> tuple[float, float]:
@@ -46,11 +49,10 @@ class SparseBlocks(Blocks):
         sparse = 20 + 7 * (1.5 * self.row_cells + 1) * self.row_cells
         return sparse, 50 + 2 * self.n_features + 0.016 * self.n_features**2
 
-    def _with(self, X: Any) -> Self:
-        part = super()._with(X)
+    def _hold(self, X: Any, n_features: int) -> None:
+        super()._hold(X, n_features)
         for name in ("_transposed", "_by_row", "_by_column", "_gram_times"):
-            vars(part).pop(name, None)
-        return part
+            vars(self).pop(name, None)
 
     def _choose_centre(self) -> None:
         self.centre = np.zeros(self.n_features)

@@ -20,6 +20,7 @@ class Loss(ABC):
     """
 
     n_scores = 1
+    has_kink = False
 
     @abstractmethod
     def evaluate(self, scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
@@ -44,9 +45,9 @@ class Loss(ABC):
         """Return a loss that is no lower and has no kink sharper than `width`: this, if it can."""
         return self
 
-    def kink(self, scores: Floats, targets: Targets) -> Floats | None:
-        """Return each row's x, if smoothing replaces some |x| by √(x² + width²)."""
-        return None
+    def kink(self, scores: Floats, targets: Targets) -> Floats:
+        """Return each row's x, for a loss that `has_kink`: an |x| smoothed to √(x² + width²)."""
+        raise NotImplementedError
 
     def curvature_pairs(self, scores: Floats, targets: Targets) -> Floats:
         """Return each row's Hessian, with one line for each of `pair_indices`."""

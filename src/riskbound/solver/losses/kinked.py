@@ -14,6 +14,7 @@ from .base import Loss, Targets
 class _Kinked(Loss):
     """bend·|x| + tilt·x, for an x that is linear in the score. Smoothed, |x| is √(x² + width²)."""
 
+    has_kink = True
     width = 0.0
 
     def __init__(self, bend: float, tilt: float) -> None:

@@ -15,7 +15,7 @@ class Logistic(Loss):
     def evaluate(self, scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
         exponents = scores[0] * targets
         excess = None
-        if exponents.max() > _LARGEST_EXPONENT:
+        if exponents.max(initial=0) > _LARGEST_EXPONENT:
             # Out there the loss is linear to the last digit, and exp would overflow.
             excess = np.maximum(exponents - _LARGEST_EXPONENT, 0)
             np.minimum(exponents, _LARGEST_EXPONENT, out=exponents)

@@ -26,7 +26,7 @@ class Poisson(Loss):
         slopes = np.expm1(misses)
         slopes *= counts + zero
         slopes += zero
-        if misses.min() < -10:
+        if misses.min(initial=0) < -10:
             # Adding the one back has left a tiny mean few digits.
             slopes[zero] = np.exp(misses[zero])
         misses *= counts

@@ -1,0 +1,24 @@
+"""The `ambiguity` option, as every estimator takes it."""
+
+from typing import Any
+
+from .base import AmbiguitySet
+from .chi_square import ChiSquare
+
+
+def check_ambiguity(ambiguity: object) -> AmbiguitySet:
+    """Return the set that the option stands for: None is `ChiSquare()`."""
+    if not isinstance(ambiguity, AmbiguitySet | None):
+        raise TypeError(
+            "ambiguity must be an ambiguity set, such as ChiSquare(0.1) or CVaR(0.5); "
+            f"got {ambiguity!r}."
+        )
+    return ChiSquare() if ambiguity is None else ambiguity
+
+
+def with_default_set(params: dict[str, Any], current: AmbiguitySet | None) -> dict[str, Any]:
+    """Return arguments for `set_params` with which `ambiguity__radius` also works on None."""
+    nested = any(name.startswith("ambiguity__") for name in params)
+    if nested and params.get("ambiguity", current) is None:
+        return params | {"ambiguity": ChiSquare()}
+    return params
