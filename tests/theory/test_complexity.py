@@ -45,13 +45,13 @@ def test_exact_complexity_is_the_definition(table):
 @given(TABLES)
 def test_linear_complexity_is_that_of_the_balls_corners(X):
     def complexity(norm):
-        return th.linear_rademacher_complexity(X, radius=3, norm=norm).estimate
+        return th.linear_rademacher_complexity(X, coefficient_bound=3, order=norm).estimate
 
     assert complexity(1) == pytest.approx(th.rademacher_complexity(3 * X).estimate)
     corners = 3 * X @ all_signs(X.shape[1]).T
     assert complexity(math.inf) == pytest.approx(th.rademacher_complexity(corners).estimate)
     assert complexity(1 + 1e-9) == pytest.approx(complexity(1))
-    assert complexity(2) <= th.linear_rademacher_bound(X, radius=3) * (1 + 1e-12)
+    assert complexity(2) <= th.linear_rademacher_bound(X, coefficient_bound=3) * (1 + 1e-12)
 
 
 def test_linear_complexity_against_a_conic_solver():
@@ -59,23 +59,25 @@ def test_linear_complexity_against_a_conic_solver():
     weights = cp.Variable((8, 4))
     scores = cp.sum(cp.multiply(all_signs(3) @ X, weights)) / 24
     best = cp.Problem(cp.Maximize(scores), [cp.norm(w, 3) <= 2 for w in weights]).solve("CLARABEL")
-    assert th.linear_rademacher_complexity(X, radius=2, norm=3).estimate == pytest.approx(best)
+    assert th.linear_rademacher_complexity(
+        X, coefficient_bound=2, order=3
+    ).estimate == pytest.approx(best)
 
 
 @pytest.mark.parametrize(("n", "heads"), [(1, 0), (1, 1), (5, 2), (12, 12), (16, 3)])
 def test_coin_complexity_is_the_enumerated_one(n, heads):
     enumerated = th.rademacher_complexity(np.tile(coin_losses(n, heads), 5))
-    assert th.coin_rademacher_complexity(n, heads=heads) == pytest.approx(enumerated.estimate)
+    assert th.coin_rademacher_complexity(n) == pytest.approx(enumerated.estimate)
 
 
 def test_coin_complexity_of_a_long_sample_meets_its_limit():
-    assert th.coin_rademacher_complexity(10**6, heads=500_000) == pytest.approx(
+    assert th.coin_rademacher_complexity(10**6) == pytest.approx(
         math.sqrt(2e-6 / math.pi), rel=1e-5
     )
 
 
 def test_monte_carlo_upper_bound_covers_the_exact_complexity():
-    losses, truth = coin_losses(100, 30), th.coin_rademacher_complexity(100, heads=30)
+    losses, truth = coin_losses(100, 30), th.coin_rademacher_complexity(100)
     found = [
         th.rademacher_complexity(losses, n_draws=5, random_state=seed, failure_chance=0.3)
         for seed in range(400)
@@ -99,12 +101,12 @@ def test_monte_carlo_is_reproducible_over_many_blocks_and_leaves_its_input():
 def test_uniform_bounds_on_the_coin_losses(n, p):
     heads = np.arange(n + 1)
     chances, gaps = stats.binom.pmf(heads, n, p), np.abs(heads / n - p)
-    seen = np.array([th.coin_rademacher_complexity(n, heads=k) for k in heads])
-    assert chances @ gaps <= th.symmetrisation_bound(chances @ seen)
-    fixed = th.rademacher_width(n, complexity=chances @ seen, bounds=(0, 1), empirical=False)
+    seen = th.coin_rademacher_complexity(n)
+    assert chances @ gaps <= th.symmetrization_bound(seen)
+    fixed = th.rademacher_width(n, complexity=seen, bounds=(0, 1), empirical=False)
     assert th.coin_width(n, p=p, action=0.3) <= th.coin_width(n, p=p) <= fixed
-    widths = [th.rademacher_width(n, complexity=each, bounds=(0, 1)) for each in seen]
-    assert chances[gaps > widths].sum() <= 0.05
+    sampled = th.rademacher_width(n, complexity=seen, bounds=(0, 1))
+    assert chances[gaps > sampled].sum() <= 0.05
 
 
 def exact_coin_tail(t, n, p, action):
@@ -153,12 +155,12 @@ def test_vc_bound_holds_for_every_threshold_at_once(n):
     assert (points > limits).any(axis=1).mean() <= 0.05
 
 
-@pytest.mark.parametrize("scale", [0.15, 0.5, 3])
-def test_ball_covering_number_passes_a_greedy_cover(scale):
+@pytest.mark.parametrize("resolution", [0.15, 0.5, 3])
+def test_ball_covering_number_passes_a_greedy_cover(resolution):
     left = np.random.default_rng(0).uniform(-1, 1, (20_000, 2))
     left, centres = left[np.linalg.norm(left, axis=1) <= 1], 0
     while len(left):
-        left, centres = left[2 * np.linalg.norm(left - left[0], axis=1) > scale], centres + 1
+        left, centres = left[2 * np.linalg.norm(left - left[0], axis=1) > resolution], centres + 1
     assert math.log(centres) <= th.ball_log_covering_number(
-        scale, dimension=2, radius=1, lipschitz=2
+        resolution, dimension=2, coefficient_bound=1, lipschitz=2
     )

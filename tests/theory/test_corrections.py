@@ -70,7 +70,7 @@ def test_exact_expansion_needs_a_sample_size_that_grows_with_rho():
     assert ChiSquare(rho=200).worst_case([0, 1] * 88).value == 1
     assert inexact_chance(176, 200) > 0.999999 > 0.02 > math.exp(-176 / 44)
     setting = {"variance": 0.25, "rho": 200, "bounds": (0, 1)}
-    with pytest.raises(ValueError, match="44ρ"):
+    with pytest.raises(ValueError, match="which is 35,200"):
         th.expansion_tail(176, **setting)
     n = th.expansion_sample_size(**setting)
     assert inexact_chance(n, 200) <= th.expansion_tail(n, **setting)
@@ -82,7 +82,7 @@ def test_fast_rate_needs_a_positive_tolerance():
     assert (excess > 0).all()
     risk = {"growth": 0.5, "growth_radius": 2}
     with pytest.raises(ValueError, match="tolerance"):
-        th.localisation_radius(0, **risk)
+        th.localization_radius(0, **risk)
     tolerance = th.fast_rate_tolerance(
         2000, rho=0, lipschitz=1.5, local_complexity="linear", **risk
     )
@@ -146,3 +146,9 @@ def test_sample_hoffman_constant_does_not_approach_the_true_one():
 def test_amendment_keeps_the_floor_that_its_proof_needs():
     tails = [th.square_drop_tail(1, sensitivity=v, max_square_drop=1) for v in (0.01, 0.25)]
     assert tails == pytest.approx([math.exp(-1 / 2)] * 2)
+
+
+def test_norm_of_a_length_passes_root_d_times_the_norm_of_a_projection():
+    # On the unit circle every projection has the same law, and every length is 1.
+    projection = np.cos(np.linspace(0, np.pi, 2000, endpoint=False))
+    assert th.orlicz_norm([1]) / th.orlicz_norm(projection) > 1.03 * math.sqrt(2)

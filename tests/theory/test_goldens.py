@@ -14,12 +14,12 @@ MEAN, SAMPLE_VARIANCE = A.mean(), A.var(ddof=1)
 UNIT = {"bounds": (0, 1)}
 DOWN = {"side": "lower", "max_drop": 1}
 BALL = {"expected_top": 50, "norm_bound": 1}
-COVER = {"log_covering_number": math.log(1000), "scale": 0, "rho": 105.2602227, **UNIT}
+COVER = {"log_covering_number": math.log(1000), "resolution": 0, "rho": 105.2602227, **UNIT}
 LOCAL = {"max_loss": 1, "fixed_point": 1e-5}
 LINEAR = {"lipschitz": 1, "growth": 1, "growth_radius": 1, "local_complexity": "linear"}
 EIGEN = {"dimension": 2, "gap": 1, "subgaussian_norm": 1}
 LASSO = {"target_moment": 1, "feature_subgaussian_norm": 1, "target_subgaussian_norm": 1}
-WIDE = {"sensitivity": 2, "bad_chance": 1e-4, "diameter": 1}
+WIDE = {"condition": 2, "bad_chance": 1e-4, "diameter": 1}
 TILTED = {"deviation": 0.2, "gradient_norm": 0.5, "curvature": 2, "comparator_penalty": 0.3}
 
 MAURER = [
@@ -55,13 +55,13 @@ NOTEBOOK = [
     ("0.0111090", lambda: th.chernoff_tail(3, log_mgf=lambda tilt: tilt**2 / 2)),
     ("0.2706706", lambda: th.hoeffding_tail(0.1, 100, sigma=0.5)),
     ("0.0727895", lambda: th.union_width(1000, sigma=0.5, n_functions=1000)),
-    ("0.2000000", lambda: th.symmetrisation_bound(0.1)),
+    ("0.2000000", lambda: th.symmetrization_bound(0.1)),
     ("0.2387023", lambda: th.rademacher_width(1000, complexity=0.1, empirical=False, **UNIT)),
     ("0.3161068", lambda: th.rademacher_width(1000, complexity=0.1, **UNIT)),
     ("0.2500000", lambda: th.rademacher_complexity(np.eye(4)).estimate),
     ("0.4267767", lambda: th.linear_rademacher_complexity(np.eye(2)[[0, 0, 1, 1]]).estimate),
-    ("0.3750000", lambda: th.coin_rademacher_complexity(4, heads=2)),
-    ("0.0795892", lambda: th.coin_rademacher_complexity(100, heads=50)),
+    ("0.3750000", lambda: th.coin_rademacher_complexity(4)),
+    ("0.0795892", lambda: th.coin_rademacher_complexity(100)),
     ("0.1962866", lambda: th.vc_bound(0.1, 10_000, dimension=10)),
     ("0.1284209", lambda: th.binary_kl_inverse(0.1, (10 * math.log(25) + math.log(640)) / 1e4)),
     ("0.1354684", lambda: th.binary_kl_inverse(0.1, (50 + math.log(4000)) / 1e4)),
@@ -101,14 +101,14 @@ ESCANDE = [
     ("0.215443", lambda: th.stability_distance(0.1, growth=2, growth_exponent=2.5)),
     (
         "2.63449",
-        lambda: th.minimizer_moment(100, sensitivity=1, bad_chance=0.01, growth_exponent=2.5),
+        lambda: th.minimizer_moment(100, condition=1, bad_chance=0.01, growth_exponent=2.5),
     ),
-    ("0.640000", lambda: th.minimizer_moment(100, sensitivity=1)),
+    ("0.640000", lambda: th.minimizer_moment(100, condition=1)),
     ("1.616000", lambda: th.minimizer_moment(1000, **WIDE)),
-    ("2.84481", lambda: th.minimizer_radius(100, sensitivity=1)),
-    ("1.71194", lambda: th.minimizer_radius(10**6, sensitivity=1, growth_exponent=2.5)),
-    ("0.0423630", lambda: th.minimizer_radius(10**4, sensitivity=1, smoothness_exponent=1.5)),
-    ("3.80897", lambda: th.quadratic_minimizer_radius(100, sensitivity=1)),
+    ("2.84481", lambda: th.minimizer_radius(100, condition=1)),
+    ("1.71194", lambda: th.minimizer_radius(10**6, condition=1, growth_exponent=2.5)),
+    ("0.0423630", lambda: th.minimizer_radius(10**4, condition=1, smoothness_exponent=1.5)),
+    ("3.80897", lambda: th.quadratic_minimizer_radius(100, condition=1)),
     ("5.83405", lambda: th.quadratic_minimizer_radius(1000, failure_chance=0.0101, **WIDE)),
     ("0.0482745", lambda: th.stability_radius(10**4, smoothness=1, growth=0.2)),
     ("0.193098", lambda: th.stability_radius(100, smoothness=2, growth=1)),
@@ -132,8 +132,11 @@ ESCANDE = [
     ("0.705027", lambda: th.eigenvector_error(10**6, **EIGEN).radius),
     ("1.61803", lambda: th.lasso_hoffman_constant([[1]], penalty=1)),
     ("3.03303", lambda: th.lasso_hoffman_constant(np.eye(2), penalty=0.5)),
-    ("0.00318305", lambda: th.lasso_growth([[1]], penalty=1, target_norm=1, radius=2)),
-    ("0.000937103", lambda: th.lasso_growth(np.eye(2), penalty=0.5, target_norm=1, radius=2)),
+    ("0.00318305", lambda: th.lasso_growth([[1]], penalty=1, target_norm=1, coefficient_bound=2)),
+    (
+        "0.000937103",
+        lambda: th.lasso_growth(np.eye(2), penalty=0.5, target_norm=1, coefficient_bound=2),
+    ),
     ("35.9073", lambda: th.lasso_error(10**6, feature_moments=[[1]], penalty=1, **LASSO).radius),
     (
         "1005.33",
@@ -174,12 +177,15 @@ ESCANDE = [
 ]
 ORACLE = [
     ("0.0200000", lambda: th.oracle_inequality(deviation=0.1, curvature=1).excess_risk),
-    ("0.5000000", lambda: th.oracle_inequality(deviation=0.1, curvature=1).rho),
-    ("0.0266667", lambda: th.oracle_inequality(deviation=0.1, curvature=1, rho=0.25).excess_risk),
-    ("0.8025000", lambda: th.oracle_inequality(rho=0.5, **TILTED).excess_risk),
+    ("0.5000000", lambda: th.oracle_inequality(deviation=0.1, curvature=1).absorbed),
+    (
+        "0.0266667",
+        lambda: th.oracle_inequality(deviation=0.1, curvature=1, absorbed=0.25).excess_risk,
+    ),
+    ("0.8025000", lambda: th.oracle_inequality(absorbed=0.5, **TILTED).excess_risk),
     ("0.5000000", lambda: th.oracle_inequality(**TILTED).excess_risk),
     ("1.0000000", lambda: th.oracle_inequality(**TILTED).distance),
-    ("0.1333333", lambda: th.oracle_inequality(**TILTED).rho),
+    ("0.1333333", lambda: th.oracle_inequality(**TILTED).absorbed),
 ]
 GOLDENS = MAURER + NOTEBOOK + DUCHI_NAMKOONG + ESCANDE + ORACLE
 

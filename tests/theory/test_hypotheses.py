@@ -1,47 +1,18 @@
 """Inputs outside a result's hypotheses are refused, by name."""
 
 import ast
-import doctest
-import inspect
 import json
 import math
 import re
 import subprocess
 import sys
-from functools import wraps
 from pathlib import Path
 
 import numpy as np
 import pytest
+from theory_calls import FUNCTIONS, example_call, numbers_in
 
 from riskbound import theory as th
-
-FUNCTIONS = [name for name in th.__all__ if inspect.isfunction(getattr(th, name))]
-
-
-def example_call(name):
-    """Return the arguments of the call in a function's docstring."""
-    function, calls = getattr(th, name), []
-
-    @wraps(function)
-    def recorded(*args, **kwargs):
-        calls.append(inspect.signature(function).bind(*args, **kwargs))
-        return function(*args, **kwargs)
-
-    names = {"np": np, "math": math, "print": str, name: recorded}
-    for example in doctest.DocTestParser().get_examples(function.__doc__):
-        exec(example.source, names)
-    calls[0].apply_defaults()
-    return dict(calls[0].arguments)
-
-
-def numbers_in(arguments):
-    unchecked = {"random_state", "max_drop"}
-    return [
-        key
-        for key, value in arguments.items()
-        if type(value) in (int, float) and key not in unchecked
-    ]
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
@@ -57,7 +28,7 @@ def test_every_number_is_checked(name):
             with pytest.raises(error, match=rf"\b{key}\b"):
                 function(**arguments | {key: bad})
     if "confidence_level" in arguments:
-        arguments |= {"confidence_level": None}
+        arguments = arguments | {"confidence_level": None}
         for key, bad in (
             ("confidence_level", 0.05),
             ("confidence_level", 1),
@@ -115,8 +86,7 @@ REFUSALS = [
     ),
     ("rademacher_complexity", {"loss_matrix": [1, 2]}, "must be a matrix"),
     ("rademacher_complexity", {"loss_matrix": [[1, 2], [3]]}, "rows of equal length"),
-    ("linear_rademacher_complexity", {"norm": 0.5}, "norm"),
-    ("coin_rademacher_complexity", {"heads": 101}, "heads ≤ n"),
+    ("linear_rademacher_complexity", {"order": 0.5}, "order"),
     ("coin_width", {"n": 10**8}, "at most 10,000,000 tosses"),
     ("coin_sample_size", {"t": 1e-200}, "tosses"),
     ("sine_frequency", {"labels": [1, 0]}, "labels of −1 or 1; got row=1"),
@@ -124,7 +94,8 @@ REFUSALS = [
     ("expansion_tail", {"n": 175}, "which is 176"),
     ("expansion_sample_size", {"variance": 0}, "variance"),
     ("covering_risk_bound", {"rho": 105}, "rho ≥ 9t, which is 105.2602227"),
-    ("covering_risk_bound", {"bounds": (0, 1000)}, "n ≥ 8M²/t"),
+    ("uniform_bernstein_width", {"max_variance": 0.01}, "variance ≤ max_variance"),
+    ("local_bernstein_width", {"n": 2}, "t < n"),
     ("covering_risk_bound", {"robust_risk": 1.1}, "robust_risk from 0 to 1"),
     ("local_rho", {"n": 3}, "t < n"),
     ("local_rho", {"max_loss": 0.5}, "max_loss ≥ 1"),
@@ -134,7 +105,7 @@ REFUSALS = [
     ("subroot_fixed_point", {"psi": lambda r: r / 2}, "psi(r)/√r never rises"),
     ("subroot_fixed_point", {"psi": lambda r: 1 / (1 + r)}, "never falls"),
     ("subroot_fixed_point", {"psi": lambda r: 0}, "above 0"),
-    ("localisation_radius", {"tolerance": 0.6}, "tolerance ≤ growth·growth_radius^γ/2"),
+    ("localization_radius", {"tolerance": 0.6}, "tolerance ≤ growth·growth_radius^γ/2"),
     ("fast_rate_tolerance", {"n": 100}, "takes more rows"),
     ("fast_rate_tolerance", {"growth_exponent": 1}, "above 1"),
     ("fast_rate_tolerance", {"local_complexity": 0.1}, "local_complexity"),
@@ -147,13 +118,13 @@ REFUSALS = [
     ("eigenvector_error", {"dimension": 1}, "dimension"),
     ("lasso_hoffman_constant", {"A": np.eye(5)}, "at most 4 features"),
     ("lasso_hoffman_constant", {"A": np.ones((200, 4))}, "subsets of rows"),
-    ("lasso_growth", {"radius": 0.5}, "radius > target_norm²"),
+    ("lasso_growth", {"coefficient_bound": 0.5}, "coefficient_bound > target_norm²"),
     ("lasso_error", {"feature_moments": np.ones((2, 2)) / 4}, "positive definite"),
     ("lasso_error", {"feature_moments": [[1, 0.1], [0, 1]]}, "symmetric"),
     ("lasso_error", {"feature_moments": [[1, 0]]}, "square"),
     ("lasso_error", {"feature_moments": [[2]]}, "largest_feature_moment"),
     ("lasso_error", {"target_moment": 2}, "target_moment=2"),
-    ("oracle_inequality", {"rho": 1}, "below 1"),
+    ("oracle_inequality", {"absorbed": 1}, "below 1"),
     ("oracle_inequality", {"curvature": 0}, "curvature"),
     ("fixed_design_oracle", {"rank": 201}, "rank ≤ n"),
     ("random_design_oracle", {"x_bound": 0.9}, "‖x‖ ≤ x_bound; got row=0"),

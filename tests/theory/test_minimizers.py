@@ -47,8 +47,8 @@ def test_bad_samples_count_against_the_confidence():
         == math.inf
     )
     for radius in th.minimizer_radius, th.quadratic_minimizer_radius:
-        assert radius(50, sensitivity=1, bad_chance=0.06) == math.inf
-    assert th.minimizer_moment(50, sensitivity=1, bad_chance=0.76) == math.inf
+        assert radius(50, condition=1, bad_chance=0.06) == math.inf
+    assert th.minimizer_moment(50, condition=1, bad_chance=0.76) == math.inf
 
 
 @given(st.lists(st.tuples(st.floats(-5, 5), st.floats(-5, 5)), min_size=1))
@@ -74,7 +74,7 @@ def test_general_bounds_match_their_printed_form(alpha, gamma, L, p, diameter):
         2 * rate**0.5 + rate
     )
     power += (k ** (q / beta) + 2 ** (2 + 1 / Q) * n ** (1 - 1 / Q)) * p ** (q / (2 * beta))
-    setting = {"sensitivity": L, "bad_chance": p, "diameter": diameter}
+    setting = {"condition": L, "bad_chance": p, "diameter": diameter}
     exponents = {"growth_exponent": beta, "smoothness_exponent": alpha}
     moment = L ** (beta / gamma) * (c1 * n ** (-alpha / gamma) + k * p**0.5)
     assert th.minimizer_moment(n, **setting, **exponents) == pytest.approx(moment, rel=1e-9, abs=0)
@@ -86,9 +86,9 @@ def test_general_bounds_match_their_printed_form(alpha, gamma, L, p, diameter):
 
 def test_close_exponents_neither_overflow_nor_give_nan():
     close = {"smoothness_exponent": 1.999}
-    assert th.minimizer_radius(10, sensitivity=1, bad_chance=0.01, **close) == math.inf
-    assert th.minimizer_moment(10**9, sensitivity=1, **close) == 0
-    assert th.minimizer_radius(10, sensitivity=0) == 0
+    assert th.minimizer_radius(10, condition=1, bad_chance=0.01, **close) == math.inf
+    assert th.minimizer_moment(10**9, condition=1, **close) == 0
+    assert th.minimizer_radius(10, condition=0) == 0
 
 
 @pytest.mark.parametrize("beta", [1.5, 2, 2.5])
@@ -97,7 +97,7 @@ def test_general_bounds_for_a_power_objective(beta, n):
     # The loss |θ|^β/β − θx, with x = ±1, has τ = 1/β and a ≤ 2. The fit is average^(1/(β − 1)).
     halves, chances = coin_errors(n, 0.5)
     errors = (2 * halves) ** (1 / (beta - 1))
-    setting = {"sensitivity": 2 * beta, "growth_exponent": beta}
+    setting = {"condition": 2 * beta, "growth_exponent": beta}
     assert chances[errors > th.minimizer_radius(n, **setting)].sum() <= 0.05
     assert chances @ errors**beta <= th.minimizer_moment(n, **setting)
 
@@ -158,7 +158,9 @@ def test_lasso_growth_holds_over_its_ball(seed):
         [best, radius * rng.dirichlet(np.ones(4), 2000)[:, :3] * rng.choice([-1, 1], (2000, 3))]
     )
     objective = ((points @ A.T - b) ** 2).sum(axis=1) / 2 + penalty * np.abs(points).sum(axis=1)
-    growth = th.lasso_growth(A, penalty=penalty, target_norm=np.linalg.norm(b), radius=radius)
+    growth = th.lasso_growth(
+        A, penalty=penalty, target_norm=np.linalg.norm(b), coefficient_bound=radius
+    )
     assert (objective - objective[0] >= growth * ((points - best) ** 2).sum(axis=1)).all()
 
 
@@ -183,17 +185,17 @@ def test_best_rho_beats_a_search(Z, curvature, G, P):
     setting = {"deviation": Z, "curvature": curvature, "gradient_norm": G, "comparator_penalty": P}
     best = th.oracle_inequality(**setting)
     search = optimize.minimize_scalar(
-        lambda rho: th.oracle_inequality(rho=rho, **setting).excess_risk,
+        lambda rho: th.oracle_inequality(absorbed=rho, **setting).excess_risk,
         bounds=(1e-9, 1 - 1e-9),
         options={"xatol": 1e-12},
     )
     assert best.excess_risk == pytest.approx(search.fun)
-    assert best.rho == pytest.approx(search.x, rel=1e-3)
+    assert best.absorbed == pytest.approx(search.x, rel=1e-3)
 
 
 def test_oracle_inequality_leaves_a_large_baseline_alone():
     # R(θ) = 10 + θ²/2 and Rₙ(θ) = R(θ) − θ/10, so the fit is 0.1 and its risk 10.005.
-    bound = th.oracle_inequality(deviation=0.1, curvature=1, rho=0.5)
+    bound = th.oracle_inequality(deviation=0.1, curvature=1, absorbed=0.5)
     assert 10.005 <= 10 + bound.excess_risk == pytest.approx(10.02)
 
 
@@ -231,7 +233,7 @@ def test_fixed_design_oracle_covers_the_lasso(penalty):
     targets = (X @ truth)[:, None] + 2 * rng.normal(size=(200, 300))
     fits = Lasso(alpha=penalty, fit_intercept=False).fit(X, targets).coef_
     excess = ((X @ (fits - truth).T) ** 2).mean(axis=0) / 2
-    bound = th.fixed_design_oracle(200, rank=8, noise=2, comparator_penalty=1.5 * penalty)
+    bound = th.fixed_design_oracle(200, rank=8, sigma=2, comparator_penalty=1.5 * penalty)
     assert (excess > bound.excess_risk).mean() <= 0.05
     assert bound.excess_risk <= 12 * np.quantile(excess, 0.95)
 

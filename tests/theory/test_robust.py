@@ -60,7 +60,7 @@ def test_risk_bounds_over_many_independent_rare_losses(n):
     shares = rng.binomial(n, rates, size=(20, 40)) / n
     # Each model's cf has E(cf)² ≤ r, so Massart's argument and Bernstein's bound the class.
     log_size = math.log(40)
-    cover = {"log_covering_number": log_size, "scale": 0, **UNIT}
+    cover = {"log_covering_number": log_size, "resolution": 0, **UNIT}
     cover["rho"] = th.covering_rho(log_covering_number=log_size)
     fixed = th.subroot_fixed_point(lambda r: math.sqrt(2 * r * math.log(41) / n) + math.log(41) / n)
     local = {"max_loss": 1, "fixed_point": fixed}
@@ -92,12 +92,13 @@ def test_second_moment_bound_has_the_corrected_constants():
     )
 
 
-def test_covering_bound_pays_for_its_scale_and_takes_huge_covers():
+def test_covering_bound_pays_for_its_resolution_and_takes_huge_covers():
     setting = {"log_covering_number": 5000, **UNIT}
     rho = th.covering_rho(log_covering_number=5000)
     assert rho == pytest.approx(9 * (5000 + math.log(120)))
     coarse, fine = (
-        th.covering_risk_bound(0.1, 10**6, rho=rho, scale=scale, **setting) for scale in (0.01, 0)
+        th.covering_risk_bound(0.1, 10**6, rho=rho, resolution=resolution, **setting)
+        for resolution in (0.01, 0)
     )
     assert coarse - fine == pytest.approx((2 + 4 * math.sqrt(2 * rho / 9e6)) * 0.01)
 
@@ -144,7 +145,7 @@ def test_fast_rate_tolerance_is_the_least_that_meets_both_conditions(gamma, rho,
         n, rho=rho, lipschitz=K, local_complexity=lambda d: complexity, **risk
     )
     assert slack(found * (1 - 1e-9)) < 0 < slack(found * (1 + 1e-9))
-    assert growth * th.localisation_radius(found, **risk) ** gamma == pytest.approx(2 * found)
+    assert growth * th.localization_radius(found, **risk) ** gamma == pytest.approx(2 * found)
 
 
 def test_fast_rate_for_linear_scores_when_noise_dominates():
@@ -171,10 +172,10 @@ def test_fast_rate_holds_for_every_near_minimiser_of_a_squared_loss():
     assert stats.binom.pmf(np.arange(1, n), n, p)[missed].sum() <= 0.05
 
 
-def test_localised_deviation_tail_for_a_linear_loss():
+def test_localized_deviation_tail_for_a_linear_loss():
     # With loss 3θz, z = ±1 and |θ| ≤ ½, the deviation is 1.5·|average z|, and R is its mean.
     heads = np.arange(201)
     chances, deviations = stats.binom.pmf(heads, 200, 0.5), 1.5 * np.abs(heads / 100 - 1)
     for t in np.linspace(0.01, 1, 20):
         missed = deviations >= 2 * chances @ deviations + t
-        assert chances[missed].sum() <= th.localised_deviation_tail(t, 200, lipschitz=3, radius=0.5)
+        assert chances[missed].sum() <= th.localized_deviation_tail(t, 200, lipschitz=3, radius=0.5)

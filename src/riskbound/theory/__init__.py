@@ -11,6 +11,7 @@ from .estimators import (
     davis_kahan_angle,
     eigenvector_error,
     entropic_barycenter_error,
+    euclidean_mean_error,
     hadamard_barycenter_error,
     wasserstein_barycenter_error,
 )
@@ -42,29 +43,43 @@ from .minimizers import (
 from .oracle import OracleBound, fixed_design_oracle, oracle_inequality, random_design_oracle
 from .rademacher import (
     RademacherComplexity,
+    contraction_bound,
     covering_rademacher_bound,
     linear_rademacher_bound,
     linear_rademacher_complexity,
     rademacher_complexity,
     rademacher_width,
-    symmetrisation_bound,
+    symmetrization_bound,
 )
-from .robust_covering import covering_oracle_bound, covering_rho, covering_risk_bound
+from .robust_covering import (
+    covering_bernstein_width,
+    covering_oracle_bound,
+    covering_rho,
+    covering_risk_bound,
+)
 from .robust_expansion import (
     VarianceExpansion,
     expansion_sample_size,
     expansion_tail,
     variance_expansion,
 )
-from .robust_fast_rate import fast_rate_tolerance, localisation_radius, localised_deviation_tail
+from .robust_fast_rate import fast_rate_tolerance, localization_radius, localized_deviation_tail
 from .robust_local import (
+    local_bernstein_width,
     local_oracle_bound,
     local_rho,
     local_risk_bound,
     local_second_moment_bound,
     subroot_fixed_point,
 )
-from .self_bounding import dominated_tail, self_bounding_tail, sensitivity_tail, square_drop_tail
+from .self_bounding import (
+    convex_lipschitz_tail,
+    dominated_tail,
+    self_bounding_tail,
+    sensitivity_tail,
+    square_drop_tail,
+)
+from .suprema import bousquet_width, uniform_bernstein_width
 from .tails import chernoff_tail, markov_tail, moment_tail, orlicz_norm, orlicz_tail, subgamma_width
 from .variance import standard_deviation_tail, standard_deviation_width, variance_tail
 from .worked_examples import (
@@ -84,13 +99,17 @@ __all__ = [
     "bernstein_width",
     "binary_kl",
     "binary_kl_inverse",
+    "bousquet_width",
     "chernoff_tail",
     "coin_rademacher_complexity",
     "coin_sample_size",
     "coin_tail",
     "coin_width",
+    "contraction_bound",
+    "convex_lipschitz_tail",
     "covariance_tail",
     "covariance_width",
+    "covering_bernstein_width",
     "covering_oracle_bound",
     "covering_rademacher_bound",
     "covering_rho",
@@ -101,6 +120,7 @@ __all__ = [
     "eigenvector_error",
     "empirical_bernstein_width",
     "entropic_barycenter_error",
+    "euclidean_mean_error",
     "expansion_sample_size",
     "expansion_tail",
     "fast_rate_tolerance",
@@ -115,12 +135,13 @@ __all__ = [
     "lasso_hoffman_constant",
     "linear_rademacher_bound",
     "linear_rademacher_complexity",
+    "local_bernstein_width",
     "local_oracle_bound",
     "local_rho",
     "local_risk_bound",
     "local_second_moment_bound",
-    "localisation_radius",
-    "localised_deviation_tail",
+    "localization_radius",
+    "localized_deviation_tail",
     "markov_tail",
     "matrix_bernstein_tail",
     "mcdiarmid_width",
@@ -145,10 +166,11 @@ __all__ = [
     "standard_deviation_width",
     "subgamma_width",
     "subroot_fixed_point",
-    "symmetrisation_bound",
+    "symmetrization_bound",
     "top_eigenvalue_bound",
     "top_eigenvalue_tail",
     "top_singular_value_tail",
+    "uniform_bernstein_width",
     "union_width",
     "variance_expansion",
     "variance_tail",

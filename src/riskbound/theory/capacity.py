@@ -46,17 +46,21 @@ def vc_log_growth(n: int, *, dimension: int) -> float:
 
 
 def ball_log_covering_number(
-    scale: float, *, dimension: int, radius: float, lipschitz: float
+    resolution: float, *, dimension: int, coefficient_bound: float, lipschitz: float
 ) -> float:
-    """Bound ln N by d·ln(1 + 2·radius·lipschitz/scale), for a loss with d parameters in a ball.
+    """Bound ln N by d·ln(1 + 2bK/ε), for a K-Lipschitz loss with d parameters of norm at most b.
 
-    N members of the class then lie within `scale` of every member, on any points. The loss must
-    be Lipschitz in its parameters, for the norm of the ball.
+    N members of the class then lie within ε, the `resolution`, of every member, on any points. b is
+    the `coefficient_bound`. K and b may be for any norm, if it is the same one.
 
     Examples
     --------
-    >>> round(ball_log_covering_number(0.01, dimension=5, radius=1, lipschitz=1), 6)
+    >>> round(ball_log_covering_number(0.01, dimension=5, coefficient_bound=1, lipschitz=1), 6)
     26.516525
     """
-    reach = 2 * nonnegative(radius, "radius") * nonnegative(lipschitz, "lipschitz")
-    return count(dimension, "dimension") * math.log1p(reach / positive(scale, "scale"))
+    reach = (
+        2
+        * nonnegative(coefficient_bound, "coefficient_bound")
+        * nonnegative(lipschitz, "lipschitz")
+    )
+    return count(dimension, "dimension") * math.log1p(reach / positive(resolution, "resolution"))

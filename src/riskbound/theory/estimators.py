@@ -7,6 +7,7 @@ from .hypotheses import allowed_failure, at_least, count, nonnegative, positive,
 from .matrices import covariance_tail, covariance_width
 from .minimizers import minimizer_moment, quadratic_minimizer_radius
 from .record import Record
+from .tails import subgamma_width
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +25,8 @@ class ErrorBounds(Record):
     failure_chance : float
     bad_chance : float
         The part of `failure_chance` that goes to samples on which the hypotheses fail.
+    condition : float or None
+        L, where the bounds come from `quadratic_minimizer_radius` and `minimizer_moment`.
     proved : bool
         False where the published proof has a gap.
     """
@@ -32,6 +35,7 @@ class ErrorBounds(Record):
     mean_square: float
     failure_chance: float
     bad_chance: float = 0.0
+    condition: float | None = None
     proved: bool = True
 
     def _summary(self) -> str:
@@ -52,7 +56,7 @@ class ErrorBounds(Record):
 
 def quadratic_error(
     n: int,
-    sensitivity: float,
+    condition: float,
     delta: float,
     *,
     bad_chance: float = 0.0,
@@ -60,12 +64,13 @@ def quadratic_error(
     bad_square: float = 0.0,
 ) -> ErrorBounds:
     """Apply Corollaries 8 and 10. `bad_square` is the bad samples' part of the mean square."""
-    setting = {"sensitivity": sensitivity, "bad_chance": bad_chance, "diameter": diameter}
+    setting = {"condition": condition, "bad_chance": bad_chance, "diameter": diameter}
     return ErrorBounds(
         radius=quadratic_minimizer_radius(n, failure_chance=delta, **setting),
         mean_square=minimizer_moment(n, **setting) + bad_square,
         failure_chance=delta,
         bad_chance=bad_chance,
+        condition=condition,
     )
 
 
@@ -79,15 +84,40 @@ def hadamard_barycenter_error(
     """Bound the error of a barycentre in a space of non-positive curvature (Corollary 17).
 
     `distance_norm` is the ψ₁ norm of the distance between two independent draws; the diameter of
-    the support will do. The sensitivity is twice that.
+    the support will do. The condition number is twice that.
 
     Examples
     --------
     >>> round(hadamard_barycenter_error(1000, distance_norm=1).radius, 5)
     2.30536
     """
-    sensitivity = 2 * nonnegative(distance_norm, "distance_norm")
-    return quadratic_error(n, sensitivity, allowed_failure(confidence_level, failure_chance))
+    condition = 2 * nonnegative(distance_norm, "distance_norm")
+    return quadratic_error(n, condition, allowed_failure(confidence_level, failure_chance))
+
+
+def euclidean_mean_error(
+    n: int,
+    *,
+    dimension: int,
+    subexponential_norm: float,
+    confidence_level: float | None = None,
+    failure_chance: float | None = None,
+) -> ErrorBounds:
+    """Bound the error of an average of vectors directly (Remark 19), to compare with Corollary 17.
+
+    K, the `subexponential_norm`, is the largest ψ₁ `orlicz_norm` of ⟨X, v⟩ over unit vectors v.
+    With ℓ = ln(2/δ), the radius is 2K√d·(ℓ/n + √(2ℓ/n)), and the mean square 16dK²/n.
+
+    Examples
+    --------
+    >>> round(euclidean_mean_error(1000, dimension=4, subexponential_norm=1).radius, 6)
+    0.358331
+    """
+    n, delta = count(n, "n"), allowed_failure(confidence_level, failure_chance)
+    norm = nonnegative(subexponential_norm, "subexponential_norm")
+    size = 2 * norm * math.sqrt(count(dimension, "dimension"))
+    width = subgamma_width(variance=1 / n, scale=1 / n, failure_chance=delta / 2)
+    return ErrorBounds(radius=size * width, mean_square=4 * size * size / n, failure_chance=delta)
 
 
 def entropic_barycenter_error(
@@ -101,7 +131,7 @@ def entropic_barycenter_error(
     """Bound the total-variation error of an entropy-penalised barycentre (Corollary 29).
 
     The barycentre minimises the mean of W₂²/2 plus λ∫φ·ln φ on a set of diameter D, where λ is
-    `entropy`. The sensitivity is 2D²/λ; the paper omits λ.
+    `entropy`. The condition number is 2D²/λ; the paper omits λ.
 
     Examples
     --------
@@ -109,8 +139,8 @@ def entropic_barycenter_error(
     0.718655
     """
     diameter = positive(diameter, "diameter")
-    sensitivity = 2 * diameter * diameter / positive(entropy, "entropy")
-    return quadratic_error(n, sensitivity, allowed_failure(confidence_level, failure_chance))
+    condition = 2 * diameter * diameter / positive(entropy, "entropy")
+    return quadratic_error(n, condition, allowed_failure(confidence_level, failure_chance))
 
 
 def wasserstein_barycenter_error(
@@ -158,8 +188,9 @@ def eigenvector_error(
     """Bound the angle between the leading eigenvectors of E XXᵀ and its estimate (Corollary 21).
 
     `gap` is g, the difference between the two largest eigenvalues, and K is as in
-    `covariance_tail`. The sensitivity is π²dK²/g, and a sample is bad with the chance that
-    `covariance_tail` gives at g/4. A radius above π/2 says nothing.
+    `covariance_tail`. The condition number is π²dK²/g, and a sample is bad with the chance that
+    `covariance_tail` gives at g/4. A radius above π/2 says nothing. With the gap between the two
+    smallest eigenvalues, it bounds the last eigenvector (Remark 23).
 
     Examples
     --------
@@ -208,4 +239,6 @@ def _relative_gap(dimension: int, gap: float, subgaussian_norm: float) -> float:
     gap, norm = positive(gap, "gap"), positive(subgaussian_norm, "subgaussian_norm")
     hypothesis = "gap ≤ subgaussian_norm², which bounds every eigenvalue"
     require(at_least(norm * norm, gap), hypothesis, gap=gap, subgaussian_norm=norm)
-    return gap / norm / norm
+    share = gap / norm / norm
+    require(share > 1e-280, "gap > 10⁻²⁸⁰·subgaussian_norm²", gap=gap, subgaussian_norm=norm)
+    return share

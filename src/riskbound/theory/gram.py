@@ -30,10 +30,8 @@ def top_eigenvalue_tail(
     >>> round(top_eigenvalue_tail(20, expected_top=50, norm_bound=1), 7)
     0.4345982
     """
-    t, mean = (
-        _in_unit_ball(t, "t", norm_bound),
-        _in_unit_ball(expected_top, "expected_top", norm_bound),
-    )
+    t = _in_unit_ball(t, "t", norm_bound)
+    mean = _in_unit_ball(expected_top, "expected_top", norm_bound)
     return self_bounding_tail(t, mean=mean, factor=4, side=side, max_drop=1)
 
 
@@ -50,10 +48,8 @@ def eigenvalue_tail(
     >>> round(eigenvalue_tail(40, expected_top=50, norm_bound=1), 7)
     0.2147112
     """
-    t, mean = (
-        _in_unit_ball(t, "t", norm_bound),
-        _in_unit_ball(expected_top, "expected_top", norm_bound),
-    )
+    t = _in_unit_ball(t, "t", norm_bound)
+    mean = _in_unit_ball(expected_top, "expected_top", norm_bound)
     return dominated_tail(t / 2, dominating_mean=mean / 2, factor=2, side=side, max_drop=1)
 
 

@@ -59,23 +59,26 @@ def lasso_hoffman_constant(A: ArrayLike, *, penalty: float) -> float:
     return float(np.linalg.svdvals(np.linalg.inv(rows[subsets[independent]])).max())
 
 
-def lasso_growth(A: ArrayLike, *, penalty: float, target_norm: float, radius: float) -> float:
+def lasso_growth(
+    A: ArrayLike, *, penalty: float, target_norm: float, coefficient_bound: float
+) -> float:
     """Return a τ for which the LASSO's excess is at least τ·distance² on ‖w‖₁ ≤ R (Lemma 25).
 
     τ = 1/(4H²[1 + λR + (R‖A‖ + ‖b‖)(4R‖A‖ + ‖b‖)]), with H the `lasso_hoffman_constant` and ‖b‖
-    the `target_norm`. R, the `radius`, must pass ‖b‖²/(2λ), so that it holds every minimiser.
+    the `target_norm`. R, the `coefficient_bound`, must pass ‖b‖²/(2λ), which holds every
+    minimiser.
 
     Examples
     --------
-    >>> round(lasso_growth([[1]], penalty=1, target_norm=1, radius=2), 8)
+    >>> round(lasso_growth([[1]], penalty=1, target_norm=1, coefficient_bound=2), 8)
     0.00318305
     """
     design, penalty = finite_matrix(A, "A"), positive(penalty, "penalty")
-    size, radius = nonnegative(target_norm, "target_norm"), positive(radius, "radius")
+    size = nonnegative(target_norm, "target_norm")
+    radius = positive(coefficient_bound, "coefficient_bound")
     reach = size * size / (2 * penalty)
-    require(
-        radius > reach, f"radius > target_norm²/(2·penalty), which is {reach:.7g}", radius=radius
-    )
+    hypothesis = f"coefficient_bound > target_norm²/(2·penalty), which is {reach:.7g}"
+    require(radius > reach, hypothesis, coefficient_bound=radius)
     hoffman = lasso_hoffman_constant(design, penalty=penalty)
     return _growth(hoffman, float(np.linalg.norm(design, 2)), penalty, size, radius)
 
@@ -132,10 +135,11 @@ def lasso_error(
     hoffman, radius = lasso_hoffman_constant(root, penalty=penalty), moment / penalty
     smoothness = 4 * x_norm * (radius * m * x_norm + math.sqrt(m) * y_norm)
     growth = _growth(hoffman, top, penalty, math.sqrt(moment), radius)
+    require(growth > 0, "a growth τ above 10⁻³⁰⁸", penalty=penalty, target_moment=moment)
     margin = (math.sqrt(2) - 1) * min(1 / (math.sqrt(2) * hoffman * hoffman), top * top)
     bad = exponential_tail(moment / (math.e * y_scale), 2 / n, 2 / n, factor=4)
     bad = min(bad + covariance_tail(margin, n, dimension=m, subgaussian_norm=x_norm), 1)
-    bad_square = 3 * (y_scale / penalty) ** 2 * math.sqrt(bad)
+    bad_square = 3 * math.sqrt(bad) * y_scale / penalty * y_scale / penalty
     error = quadratic_error(n, smoothness / growth, delta, bad_chance=bad, bad_square=bad_square)
     return dataclasses.replace(error, proved=False)
 

@@ -148,10 +148,8 @@ def hilbert_bernstein_width(
     >>> round(hilbert_bernstein_width(1000, root_mean_square=1, norm_bound=3), 6)
     0.107779
     """
-    bound, size = (
-        positive(norm_bound, "norm_bound"),
-        nonnegative(root_mean_square, "root_mean_square"),
-    )
+    bound = positive(norm_bound, "norm_bound")
+    size = nonnegative(root_mean_square, "root_mean_square")
     require(at_least(bound, size), "‖g‖ ≤ norm_bound", root_mean_square=size, norm_bound=bound)
     rate = (math.log(3) + log_inverse_chance(confidence_level, failure_chance)) / count(n, "n")
     slack, jump = bound * math.sqrt(rate / 2), bound * rate / 3

@@ -1,13 +1,12 @@
 """Escande's bounds on the distance from empirical minimisers to the population's.
 
 The objective exceeds its least value by at least τ·distance^β. Between two parameters, the loss
-at x changes by at most a(x, y)·distance^α more than at y. The sensitivity is L = ‖a‖ψ₁/τ, and
+at x changes by at most a(x, y)·distance^α more than at y. The condition number is L = ‖a‖ψ₁/τ, and
 γ = β − α. A sample is good if its own objective grows at least half as fast and its minimisers
 lie where these hold. All of these are population quantities, so this is a set of calculators.
 """
 
 import math
-import sys
 
 import numpy as np
 
@@ -22,6 +21,7 @@ from .hypotheses import (
     probability,
     require,
 )
+from .tails import wide_exp, wide_log
 
 MAX_BAD_CHANCE = 3 / 4
 
@@ -45,7 +45,7 @@ def stability_distance(
     """
     alpha, beta = _exponents(smoothness_exponent, growth_exponent)
     ratio = 2 * nonnegative(mean_smoothness, "mean_smoothness") / positive(growth, "growth")
-    return _exp(_log(ratio) / (beta - alpha))
+    return wide_exp(wide_log(ratio) / (beta - alpha))
 
 
 def minimizer_distance(
@@ -76,7 +76,7 @@ def minimizer_distance(
 def minimizer_moment(
     n: int,
     *,
-    sensitivity: float,
+    condition: float,
     bad_chance: float = 0.0,
     diameter: float = 0.0,
     growth_exponent: float = 2,
@@ -89,18 +89,18 @@ def minimizer_moment(
 
     Examples
     --------
-    >>> round(minimizer_moment(100, sensitivity=1), 7)
+    >>> round(minimizer_moment(100, condition=1), 7)
     0.64
     """
     alpha, beta = _exponents(smoothness_exponent, growth_exponent)
-    log_terms = _log_moment_terms(n, sensitivity, bad_chance, diameter, alpha, beta)
-    return math.inf if bad_chance > MAX_BAD_CHANCE else sum(map(_exp, log_terms))
+    log_terms = _log_moment_terms(n, condition, bad_chance, diameter, alpha, beta)
+    return math.inf if bad_chance > MAX_BAD_CHANCE else sum(map(wide_exp, log_terms))
 
 
 def minimizer_radius(
     n: int,
     *,
-    sensitivity: float,
+    condition: float,
     bad_chance: float = 0.0,
     diameter: float = 0.0,
     growth_exponent: float = 2,
@@ -113,7 +113,7 @@ def minimizer_radius(
     Parameters
     ----------
     n : int
-    sensitivity : float
+    condition : float
         L = ‖a‖ψ₁/τ. Between two parameters, the loss at x changes by at most a(x, y)·distance^α
         more than at y, and the excess of the objective is at least τ·distance^β.
     bad_chance : float, default=0
@@ -129,13 +129,13 @@ def minimizer_radius(
 
     Examples
     --------
-    >>> round(minimizer_radius(100, sensitivity=1), 5)
+    >>> round(minimizer_radius(100, condition=1), 5)
     2.84481
     """
     alpha, beta = _exponents(smoothness_exponent, growth_exponent)
     gamma = beta - alpha
     require(gamma < 2, "growth_exponent − smoothness_exponent < 2", difference=gamma)
-    log_terms = _log_moment_terms(n, sensitivity, bad_chance, diameter, alpha, beta)
+    log_terms = _log_moment_terms(n, condition, bad_chance, diameter, alpha, beta)
     left = allowed_failure(confidence_level, failure_chance) - float(bad_chance)
     if left <= 0:
         return math.inf
@@ -143,14 +143,14 @@ def minimizer_radius(
     rate = -math.log(left) / math.pow(n, 2 * root - 1)
     deviation = math.e * (2 * math.sqrt(rate) + rate)
     deviation += 4 * math.pow(n, 1 - root) * math.pow(bad_chance, power / (2 * beta))
-    mean = sum(_exp(term * power / beta) for term in log_terms)
-    return _exp(_log(mean + math.pow(2 * sensitivity, root) * deviation) / power)
+    mean = sum(wide_exp(term * power / beta) for term in log_terms)
+    return wide_exp(wide_log(mean + math.pow(2 * condition, root) * deviation) / power)
 
 
 def quadratic_minimizer_radius(
     n: int,
     *,
-    sensitivity: float,
+    condition: float,
     bad_chance: float = 0.0,
     diameter: float = 0.0,
     confidence_level: float | None = None,
@@ -162,10 +162,10 @@ def quadratic_minimizer_radius(
 
     Examples
     --------
-    >>> round(quadratic_minimizer_radius(100, sensitivity=1), 5)
+    >>> round(quadratic_minimizer_radius(100, condition=1), 5)
     3.80897
     """
-    n, size, bad, diameter = _setting(n, sensitivity, bad_chance, diameter)
+    n, size, bad, diameter = _setting(n, condition, bad_chance, diameter)
     left = allowed_failure(confidence_level, failure_chance) - bad
     if left <= 0:
         return math.inf
@@ -205,31 +205,23 @@ def _exponents(smoothness_exponent: float, growth_exponent: float) -> tuple[floa
 
 
 def _setting(
-    n: int, sensitivity: float, bad_chance: float, diameter: float
+    n: int, condition: float, bad_chance: float, diameter: float
 ) -> tuple[int, float, float, float]:
     return (
         count(n, "n"),
-        nonnegative(sensitivity, "sensitivity"),
+        nonnegative(condition, "condition"),
         probability(bad_chance, "bad_chance"),
         nonnegative(diameter, "diameter"),
     )
 
 
 def _log_moment_terms(
-    n: int, sensitivity: float, bad_chance: float, diameter: float, alpha: float, beta: float
+    n: int, condition: float, bad_chance: float, diameter: float, alpha: float, beta: float
 ) -> tuple[float, float]:
     """Return the logs of Lemma 7's terms in n and in p. For small γ the terms leave the floats."""
-    n, size, bad, diameter = _setting(n, sensitivity, bad_chance, diameter)
+    n, size, bad, diameter = _setting(n, condition, bad_chance, diameter)
     gamma = beta - alpha
-    from_n = (beta * _log(4 * beta * size / gamma) - alpha * math.log(n)) / gamma
-    stray = math.log(2) + alpha / gamma * _log(size * max(4 * alpha / gamma, 1))
-    weight = (max(alpha - 1, 0) + 2) * math.log(2) + _log(size) + _log(bad) / 2
-    return from_n, weight + float(np.logaddexp(alpha * _log(diameter), stray))
-
-
-def _log(value: float) -> float:
-    return math.log(value) if value else -math.inf
-
-
-def _exp(value: float) -> float:
-    return math.exp(value) if value < math.log(sys.float_info.max) else math.inf
+    from_n = (beta * wide_log(4 * beta * size / gamma) - alpha * math.log(n)) / gamma
+    stray = math.log(2) + alpha / gamma * wide_log(size * max(4 * alpha / gamma, 1))
+    weight = (max(alpha - 1, 0) + 2) * math.log(2) + wide_log(size) + wide_log(bad) / 2
+    return from_n, weight + float(np.logaddexp(alpha * wide_log(diameter), stray))

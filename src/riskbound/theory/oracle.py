@@ -32,13 +32,13 @@ class OracleBound(Record):
         The most by which its true risk exceeds the comparator's.
     distance : float
         The furthest that it lies from the comparator.
-    rho : float
-        The share of the excess risk that the proof absorbs. It is unrelated to the χ² ball's ρ.
+    absorbed : float
+        ρ, the share of the excess risk that the proof absorbs.
     """
 
     excess_risk: float
     distance: float
-    rho: float
+    absorbed: float
 
     def _summary(self) -> str:
         return (
@@ -53,7 +53,7 @@ def oracle_inequality(
     curvature: float,
     gradient_norm: float = 0.0,
     comparator_penalty: float = 0.0,
-    rho: float | None = None,
+    absorbed: float | None = None,
 ) -> OracleBound:
     """Compare the minimiser of Rₙ + penalty, over a convex set, with any comparator in that set.
 
@@ -70,8 +70,9 @@ def oracle_inequality(
         G, the dual norm of the gradient of R at the comparator. Zero serves for R's minimiser.
     comparator_penalty : float, default=0
         P, the penalty of the comparator.
-    rho : float, optional
-        Between 0 and 1. The default is the best, Z/(κt − G), which tends to 0 with Z.
+    absorbed : float, optional
+        ρ, the share of the excess risk that the proof absorbs, between 0 and 1. The default is the
+        best, Z/(κt − G), which tends to 0 with Z.
 
     Examples
     --------
@@ -83,9 +84,9 @@ def oracle_inequality(
     penalty = nonnegative(comparator_penalty, "comparator_penalty")
     root = math.hypot(noise + gradient, math.sqrt(2 * curvature) * math.sqrt(penalty))
     distance = (noise + gradient + root) / curvature
-    if rho is None:
+    if absorbed is None:
         return OracleBound(penalty + noise * distance, distance, noise and noise / (noise + root))
-    rho = check_number(rho, "rho", low=0, high=1, open_low=True, open_high=True)
+    rho = check_number(absorbed, "absorbed", low=0, high=1, open_low=True, open_high=True)
     pull = noise + rho * gradient
     return OracleBound((penalty + pull / (2 * rho) * pull / curvature) / (1 - rho), distance, rho)
 
@@ -94,7 +95,7 @@ def fixed_design_oracle(
     n: int,
     *,
     rank: int,
-    noise: float,
+    sigma: float,
     comparator_penalty: float,
     confidence_level: float | None = None,
     failure_chance: float | None = None,
@@ -107,7 +108,7 @@ def fixed_design_oracle(
     ----------
     n, rank : int
         The number of rows of X, and its rank.
-    noise : float
+    sigma : float
         The known standard deviation of the noise.
     comparator_penalty : float
         A bound on the penalty of θ₀, such as λ‖θ₀‖₁.
@@ -117,13 +118,13 @@ def fixed_design_oracle(
 
     Examples
     --------
-    >>> round(fixed_design_oracle(200, rank=8, noise=1, comparator_penalty=0).excess_risk, 6)
+    >>> round(fixed_design_oracle(200, rank=8, sigma=1, comparator_penalty=0).excess_risk, 6)
     0.155073
     """
     n, rank = count(n, "n"), count(rank, "rank")
     require(rank <= n, "rank ≤ n", rank=rank, n=n)
     quantile = scipy.special.chdtri(rank, allowed_failure(confidence_level, failure_chance))
-    deviation = nonnegative(noise, "noise") * math.sqrt(quantile / n)
+    deviation = nonnegative(sigma, "sigma") * math.sqrt(quantile / n)
     return oracle_inequality(
         deviation=deviation, curvature=1, comparator_penalty=comparator_penalty
     )
@@ -171,10 +172,11 @@ def random_design_oracle(
     n, x_bound, y_bound = len(features), positive(x_bound, "x_bound"), positive(y_bound, "y_bound")
     radius = positive(coefficient_bound, "coefficient_bound")
     delta = allowed_failure(confidence_level, failure_chance)
-    # In units of the two bounds.
-    features = features / x_bound
-    lengths = np.linalg.norm(features, axis=1)
-    targets = np.abs(check_vector(y, "y", n_rows=n)) / y_bound
+    # In units of the two bounds. A row that overflows is far outside them, and is refused.
+    with np.errstate(over="ignore"):
+        features = features / x_bound
+        lengths = np.linalg.norm(features, axis=1)
+        targets = np.abs(check_vector(y, "y", n_rows=n)) / y_bound
     for sizes, hypothesis in (lengths, "‖x‖ ≤ x_bound"), (targets, "|y| ≤ y_bound"):
         row = int(sizes.argmax())
         require(at_least(1, sizes[row]), hypothesis, row=row, ratio=sizes[row])

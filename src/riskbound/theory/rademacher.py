@@ -95,25 +95,25 @@ def rademacher_complexity(
 def linear_rademacher_complexity(
     X: ArrayLike,
     *,
-    radius: float = 1.0,
-    norm: float = 2,
+    coefficient_bound: float = 1.0,
+    order: float = 2,
     n_draws: int = 1000,
     random_state: int | np.random.Generator | None = 0,
     confidence_level: float | None = None,
     failure_chance: float | None = None,
 ) -> RademacherComplexity:
-    """Return R̂ for the scores x·w with ‖w‖ₚ ≤ `radius`, where p is `norm`, from 1 to infinity.
+    """Return R̂ for the scores x·w with ‖w‖ₚ ≤ b, where b is `coefficient_bound`.
 
-    It is the average of radius·‖εᵀX‖/n in the dual norm. The other options are as in
-    `rademacher_complexity`.
+    It is the average of b·‖εᵀX‖/n in the dual norm. p is `order`, from 1 to infinity. The other
+    options are as in `rademacher_complexity`.
 
     Examples
     --------
     >>> round(linear_rademacher_complexity([[1, 0], [1, 0], [0, 1], [0, 1]]).estimate, 7)
     0.4267767
     """
-    features, radius = finite_matrix(X, "X"), nonnegative(radius, "radius")
-    inverse = 0 if norm == math.inf else 1 / check_number(norm, "norm", low=1)
+    features, radius = finite_matrix(X, "X"), nonnegative(coefficient_bound, "coefficient_bound")
+    inverse = 0 if order == math.inf else 1 / check_number(order, "order", low=1)
     dual = 1 / (1 - inverse) if inverse < 1 else math.inf
     delta = allowed_failure(confidence_level, failure_chance)
 
@@ -123,8 +123,8 @@ def linear_rademacher_complexity(
     return _average_over_signs(features, largest, largest(features), n_draws, random_state, delta)
 
 
-def linear_rademacher_bound(X: ArrayLike, *, radius: float = 1.0) -> float:
-    """Bound R̂ for the scores x·w with ‖w‖₂ ≤ `radius` by radius·‖X‖_F/n.
+def linear_rademacher_bound(X: ArrayLike, *, coefficient_bound: float = 1.0) -> float:
+    """Bound R̂ for the scores x·w with ‖w‖₂ ≤ b by b·‖X‖_F/n, where b is `coefficient_bound`.
 
     Examples
     --------
@@ -133,15 +133,15 @@ def linear_rademacher_bound(X: ArrayLike, *, radius: float = 1.0) -> float:
     """
     features = finite_matrix(X, "X")
     size = float(_row_norms(features.reshape(1, -1), 2)[0])
-    return nonnegative(radius, "radius") * size / len(features)
+    return nonnegative(coefficient_bound, "coefficient_bound") * size / len(features)
 
 
 def covering_rademacher_bound(
-    n: int, *, log_covering_number: float, max_abs: float, scale: float = 0.0
+    n: int, *, log_covering_number: float, max_abs: float, resolution: float = 0.0
 ) -> float:
     """Bound R̂ by ε + B√(2·ln(2N)/n), for a class within ε of N of its members on the sample.
 
-    ε is `scale`, and B is `max_abs`, the largest |g|. At scale zero this is Massart's bound for
+    ε is `resolution`, and B is `max_abs`, the largest |g|. At ε = 0 this is Massart's bound for
     N functions. For classifiers, ln N may be `vc_log_growth` at n.
 
     Examples
@@ -151,15 +151,28 @@ def covering_rademacher_bound(
     """
     log_term = math.log(2) + nonnegative(log_covering_number, "log_covering_number")
     finite = positive(max_abs, "max_abs") * math.sqrt(2 * log_term / count(n, "n"))
-    return nonnegative(scale, "scale") + finite
+    return nonnegative(resolution, "resolution") + finite
 
 
-def symmetrisation_bound(complexity: float) -> float:
+def contraction_bound(complexity: float, *, lipschitz: float) -> float:
+    """Bound by K·R̂ the complexity of K-Lipschitz losses of scores whose complexity is R̂.
+
+    This is Duchi and Namkoong's Lemma D.5. Both complexities are those with ``absolute=False``.
+
+    Examples
+    --------
+    >>> contraction_bound(0.1, lipschitz=2)
+    0.2
+    """
+    return nonnegative(lipschitz, "lipschitz") * nonnegative(complexity, "complexity")
+
+
+def symmetrization_bound(complexity: float) -> float:
     """Bound the expected largest gap between an average and its mean, over a class, by 2R.
 
     Examples
     --------
-    >>> symmetrisation_bound(0.1)
+    >>> symmetrization_bound(0.1)
     0.2
     """
     return 2 * nonnegative(complexity, "complexity")
@@ -198,7 +211,7 @@ def rademacher_width(
     deviation = hoeffding_width(
         n, bounds=bounds, confidence_level=confidence_level, failure_chance=failure_chance
     )
-    return symmetrisation_bound(complexity) + (3 if empirical else 1) * deviation
+    return symmetrization_bound(complexity) + (3 if empirical else 1) * deviation
 
 
 def _average_over_signs(
@@ -236,7 +249,7 @@ def _average_over_signs(
 
 
 def _row_norms(table: Floats, order: float) -> Floats:
-    """Return each row's norm, safe from overflow and underflow at high orders."""
+    """Return each row's norm, safe from overflow and underflow at high powers."""
     sizes = np.abs(table)
     tops = sizes.max(axis=1, keepdims=True)
     np.divide(sizes, tops, out=sizes, where=tops > 0)

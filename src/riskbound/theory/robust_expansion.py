@@ -71,9 +71,10 @@ def variance_expansion(values: ArrayLike, *, rho: float) -> VarianceExpansion:
 
 
 def expansion_sample_size(*, variance: float, rho: float, bounds: tuple[float, float]) -> int:
-    """Return the least n ≥ max(5, (M²/σ²)·max(8σ, 44, 44ρ)), which `expansion_tail` needs.
+    """Return the least n ≥ 44·max(1, ρ)·M²/σ², which `expansion_tail` needs.
 
-    σ² is the population's `variance`, and M the width of `bounds`.
+    σ² is the population's `variance`, and M the width of `bounds`. The paper's further terms, 5
+    and 8M²/σ, never bind once the values are rescaled to a width of 1.
 
     Examples
     --------
@@ -81,9 +82,10 @@ def expansion_sample_size(*, variance: float, rho: float, bounds: tuple[float, f
     176
     """
     width = range_width(bounds)
-    sigma = math.sqrt(variance_within(positive(variance, "variance"), "variance", width))
-    needed = (width / sigma) ** 2 * max(8 * sigma, 44, 44 * nonnegative(rho, "rho"))
-    return max(5, math.ceil(needed * (1 - 1e-15)))
+    variance = variance_within(positive(variance, "variance"), "variance", width)
+    needed = 44 * max(1, nonnegative(rho, "rho")) * (width / variance * width)
+    require(math.isfinite(needed), "a sample size below 10³⁰⁸", variance=variance, rho=rho)
+    return math.ceil(needed * (1 - 1e-15))
 
 
 def expansion_tail(n: int, *, variance: float, rho: float, bounds: tuple[float, float]) -> float:
@@ -97,5 +99,5 @@ def expansion_tail(n: int, *, variance: float, rho: float, bounds: tuple[float, 
     0.0183156
     """
     n, needed = count(n, "n"), expansion_sample_size(variance=variance, rho=rho, bounds=bounds)
-    require(n >= needed, f"n ≥ max(5, (M²/σ²)·max(8σ, 44, 44ρ)), which is {needed:,}", n=n)
+    require(n >= needed, f"n ≥ 44·max(1, ρ)·M²/σ², which is {needed:,}", n=n)
     return math.exp(-n * (math.sqrt(variance) / range_width(bounds)) ** 2 / 11)

@@ -12,10 +12,10 @@ from typing import Literal
 from riskbound.checks import check_choice, check_number
 
 from .hypotheses import at_least, count, log_inverse_chance, nonnegative, positive, require
-from .tails import exponential_tail
+from .tails import exponential_tail, wide_exp
 
 
-def localisation_radius(
+def localization_radius(
     tolerance: float, *, growth: float, growth_radius: float, growth_exponent: float = 2
 ) -> float:
     """Return (2ε/λ)^(1/γ): how far from the minimisers an excess risk of 2ε can lie.
@@ -24,28 +24,26 @@ def localisation_radius(
 
     Examples
     --------
-    >>> localisation_radius(0.02, growth=1, growth_radius=1)
+    >>> localization_radius(0.02, growth=1, growth_radius=1)
     0.2
     """
     ratio = 2 * positive(tolerance, "tolerance") / positive(growth, "growth")
-    radius, reach = (
-        math.pow(ratio, 1 / _exponent(growth_exponent)),
-        positive(growth_radius, "growth_radius"),
-    )
+    radius = math.pow(ratio, 1 / _exponent(growth_exponent))
+    reach = positive(growth_radius, "growth_radius")
     hypothesis = "tolerance ≤ growth·growth_radius^γ/2"
     require(at_least(reach, radius), hypothesis, tolerance=tolerance, growth_radius=reach)
     return radius
 
 
-def localised_deviation_tail(t: float, n: int, *, lipschitz: float, radius: float) -> float:
+def localized_deviation_tail(t: float, n: int, *, lipschitz: float, radius: float) -> float:
     """Bound by exp(−nt²/(2K²·radius²)) the chance that excess risks deviate by 2R + t or more.
 
     The deviation is the true excess risk less the sample's, at its largest within the
-    `localisation_radius`. R is the expected Rademacher complexity of the excess losses there.
+    `localization_radius`. R is the expected Rademacher complexity of the excess losses there.
 
     Examples
     --------
-    >>> round(localised_deviation_tail(0.04, 100, lipschitz=1, radius=0.2), 7)
+    >>> round(localized_deviation_tail(0.04, 100, lipschitz=1, radius=0.2), 7)
     0.1353353
     """
     t = nonnegative(t, "t") / positive(lipschitz, "lipschitz") / positive(radius, "radius")
@@ -66,7 +64,7 @@ def fast_rate_tolerance(
 ) -> float:
     """Return the least ε for which every ε-minimiser of Rₙ has an excess risk of at most 2ε.
 
-    With t = ln(1/δ) and d the `localisation_radius` of ε, it must meet
+    With t = ln(1/δ) and d the `localization_radius` of ε, it must meet
     ε ≥ (2(8K)^γ/λ)^(1/(γ − 1))·(ρ/n)^(γ/(2γ − 2)) and ε/2 ≥ 2R(d) + Kd√(2t/n), with d ≤ r.
 
     Parameters
@@ -107,7 +105,7 @@ def fast_rate_tolerance(
 
     def suffices(distance: float) -> bool:
         """Test both conditions at ε = λd^γ/2. The first is then ε ≥ 8Kd√(ρ/n)."""
-        slope = growth * math.pow(distance, exponent - 1) / 2
+        slope = growth * wide_exp(math.log(distance) * (exponent - 1)) / 2
         covers_penalty = slope >= 8 * lipschitz * math.sqrt(rho / n)
         return covers_penalty and slope / 2 >= 2 * complexity(distance) / distance + noise
 
@@ -120,7 +118,7 @@ def fast_rate_tolerance(
     for _ in range(70):
         middle = math.sqrt(near) * math.sqrt(far)
         near, far = (near, middle) if suffices(middle) else (middle, far)
-    return growth * math.pow(far, exponent) / 2
+    return growth * wide_exp(math.log(far) * exponent) / 2
 
 
 def _exponent(growth_exponent: float) -> float:

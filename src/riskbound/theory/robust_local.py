@@ -21,6 +21,7 @@ from .hypotheses import (
     risk_within,
     variance_within,
 )
+from .suprema import log_shells
 
 
 def subroot_fixed_point(psi: Callable[[float], float]) -> float:
@@ -146,6 +147,33 @@ def local_oracle_bound(
     return (1 + 2 * q) * (risk + penalty) + (14 + 6 * q) * top * (3 * rate + t / float(n))
 
 
+def local_bernstein_width(
+    n: int,
+    *,
+    second_moment: float,
+    max_loss: float,
+    fixed_point: float,
+    confidence_level: float | None = None,
+    failure_chance: float | None = None,
+) -> float:
+    """Bound a loss's gap between average and mean, on one side, for all of a class (Lemma D.2).
+
+    With t = ln(1/δ) < n and B = (t + ln⌈ln(n/t)⌉)/n, the width is
+    (√(2eB) + 6√(r* + 7MB/3))·√(Ef²) + 6r* + 14MB. `second_moment` is the population's Ef², so this
+    is a calculator. The rest is as in `local_risk_bound`.
+
+    Examples
+    --------
+    >>> round(local_bernstein_width(10**6, second_moment=0.01, max_loss=1, fixed_point=1e-5), 7)
+    0.0035636
+    """
+    n, top, root = count(n, "n"), _max_loss(max_loss), positive(fixed_point, "fixed_point")
+    moment = risk_within(second_moment, "second_moment", (0, top * top))
+    rate = _peeled(log_inverse_chance(confidence_level, failure_chance), n) / n
+    slope = math.sqrt(2 * math.e * rate) + 6 * math.sqrt(root + 7 * top * rate / 3)
+    return slope * math.sqrt(moment) + 6 * root + 14 * top * rate
+
+
 def local_second_moment_bound(
     second_moment: float,
     n: int,
@@ -190,12 +218,13 @@ def _max_loss(max_loss: float) -> float:
 
 
 def _least_rho(n: int, t: float, max_loss: float, fixed_point: float) -> float:
-    n = count(n, "n")
+    n, root = count(n, "n"), positive(fixed_point, "fixed_point")
+    return 360 * _max_loss(max_loss) * _peeled(t, n) + 144 * root * n
+
+
+def _peeled(t: float, n: int) -> float:
     require(t < n, "t < n", t=t, n=n)
-    peeling = math.log(math.ceil(math.log(n / t)))
-    return 360 * _max_loss(max_loss) * (t + peeling) + 144 * n * positive(
-        fixed_point, "fixed_point"
-    )
+    return t + log_shells(n / t)
 
 
 def _rate(n: int, rho: float, t: float, max_loss: float, fixed_point: float) -> float:

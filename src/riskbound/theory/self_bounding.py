@@ -4,7 +4,7 @@ Write infₖ f for the least value of f as input k varies, and Df = Σₖ(f − 
 is P(f − Ef > t), and the lower tail P(Ef − f > t).
 """
 
-from .hypotheses import Tail, is_upper, nonnegative, positive, require
+from .hypotheses import Tail, is_upper, nonnegative, positive, range_width, require
 from .tails import exponential_tail
 
 
@@ -93,6 +93,21 @@ def square_drop_tail(t: float, *, sensitivity: float, max_square_drop: float) ->
     require(drop <= 1, "f² − infₖ f² ≤ 1 (rescale f)", max_square_drop=drop)
     sensitivity = max(nonnegative(sensitivity, "sensitivity"), 1 / 4)
     return exponential_tail(nonnegative(t, "t"), 8 * sensitivity)
+
+
+def convex_lipschitz_tail(t: float, *, lipschitz: float, bounds: tuple[float, float]) -> float:
+    """Bound each tail of a convex, K-Lipschitz f by exp(−t²/(2K²W²)).
+
+    This is Samson's inequality (Duchi and Namkoong's Lemma A.2). K is for the Euclidean norm, and
+    each input lies in `bounds`, of width W.
+
+    Examples
+    --------
+    >>> round(convex_lipschitz_tail(3, lipschitz=1, bounds=(0, 1)), 7)
+    0.011109
+    """
+    distance = nonnegative(t, "t") / positive(lipschitz, "lipschitz") / range_width(bounds)
+    return exponential_tail(distance, 2)
 
 
 def _is_upper(side: Tail, max_drop: float | None) -> bool:

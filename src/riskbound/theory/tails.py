@@ -1,6 +1,7 @@
 """Tails of one random variable, from Markov's inequality to Bernstein's."""
 
 import math
+import sys
 from collections.abc import Callable
 
 import numpy as np
@@ -13,6 +14,16 @@ from .hypotheses import log_inverse_chance, nonnegative, positive, require
 
 # Below this logarithm a chance is zero in floating point.
 LOG_UNDERFLOW = -750
+
+
+def wide_log(value: float) -> float:
+    """Return the logarithm, which at zero is minus infinity."""
+    return math.log(value) if value else -math.inf
+
+
+def wide_exp(value: float) -> float:
+    """Return the exponential, which past the largest float is infinity."""
+    return math.exp(value) if value < math.log(sys.float_info.max) else math.inf
 
 
 def exponential_tail(t: float, constant: float, slope: float = 0, *, factor: float = 1) -> float:

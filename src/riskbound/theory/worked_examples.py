@@ -81,24 +81,18 @@ def coin_sample_size(
     return int(sizes[_miss_chance(t / slope, sizes, p) > delta].max(initial=0)) + 1
 
 
-def coin_rademacher_complexity(n: int, *, heads: int) -> float:
-    """Return the exact R̂ of the losses (z − a)² on n tosses.
+def coin_rademacher_complexity(n: int) -> float:
+    """Return the exact R̂ of the losses (z − a)² on n tosses, however they fall.
 
     It is E max(|S₀|, |S₁|)/n, where S₀ and S₁ sum the signs over the tails and over the heads.
+    That maximum is the mean of |S₀ + S₁| and |S₀ − S₁|, and each is the size of a sum of n signs.
 
     Examples
     --------
-    >>> round(coin_rademacher_complexity(100, heads=50), 7)
+    >>> round(coin_rademacher_complexity(100), 7)
     0.0795892
     """
-    n, heads = _tosses(n), count(heads, "heads", least=0)
-    require(heads <= n, "heads ≤ n", heads=heads, n=n)
-    # A sum of n signs passes 10√n with a chance below rounding.
-    levels = np.arange(min(n, 10 * math.isqrt(n) + 10))
-    both_within = np.ones(levels.size)
-    for size in (heads, n - heads):
-        both_within *= 1 - 2 * _at_most(np.floor((size - levels - 1) / 2), np.array(size), 0.5)
-    return float((1 - both_within).sum() / n)
+    return float(scipy.special.poch(count(n, "n") // 2 + 1, -0.5)) / math.sqrt(math.pi)
 
 
 def sine_frequency(labels: ArrayLike) -> float:
@@ -134,7 +128,7 @@ def _miss_chance(gap: float, n: NDArray[np.int_], p: float) -> Floats:
     # A share exactly `gap` away is no miss, whichever way the product rounds.
     gap += 1e-14
     too_few = _at_most(np.ceil(n * (p - gap)) - 1, n, p)
-    return too_few + _at_most(np.ceil(n * (1 - p - gap)) - 1, n, 1 - p)
+    return np.minimum(too_few + _at_most(np.ceil(n * (1 - p - gap)) - 1, n, 1 - p), 1)
 
 
 def _at_most(heads: Floats, n: NDArray[np.int_], p: float) -> Floats:
