@@ -1,6 +1,7 @@
 """Argument checks. Each error names the argument, the place and what would work."""
 
 import math
+import sys
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Mapping, Set
 from contextlib import contextmanager
@@ -75,6 +76,7 @@ def check_count(value: object, name: str, *, low: int = 1) -> int:
 
 def check_vector(values: ArrayLike, name: str, *, n_rows: int | None = None) -> Floats:
     """Return one finite float64 for each row. The result may share memory with `values`."""
+    refuse_dask(values, name)
     refuse_masked(values, name)
     try:
         vector = np.asarray(values)
@@ -100,6 +102,20 @@ def check_vector(values: ArrayLike, name: str, *, n_rows: int | None = None) -> 
             "every value must be finite."
         )
     return vector
+
+
+def is_dask(value: object) -> bool:
+    """Say whether `value` is a Dask collection, without importing Dask."""
+    return "dask" in sys.modules and bool(sys.modules["dask"].is_dask_collection(value))
+
+
+def refuse_dask(values: object, name: str) -> None:
+    """Refuse a Dask collection: conversion would bring all its rows into this process."""
+    if is_dask(values):
+        raise TypeError(
+            f"{name} is a Dask collection, but this call needs it in memory. Pass the result of "
+            "its .compute(), or of a random sample that fits."
+        )
 
 
 def refuse_masked(values: Any, name: str) -> None:
@@ -205,6 +221,7 @@ def is_boolean(values: ArrayLike) -> bool:
 
 def named_columns(table: Any, name: str) -> Mapping[Any, Any] | None:
     """Return the columns of a data frame or a dict by name, or None for anything else."""
+    refuse_dask(table, name)
     if isinstance(table, Mapping):
         return table
     if not hasattr(table, "columns") or hasattr(table, "to_list"):
@@ -257,7 +274,8 @@ def check_labels(
     else:
         seen, codes = _code_any(rows, name)
         # Equal labels must meet in one group even when they hold NaNs, which equal nothing.
-        plain = [_plain_label(label) for label in seen]
+        is_plain = set(map(type, seen)) <= {str, int}
+        plain = seen if is_plain else [_plain_label(label) for label in seen]
         distinct = _sort_labels([label for label in dict.fromkeys(plain) if label is not None])
         if any(label is None for label in plain):
             distinct.append(None)
@@ -281,6 +299,7 @@ def _first_non_number(values: Any) -> str | None:
 
 def _read_labels(labels: Any, name: str) -> Any:
     """Return a list, a typed array, or a pandas or polars column that can code itself."""
+    refuse_dask(labels, name)
     if isinstance(labels, str | bytes | Mapping | Set) or not hasattr(labels, "__len__"):
         raise TypeError(
             f"{name} must be a list, array or series with one label for each row; "

@@ -178,4 +178,4 @@ def test_every_claim_of_a_report_holds_together():
 )
 def test_bad_options_are_refused_before_predicting(options, message):
     with pytest.raises(ValueError, match=message):
-        certify(None, [0], [0], loss="error", **options)
+        certify(SimpleNamespace(predict=pytest.fail), [0], [0], loss="error", **options)

@@ -225,7 +225,7 @@ def test_leave_one_out_refuses_other_fits(model, y):
 
 def test_leave_one_out_names_a_row_that_decides_a_coefficient():
     rows = np.column_stack([X, np.arange(2000) == 7])
-    with pytest.raises(ValueError, match="Row 7 of X"):
+    with pytest.raises(ValueError, match="In X, row 7 "):
         certify_in_sample(
             LinearRegression().fit(rows, QUANTITY), rows, QUANTITY, method="leave_one_out"
         )

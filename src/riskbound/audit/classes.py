@@ -1,44 +1,72 @@
 """Matching true labels with a classifier's output, and refusing labels that cannot match."""
 
 import warnings
+from collections import Counter
 from collections.abc import Hashable
+from dataclasses import dataclass, field
 from numbers import Number
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from riskbound.checks import Floats, Indices, check_labels
+from riskbound.checks import Floats, Indices, check_labels, name_row
 
 # Loose enough for probabilities computed in half precision.
 _SUM_TOLERANCE = 1e-2
+# So many different predictions are probably scores, and would fill the memory if they were kept.
+_MOST_PREDICTIONS_UNCHECKED = 10_000
 
 
-def find_errors(model: Any, X: Any, y: Any) -> NDArray[np.bool_]:
+@dataclass(frozen=True)
+class LabelCounts:
+    """How often each label was true and predicted, and the model's classes if it has them.
+
+    A block of sorted rows may hold nothing but a class that the model never saw. So whether y and
+    the model use one coding is judged on the counts of all the blocks.
+    """
+
+    true: Counter[Hashable] = field(default_factory=Counter)
+    predicted: Counter[Hashable] = field(default_factory=Counter)
+    classes: list[Hashable] | None = None
+
+    def merge(self, other: "LabelCounts") -> "LabelCounts":
+        """Return the counts of both."""
+        return LabelCounts(self.true + other.true, self.predicted + other.predicted, self.classes)
+
+    def check(self) -> None:
+        """Refuse labels that are wrong by coding alone, and warn of those that may be."""
+        if not self.true:
+            return
+        labels, predicted, classes = list(self.true), list(self.predicted), self.classes
+        if classes is not None and not set(predicted) <= set(classes):
+            # A wrapper may predict in another coding than the classes_ that it passes on.
+            classes = None
+        _check_comparable(labels, classes or predicted, complete=classes is not None)
+        unknown = sum(self.true[label] for label in self.true.keys() - set(classes or predicted))
+        never_true = sum(self.predicted[label] for label in self.predicted.keys() - set(labels))
+        if min(unknown, never_true) >= max(10, self.true.total() / 10):
+            warnings.warn(
+                f"y holds {_show(labels)}, but the model predicts {_show(predicted)}. Labels on "
+                "only one side count as errors; if they are two codings of one class, recode y.",
+                UserWarning,
+                stacklevel=3,
+            )
+
+
+def find_errors(model: Any, X: Any, y: Any) -> tuple[NDArray[np.bool_], LabelCounts]:
     """Tell for each row whether the predicted label differs from the true one."""
     labels, codes = check_labels(y, "y")
     predicted, predicted_codes = check_labels(
         model.predict(X), "model.predict(X)", n_rows=codes.size
     )
-    classes = _classes(model)
-    if classes is not None and not set(predicted) <= set(classes):
-        # A wrapper may predict in another coding than the classes_ that it passes on.
-        classes = None
-    _check_comparable(labels, classes or predicted, complete=classes is not None)
-    predictions = _positions(predicted, labels)[predicted_codes]
-    unknown = (_positions(labels, classes or predicted) < 0)[codes]
-    if min(unknown.sum(), (predictions < 0).sum()) >= max(10, codes.size / 10):
-        warnings.warn(
-            f"y holds {_show(labels)}, but the model predicts {_show(predicted)}. Labels on only "
-            "one side count as errors; if they are two codings of one class, recode y.",
-            UserWarning,
-            stacklevel=2,
-        )
-    errors: NDArray[np.bool_] = predictions != codes
-    return errors
+    counts = LabelCounts(_count(labels, codes), _count(predicted, predicted_codes), _classes(model))
+    if len(predicted) > _MOST_PREDICTIONS_UNCHECKED and not set(predicted) & set(labels):
+        counts.check()
+    return _positions(predicted, labels)[predicted_codes] != codes, counts
 
 
-def read_probabilities(model: Any, X: Any, y: Any) -> tuple[Floats, Floats]:
+def read_probabilities(model: Any, X: Any, y: Any) -> tuple[Floats, Floats, LabelCounts]:
     """Return the probabilities of all classes, and of each row's true class."""
     if not hasattr(model, "predict_proba"):
         raise TypeError(
@@ -58,10 +86,14 @@ def read_probabilities(model: Any, X: Any, y: Any) -> tuple[Floats, Floats]:
                 f"y holds {_show(labels)}, and the model has no classes_ to say which column of "
                 "predict_proba each has. Set model.classes_, or give y as column numbers from 0."
             )
-    _check_comparable(labels, classes, complete=True)
     _check_probabilities(probabilities, (codes.size, len(classes)))
     columns = _positions(labels, classes)[codes]
-    return probabilities, np.where(columns < 0, 0.0, probabilities[np.arange(codes.size), columns])
+    of_truth = np.where(columns < 0, 0.0, probabilities[np.arange(codes.size), columns])
+    return probabilities, of_truth, LabelCounts(_count(labels, codes), classes=classes)
+
+
+def _count(labels: list[Hashable], codes: Indices) -> Counter[Hashable]:
+    return Counter(dict(zip(labels, np.bincount(codes).tolist(), strict=True)))
 
 
 def _classes(model: Any) -> list[Hashable] | None:
@@ -108,7 +140,7 @@ def _check_probabilities(probabilities: Floats, shape: tuple[int, int]) -> None:
     if not valid.all():
         row = int(valid.argmin())
         raise ValueError(
-            f"model.predict_proba(X) is {probabilities[row]} at row {row} (counting from 0); "
+            f"model.predict_proba(X) is {probabilities[row]} at {name_row(row)}; "
             "probabilities must lie between 0 and 1 and sum to one."
         )
 

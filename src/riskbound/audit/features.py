@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from riskbound.checks import Floats, Indices, check_columns, check_labels
+from riskbound.checks import Floats, Indices, check_columns, check_labels, refuse_dask
 from riskbound.results import Condition
 
 Mask: TypeAlias = NDArray[np.bool_]
@@ -83,6 +83,7 @@ def read_features(table: Any, name: str, n_rows: int) -> dict[Hashable, Numbers 
 
 
 def _read_column(cells: Any, name: str, n_rows: int) -> Numbers | Labels:
+    refuse_dask(cells, name)
     is_category = str(getattr(cells, "dtype", "")) == "category"
     if hasattr(cells, "dtype") and not is_category and not np.ma.is_masked(cells):
         array = np.asarray(cells)

@@ -1,7 +1,7 @@
 """Certificates for a model, from rows that played no part in making it."""
 
-import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -10,13 +10,19 @@ from riskbound.ambiguity import CVaR
 from riskbound.bounds.question import MeanQuestion
 from riskbound.bounds.ranges import Range
 from riskbound.bounds.subgroups import answer_subgroups
-from riskbound.bounds.summary import Summary, find_range, read_summary
+from riskbound.bounds.summary import (
+    Summary,
+    find_range,
+    read_summary,
+    summarise_block,
+    summarise_blocks,
+)
 from riskbound.bounds.worst_case import answer_worst_case, read_reference, worst_case_of_rate
-from riskbound.checks import check_confidence_level
 from riskbound.results import Report
 from riskbound.results.formatting import show_limit
 
-from .losses import Loss, LossFunction, default_loss, find_loss, row_losses
+from .classes import LabelCounts
+from .losses import Loss, LossFunction, choose_loss, find_loss
 
 _HELD_OUT = "these rows played no part in fitting, tuning or choosing the model"
 
@@ -46,7 +52,8 @@ def certify(
     model : object with a ``predict`` method
         Fitted, tuned and chosen without these rows.
     X : object
-        The held-out rows, passed to the model as they are.
+        The held-out rows, passed to the model as they are. A Dask array or frame, or a large memory
+        map, is read once and passed block by block, on the workers that hold it.
     y : array-like of shape (n_rows,)
         Their true labels or values.
     loss : str or callable, optional
@@ -87,21 +94,16 @@ def certify(
     With 95% confidence the error rate is at most 7.58%.
     """
     # Prediction may be slow, so what can be refused before it is.
-    check_confidence_level(confidence_level)
-    Range.of((-math.inf, math.inf) if bounds is None else bounds, cap)
-    _worst_share(share, reference)
-    losses = row_losses(model, X, y, loss=loss)
-    return certify_losses(
-        losses,
-        loss=default_loss(model) if loss is None else loss,
-        bounds=bounds,
-        cap=cap,
-        subgroups=subgroups,
-        share=share,
-        reference=reference,
-        units=units,
-        confidence_level=confidence_level,
+    definition = choose_loss(model, loss)
+    declared = Range.of(definition.narrow(bounds), cap)
+    question = ask_about_loss(definition, declared, confidence_level)
+    worst = _worst_share(share, reference)
+    scored = summarise_blocks(
+        partial(_score_block, model, definition, declared),
+        {"X": X, "y": y, "subgroups": subgroups, "units": units},
     )
+    scored.labels.check()
+    return _report(definition, question, scored.losses, worst, reference)
 
 
 def certify_losses(
@@ -144,6 +146,37 @@ def certify_losses(
     worst = _worst_share(share, reference)
     question = ask_about_loss(definition, declared, confidence_level)
     summary = read_summary(losses, declared, subgroups, units, "the loss")
+    return _report(definition, question, summary, worst, reference)
+
+
+@dataclass(frozen=True)
+class _ScoredRows:
+    losses: Summary
+    labels: LabelCounts
+
+    def merge(self, other: "_ScoredRows") -> "_ScoredRows":
+        return _ScoredRows(self.losses.merge(other.losses), self.labels.merge(other.labels))
+
+    def coarsened(self) -> "_ScoredRows":
+        return _ScoredRows(self.losses.coarsened(), self.labels)
+
+
+def _score_block(
+    model: Any, loss: Loss, declared: Range, X: Any, y: Any, subgroups: object, units: object
+) -> _ScoredRows:
+    losses, labels = loss.score(model, X, y)
+    return _ScoredRows(summarise_block(declared, "the loss", losses, subgroups, units), labels)
+
+
+def _report(
+    definition: Loss,
+    question: MeanQuestion,
+    summary: Summary,
+    worst: CVaR | None,
+    reference: ArrayLike | Summary | None,
+) -> Report:
+    """Divide the chance of failure among the claims, and make each."""
+    declared = summary.declared
     sample, by_unit, is_capped = summary.cells(), summary.by_unit, declared.cap is not None
     others = read_reference(reference, declared, sample)
 

@@ -16,7 +16,7 @@ from scipy.special import ndtri
 from riskbound.ambiguity import ChiSquare
 from riskbound.bounds.methods import NORMAL_AVERAGE
 from riskbound.bounds.question import Question
-from riskbound.checks import Floats
+from riskbound.checks import Floats, name_row
 from riskbound.results import CertifiedModel
 from riskbound.solver.losses import Logistic, Loss, Squared
 
@@ -120,7 +120,7 @@ def _left_out_scores(training: Training, loss: Loss, targets: Floats) -> Floats:
     remainders = 1 - curvatures * leverages
     if remainders.min() < 1e-8:
         raise ValueError(
-            f"Row {remainders.argmin()} of X (counting from 0) alone decides a coefficient, so it "
+            f"In X, {name_row(remainders.argmin())} alone decides a coefficient, so it "
             "cannot be left out. Add a ridge penalty, or drop the column that only it has."
         )
     return np.asarray(scores + slopes * leverages / remainders)

@@ -4,16 +4,23 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from riskbound.checks import Floats, check_bounds, check_choice, check_vector
+from riskbound.checks import check_bounds, check_choice, check_vector, name_row, refuse_dask
 
-from .classes import find_errors, read_probabilities
+from .classes import LabelCounts, find_errors, read_probabilities
 
 LossFunction: TypeAlias = Callable[[Any, Any], ArrayLike]
+
+
+class Scored(NamedTuple):
+    """Each row's loss, which stands once the `labels` of all the rows pass their check."""
+
+    losses: NDArray[Any]
+    labels: LabelCounts = LabelCounts()
 
 
 @dataclass(frozen=True)
@@ -22,7 +29,7 @@ class Loss:
 
     name: str
     target: str
-    score: Callable[[Any, Any, Any], NDArray[Any]]
+    score: Callable[[Any, Any, Any], Scored]
     bounds: tuple[float, float] | None = None
     is_rate: bool = False
 
@@ -46,7 +53,7 @@ def row_losses(
     Parameters
     ----------
     model, X, y, loss
-        As in `certify`.
+        As in `certify`, but in memory.
 
     Returns
     -------
@@ -61,9 +68,18 @@ def row_losses(
     >>> row_losses(DummyRegressor().fit(X, y), X, y, loss="squared_error")
     array([4., 1., 9.])
     """
+    definition = choose_loss(model, loss)
+    refuse_dask(X, "X")
+    losses, labels = definition.score(model, X, y)
+    labels.check()
+    return losses
+
+
+def choose_loss(model: Any, loss: str | LossFunction | None) -> Loss:
+    """Check the model, and return the loss that was asked for or else its usual one."""
     if not callable(getattr(model, "predict", None)):
         raise TypeError(f"model must have a predict method; got {type(model).__name__}.")
-    return find_loss(default_loss(model) if loss is None else loss).score(model, X, y)
+    return find_loss(default_loss(model) if loss is None else loss)
 
 
 def default_loss(model: Any) -> str:
@@ -88,36 +104,37 @@ def find_loss(loss: str | LossFunction) -> Loss:
     return LOSSES[loss]
 
 
-def _error(model: Any, X: Any, y: Any) -> Floats:
-    return find_errors(model, X, y).astype(np.float64)
+def _error(model: Any, X: Any, y: Any) -> Scored:
+    errors, labels = find_errors(model, X, y)
+    return Scored(errors.astype(np.float64), labels)
 
 
-def _residual_power(power: int, model: Any, X: Any, y: Any) -> Floats:
+def _residual_power(power: int, model: Any, X: Any, y: Any) -> Scored:
     targets = check_vector(y, "y")
     predictions = check_vector(model.predict(X), "model.predict(X)", n_rows=targets.size)
     with np.errstate(over="ignore"):
-        return check_vector(np.abs(targets - predictions) ** power, "The loss")
+        return Scored(check_vector(np.abs(targets - predictions) ** power, "The loss"))
 
 
-def _log_loss(model: Any, X: Any, y: Any) -> Floats:
-    _, of_truth = read_probabilities(model, X, y)
+def _log_loss(model: Any, X: Any, y: Any) -> Scored:
+    _, of_truth, labels = read_probabilities(model, X, y)
     if not of_truth.all():
+        labels.check()
         raise ValueError(
-            f"The log-loss is infinite at row {int(of_truth.argmin())} (counting from 0): the "
+            f"The log-loss is infinite at {name_row(of_truth.argmin())}: the "
             "model gives its label in y probability 0. Use loss='brier', or a model that keeps its "
             "probabilities above a floor."
         )
-    return np.abs(np.log(np.minimum(of_truth, 1)))
+    return Scored(np.abs(np.log(np.minimum(of_truth, 1))), labels)
 
 
-def _brier(model: Any, X: Any, y: Any) -> Floats:
-    probabilities, of_truth = read_probabilities(model, X, y)
+def _brier(model: Any, X: Any, y: Any) -> Scored:
+    probabilities, of_truth, labels = read_probabilities(model, X, y)
     of_others = np.einsum("ij,ij->i", probabilities, probabilities) - of_truth**2
-    scores: Floats = np.clip((of_others + (1 - of_truth) ** 2) / 2, 0, 1)
-    return scores
+    return Scored(np.clip((of_others + (1 - of_truth) ** 2) / 2, 0, 1), labels)
 
 
-def _custom(function: LossFunction, model: Any, X: Any, y: Any) -> NDArray[Any]:
+def _custom(function: LossFunction, model: Any, X: Any, y: Any) -> Scored:
     targets, predictions = _own_rows(y, "y"), _own_rows(model.predict(X), "model.predict(X)")
     if len(predictions) != len(targets):
         raise ValueError(
@@ -130,11 +147,12 @@ def _custom(function: LossFunction, model: Any, X: Any, y: Any) -> NDArray[Any]:
             "not their average."
         )
     vector = check_vector(losses, "loss(y, predictions)", n_rows=len(targets))
-    return vector.astype(bool) if np.asarray(losses).dtype == bool else vector
+    return Scored(vector.astype(bool) if np.asarray(losses).dtype == bool else vector)
 
 
 def _own_rows(values: Any, name: str) -> NDArray[Any]:
     """Copy into an array, so that no index aligns, no column broadcasts and no input changes."""
+    refuse_dask(values, name)
     array = np.array(values, subok=np.ma.isMaskedArray(values))
     if array.ndim == 0:
         raise ValueError(f"{name} must have one entry for each row; got {values!r:.60}.")

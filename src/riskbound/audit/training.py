@@ -11,7 +11,7 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array
 
-from riskbound.checks import Floats, check_labels, check_vector
+from riskbound.checks import Floats, check_labels, check_vector, name_row, refuse_dask
 
 _HOLD_OUT = "Hold out some rows and use certify, which covers any model and is usually tighter."
 _BLOCK_CELLS = 2**20
@@ -32,6 +32,7 @@ class Training:
     def read(cls, model: Any, X: Any, y: Any) -> Self:
         """Refuse all but an unweighted linear model of fixed features, with one score a row."""
         _check_model(model)
+        refuse_dask(X, "X")
         predictions = model.predict(X)
         features = check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X")
         if not isinstance(features, np.ndarray):
@@ -90,8 +91,8 @@ class Training:
         misses = -scores * predictions if self.is_classifier else np.abs(scores - predictions)
         if misses.max() > tolerance:
             raise ValueError(
-                f"model.predict(X) does not follow from X·coef_ + intercept_ at row "
-                f"{misses.argmax()} (counting from 0), so the model is not linear. {_HOLD_OUT}"
+                f"model.predict(X) does not follow from X·coef_ + intercept_ at "
+                f"{name_row(misses.argmax())}, so the model is not linear. {_HOLD_OUT}"
             )
 
 

@@ -21,6 +21,9 @@ from riskbound.checks import Floats, Indices
 MOST_CELLS = 2**16
 # A grid of spacing 2 ** _FINEST parts any two floats.
 _FINEST = -1074
+_UNGROUPED = _FINEST - 1
+# Values with many ties need few cells, so the first tries are not as fine as there is room for.
+_LONGEST_JUMP = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +40,7 @@ class Cells:
     deviations: Floats
     counts: Floats
     size: int
-    level: int = _FINEST
+    level: int = _UNGROUPED
 
     @classmethod
     def of(cls, values: Floats | NDArray[np.bool_]) -> "Cells":
@@ -45,14 +48,18 @@ class Cells:
         if values.dtype == bool:
             ones = np.count_nonzero(values)
             counts = np.array([values.size - ones, ones], dtype=np.float64)
-            return _exact(np.arange(2.0)[counts > 0], counts[counts > 0], values.size)
+            return _exact(np.arange(2.0)[counts > 0], counts[counts > 0], values.size, _FINEST)
         ordered = np.sort(np.asarray(values, dtype=np.float64))
-        return _exact(ordered, np.broadcast_to(1.0, values.size), values.size)
+        return _exact(ordered, _repeat(1.0, values.size), values.size)
 
     @property
     def is_exact(self) -> bool:
         """Whether no cell holds two different values."""
         return self.lows is self.highs
+
+    @property
+    def _is_plain(self) -> bool:
+        return self.size == self.lows.size
 
     def cells(self) -> "Cells":
         """Return the independent draws, as `UnitTotals` does."""
@@ -60,7 +67,7 @@ class Cells:
 
     def coarsened(self, most: int = MOST_CELLS) -> "Cells":
         """Return the same values in at most `most` cells, with ties together."""
-        return self if self.lows.size <= most and self.level > _FINEST else self._regrouped(most)
+        return self if self.lows.size <= most and self.level > _UNGROUPED else self._regrouped(most)
 
     def merge(self, other: "Cells", most: int = MOST_CELLS) -> "Cells":
         """Return the values of both, in at most `most` cells."""
@@ -81,7 +88,8 @@ class Cells:
         if math.isinf(2.0 * self.size * max(-smallest, largest)):
             mean = 2 * float((self.counts / (2 * self.size) * self.means).sum())
         else:
-            mean = float((self.counts * self.means).sum()) / self.size
+            terms = self.means if self._is_plain else self.counts * self.means
+            mean = float(terms.sum()) / self.size
         return min(max(mean, smallest), largest)
 
     def deviation(self) -> float:
@@ -90,14 +98,15 @@ class Cells:
         if half_span == 0:
             return 0.0
         places = (self.means / 2 - self.lows[0] / 2) / half_span
-        places -= (self.counts * places).sum() / self.size
-        squares = self.counts * (places**2 + (self.deviations / 2 / half_span) ** 2)
-        return 2 * math.sqrt(squares.sum() / (self.size - 1)) * half_span
+        if self._is_plain:
+            return 2 * float(places.std(ddof=1)) * half_span
+        places -= self.counts @ places / self.size
+        squares = self.counts @ (places**2 + (self.deviations / 2 / half_span) ** 2)
+        return 2 * math.sqrt(squares / (self.size - 1)) * half_span
 
     def at_rank(self, rank: int) -> tuple[float, float]:
         """Return limits on the value that has `rank` others before it."""
-        is_plain = self.size == self.lows.size
-        cell = rank if is_plain else np.searchsorted(self.counts.cumsum(), rank, side="right")
+        cell = rank if self._is_plain else np.searchsorted(self.counts.cumsum(), rank, side="right")
         return float(self.lows[cell]), float(self.highs[cell])
 
     def evenly_ranked(self, most: int) -> Floats:
@@ -108,18 +117,20 @@ class Cells:
     def mirrored(self) -> "Cells":
         """Return the negatives of the values."""
         if self.is_exact:
-            return _exact(-self.lows[::-1], self.counts[::-1], self.size)
+            return _exact(-self.lows[::-1], self.counts[::-1], self.size, self.level)
         highs, means, lows = -self.lows[::-1], -self.means[::-1], -self.highs[::-1]
         deviations, counts = self.deviations[::-1], self.counts[::-1]
         return Cells(lows, means, highs, deviations, counts, self.size, self.level)
 
     def without_highest(self) -> "Cells":
         """Remove one copy of the largest value. Its cell's end and deviation become limits."""
+        if self._is_plain:
+            return _exact(self.lows[:-1], self.counts[:-1], self.size - 1, self.level)
         rest = self.counts[-1] - 1
         kept = slice(None if rest else -1)
         counts = np.append(self.counts[:-1], rest)[kept]
         if self.is_exact:
-            return _exact(self.lows[kept], counts, self.size - 1)
+            return _exact(self.lows[kept], counts, self.size - 1, self.level)
         means, deviations = self.means[kept].copy(), self.deviations[kept].copy()
         if rest:
             means[-1] = max(means[-1] - (self.highs[-1] - means[-1]) / rest, self.lows[-1])
@@ -132,34 +143,50 @@ class Cells:
         return self.mirrored().without_highest().mirrored()
 
     def mapped(self, function: Callable[[Floats], Floats]) -> "Cells":
-        """Return values that are each at least a rising, convex function of one of these.
+        """Return values that are each at least a convex function of one of these.
 
-        Across each cell the function lies below its chord, and a straight line carries a mean and
-        a deviation over exactly.
+        Across each cell the function lies below its chord. See `along` for one that does not rise.
         """
-        lows = function(self.lows)
+        at_lows = function(self.lows)
+        return self.along(at_lows, at_lows if self.is_exact else function(self.highs))
+
+    def along(self, at_lows: Floats, at_highs: Floats) -> "Cells":
+        """Put each cell's values on a straight line, which carries a mean and a deviation over.
+
+        Unless the lines rise from cell to cell, the result needs `by_means`.
+        """
         if self.is_exact:
-            return _exact(lows, self.counts, self.size)
-        highs, spans = function(self.highs), self.highs - self.lows
+            return _exact(at_lows, self.counts, self.size)
+        spans, rises = self.highs - self.lows, at_highs - at_lows
         spans[spans == 0] = 1
-        means = np.minimum(lows + (highs - lows) * ((self.means - self.lows) / spans), highs)
-        deviations = (highs - lows) * (self.deviations / spans)
+        lows, highs = np.minimum(at_lows, at_highs), np.maximum(at_lows, at_highs)
+        means = np.clip(at_lows + rises * ((self.means - self.lows) / spans), lows, highs)
+        deviations = np.abs(rises) * (self.deviations / spans)
         return Cells(lows, means, highs, deviations, self.counts, self.size)
 
+    def by_means(self) -> "Cells":
+        """Sort the cells. They may overlap, so they serve Gaffke's bound and nothing else."""
+        order = self.means.argsort(kind="stable")
+        if self.is_exact:
+            return _exact(self.means[order], self.counts[order], self.size)
+        lows, means, highs = self.lows[order], self.means[order], self.highs[order]
+        deviations, counts = self.deviations[order], self.counts[order]
+        return Cells(lows, means, highs, deviations, counts, self.size, _FINEST)
+
     def _regrouped(self, most: int) -> "Cells":
-        starts, level = _cut(self.lows, most, self.level)
+        starts, level = _cut(self.lows, most, max(self.level, _FINEST))
         if starts.size == self.lows.size:
             return replace(self, level=level)
-        lengths, lows = np.diff(starts, append=self.lows.size), self.lows[starts]
-        is_plain = self.size == self.lows.size
+        stops = np.concatenate([starts[1:], [self.lows.size]])
+        lengths, lows, is_plain = stops - starts, self.lows[starts], self._is_plain
         if is_plain:
-            counts, highs = lengths.astype(np.float64), self.highs[starts + lengths - 1]
+            counts, highs = lengths.astype(np.float64), self.highs[stops - 1]
         else:
             counts = np.add.reduceat(self.counts, starts)
             highs = np.maximum.reduceat(self.highs, starts)
         span = float((highs - lows).max())
         if span == 0:
-            return _exact(lows, counts, self.size)
+            return _exact(lows, counts, self.size, level)
         # Measured from its cell's low end in units of the widest cell, nothing can overflow.
         places = np.repeat(lows, lengths)
         np.subtract(self.means, places, out=places)
@@ -174,30 +201,44 @@ class Cells:
         return Cells(lows, means, highs, span * np.sqrt(variances), counts, self.size, level)
 
 
-def _exact(values: Floats, counts: Floats, size: int) -> Cells:
-    return Cells(values, values, values, np.broadcast_to(0.0, values.size), counts, size)
+def _exact(values: Floats, counts: Floats, size: int, level: int = _UNGROUPED) -> Cells:
+    return Cells(values, values, values, _repeat(0.0, values.size), counts, size, level)
+
+
+def _repeat(value: float, size: int) -> Floats:
+    """Take no memory for a long array, and no time for a short one."""
+    return np.full(size, value) if size < 4096 else np.broadcast_to(value, size)
 
 
 def _cut(ordered: Floats, most: int, finest: int) -> tuple[Indices, int]:
-    """Return where each cell starts, and the lowest level from `finest` up with `most` or fewer."""
+    """Return where each cell starts, and the lowest level from `finest` up with `most` or fewer.
+
+    The grid is refined from the top by binary searches, so most values are never read.
+    """
     if finest == _FINEST and ordered.size <= most:
-        return np.append(0, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1), finest
+        return np.concatenate([[True], ordered[1:] != ordered[:-1]]).nonzero()[0], finest
     starts, level = np.zeros(1, dtype=np.intp), 1025
     while level > finest:
-        firsts, lasts = ordered[starts], ordered[np.append(starts[1:], 0) - 1]
-        mixed = np.flatnonzero(firsts < lasts)
+        firsts, lasts = ordered[starts], ordered[np.concatenate([starts[1:], [0]]) - 1]
+        mixed = (firsts < lasts).nonzero()[0]
         if mixed.size == 0:
             return starts, finest
-        firsts, lasts, finer = firsts[mixed], lasts[mixed], level - 1
-        if 2 * starts.size <= most:
-            # Down to the span of the widest, no cell can split in more than two.
+        firsts, lasts = firsts[mixed], lasts[mixed]
+        # Go down at once as far as surely fits, and otherwise try one level.
+        n_lines, finer = 1, level - 1
+        if room := (most - starts.size) // mixed.size:
             half_span = max(float((lasts / 2 - firsts / 2).max()), math.ulp(0))
-            finer = max(min(math.frexp(half_span)[1] + 1, finer), finest)
+            widest = min(math.frexp(half_span)[1] + 1, level)
+            finer = max(min(widest - min(room.bit_length() - 1, _LONGEST_JUMP), finer), finest)
+            n_lines = 2 ** max(widest - finer, 0) - (widest == level)
         with np.errstate(over="ignore"):
-            lines = np.ldexp(np.floor(np.ldexp(lasts, -finer)), finer)
-        lines = lines[(firsts < lines) & (lines <= lasts)]
-        if starts.size + lines.size > most:
+            tops = np.floor(np.ldexp(lasts, -finer))
+            lines = np.ldexp(tops[:, None] - np.arange(n_lines)[::-1], finer)
+        inside = (firsts[:, None] < lines) & (lines <= lasts[:, None])
+        cuts = np.searchsorted(ordered, lines[inside])
+        if n_lines > 1:
+            cuts = cuts[np.diff(cuts, prepend=0) > 0]
+        if starts.size + cuts.size > most:
             break
-        starts = np.sort(np.append(starts, np.searchsorted(ordered, lines)), kind="stable")
-        level = finer
+        starts, level = np.sort(np.concatenate([starts, cuts]), kind="stable"), finer
     return starts, level

@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from riskbound import theory
-from riskbound.checks import check_bounded, check_choice
+from riskbound.checks import Floats, check_bounded, check_choice
 from riskbound.results import Certificate, Side
 
 from .cells import Cells
-from .gaffke import gaffke_upper
+from .gaffke import coarsen_for_mean, gaffke_upper
 from .question import Question
 from .units import hold_draws, read_units
 
 _LOCATING_SHARE = 0.1
-_CELLS = 24
+_STRETCHES = 24
 # Without it, equal values could be certified to have a spread of 1e-17.
 _ROUNDING = 1e-15
 
@@ -72,7 +72,7 @@ def std_bound(
         sampled="row" if units is None else "unit",
     )
     sample = hold_draws(vector, read_units(units, vector.size)).cells()
-    scaled = sample.mapped(lambda values: (values - low) / width)
+    scaled = coarsen_for_mean(sample).mapped(lambda values: (values - low) / width)
     lower, upper = _METHODS[method](scaled, side, question.delta())
     return question.certificate(
         sample.deviation(),
@@ -94,29 +94,40 @@ def _maurer_pontil(sample: Cells, side: Side, delta: float) -> tuple[float, floa
 def _around_the_mean(sample: Cells, side: Side, delta: float) -> tuple[float, float]:
     """Bound E(x − μ)² as if the mean μ were known, for whichever μ is least favourable.
 
-    The true μ lies in one cell of its own interval. Gaffke's bound rises with every value, so the
-    distances to that cell's far or near edge bracket the bound at μ itself.
+    The true μ lies in one stretch of its own interval. Gaffke's bound rises with every value, so
+    the distances to that stretch's far or near edge bracket the bound at μ itself.
     """
     locating = delta * _LOCATING_SHARE * (1 if side == "both" else 0.5)
     delta *= 1 - _LOCATING_SHARE
     least = -gaffke_upper(sample.mirrored(), 0.0, locating)
-    edges = np.linspace(least, gaffke_upper(sample, 1.0, locating), _CELLS + 1)
+    edges = np.linspace(least, gaffke_upper(sample, 1.0, locating), _STRETCHES + 1)
     lowers, uppers = [0.25], [0.0]
     for left, right in pairwise(edges):
-        from_middle = Cells.of(np.abs(sample.means - (left + right) / 2)).means
-        half_cell = (right - left) / 2 + _ROUNDING
         if side != "upper":
-            near = np.maximum(from_middle[::-1] - half_cell, 0)
-            lowers.append(-gaffke_upper(Cells.of(-(near**2)), 0.0, delta))
+            lowers.append(_least_square(sample, left - _ROUNDING, right + _ROUNDING, delta))
         if side != "lower":
-            farthest = max(right, 1 - left)
-            far = np.minimum(from_middle + half_cell, farthest)
             # On [0, 1] the variance is at most μ(1 − μ), which 0/1 values attain.
             central = min(max(left, 0.5), right)
-            uppers.append(
-                min(gaffke_upper(Cells.of(far**2), farthest**2, delta), central * (1 - central))
-            )
+            uppers.append(min(_most_square(sample, left, right, delta), central * (1 - central)))
     return math.sqrt(max(min(lowers), 0)), math.sqrt(max(uppers))
+
+
+def _least_square(sample: Cells, left: float, right: float, delta: float) -> float:
+    """Bound the mean squared distance to a stretch from below. It lies above its tangents."""
+    beyond = sample.means - sample.means.clip(left, right)
+    ends = (-beyond * (beyond + 2 * (end - sample.means)) for end in (sample.lows, sample.highs))
+    return -gaffke_upper(sample.along(*ends).by_means(), 0.0, delta)
+
+
+def _most_square(sample: Cells, left: float, right: float, delta: float) -> float:
+    """Bound the mean squared distance to a stretch's far edge. It lies below its chords."""
+    farthest = max(right, 1 - left)
+
+    def square(values: Floats) -> Floats:
+        distances: Floats = np.maximum(values - left, right - values) + _ROUNDING
+        return np.minimum(distances, farthest) ** 2
+
+    return gaffke_upper(sample.mapped(square).by_means(), farthest**2, delta)
 
 
 _METHODS = {"gaffke": _around_the_mean, "maurer_pontil": _maurer_pontil}

@@ -14,7 +14,7 @@ import numpy as np
 from riskbound.ambiguity.dual import Dual
 
 from .cells import Cells
-from .gaffke import gaffke_upper
+from .gaffke import coarsen_for_mean, gaffke_upper
 from .ranks import bracket_quantile
 
 _BRACKET_SHARE = 0.05
@@ -26,7 +26,8 @@ _MOST_LATTICE_POINTS = 12
 def bound_at(dual: Dual, sample: Cells, t: float, delta: float) -> float:
     """Bound the worst case with a t fixed in advance."""
     limit = float(dual.transform(np.ones(1), t, 1.0)[0])
-    return dual.value(gaffke_upper(_transform(dual, sample, t), limit, delta), t, 1.0)
+    terms = sample.mapped(lambda values: dual.transform(values, t, 1.0))
+    return dual.value(gaffke_upper(terms, limit, delta), t, 1.0)
 
 
 def bound_by_reference(dual: Dual, sample: Cells, reference: Cells, delta: float) -> float:
@@ -37,9 +38,12 @@ def bound_by_reference(dual: Dual, sample: Cells, reference: Cells, delta: float
 
 def bound_by_grid(dual: Dual, sample: Cells, delta: float) -> float:
     """Take the best of a few fixed t, which share the chance of failure."""
-    grid = dual.grid(0.0, 1.0)
+    grid, sample = dual.grid(0.0, 1.0), coarsen_for_mean(sample)
     # A bound is never below the sample's own value at its t, which rules out most of the grid.
-    floors = [dual.value(_transform(dual, sample, t).mean(), t, 1.0) for t in grid]
+    shares = sample.counts / sample.size
+    floors = [
+        dual.value(float(shares @ dual.transform(sample.means, t, 1.0)), t, 1.0) for t in grid
+    ]
     best = math.inf
     for floor, t in sorted(zip(floors, grid, strict=True)):
         if floor < best:
@@ -55,19 +59,18 @@ def bound_by_lattice(dual: Dual, sample: Cells, share: float, delta: float) -> f
     quantile sits on a tie, so a little of δ goes to the unrounded quantile too.
     """
     bracket = bracket_quantile(sample, 1 - share, (0.0, 1.0), delta * _BRACKET_SHARE / 2)
-    unrounded = _bound_between(dual, sample, *bracket, delta * _UNROUNDED_SHARE)
-    delta *= 1 - _BRACKET_SHARE - _UNROUNDED_SHARE
     density = math.sqrt(sample.size * share)
     first, last = (round(density * _stretch(end)) for end in bracket)
     places = np.arange(first, last + 1) / density
     points = np.where(places < math.log(0.5), np.exp(places), 1 - np.exp(-places) / 4)
+    # Below every t that is tried, values are all alike.
+    least = min(bracket[0], points[0])
+    sample = sample.mapped(lambda values: np.maximum(values, least)).coarsened()
+    unrounded = _bound_between(dual, sample, *bracket, delta * _UNROUNDED_SHARE)
+    delta *= 1 - _BRACKET_SHARE - _UNROUNDED_SHARE
     if points.size > _MOST_LATTICE_POINTS:
         return min(unrounded, _bound_between(dual, sample, points[0], points[-1], delta))
     return min(unrounded, max(bound_at(dual, sample, t, delta) for t in points))
-
-
-def _transform(dual: Dual, sample: Cells, t: float) -> Cells:
-    return sample.mapped(lambda values: dual.transform(values, t, 1.0))
 
 
 def _stretch(t: float) -> float:

@@ -10,15 +10,19 @@ from scipy.special import ndtri
 from riskbound import theory
 
 from .cells import Cells
-from .gaffke import gaffke_upper
-from .mixture import mixture_upper
+from .gaffke import coarsen_for_mean, gaffke_upper
+from .mixture import coarsen_for_bets, mixture_upper
 
 
 @dataclass(frozen=True)
 class Method:
-    """`upper` maps a lower limit, a sample, an upper limit and δ to an upper bound."""
+    """`upper` maps a lower limit, a sample, an upper limit and δ to an upper bound.
+
+    `coarsen` drops the detail that it has no use for, once for both sides.
+    """
 
     upper: Callable[[float, Cells, float, float], float]
+    coarsen: Callable[[Cells], Cells] = Cells.cells
     needs_range: bool = False
     kind: Literal["finite-sample", "asymptotic"] = "finite-sample"
     assumptions: tuple[str, ...] = ()
@@ -51,8 +55,8 @@ def _clt(low: float, sample: Cells, high: float, delta: float) -> float:
 NORMAL_AVERAGE = "the variance is finite, and the sample so large that its average is normal"
 
 METHODS = {
-    "gaffke": Method(lambda low, *rest: gaffke_upper(*rest)),
-    "mixture": Method(lambda low, *rest: mixture_upper(*rest)),
+    "gaffke": Method(lambda low, *rest: gaffke_upper(*rest), coarsen_for_mean),
+    "mixture": Method(lambda low, *rest: mixture_upper(*rest), coarsen_for_bets),
     "empirical_bernstein": Method(_empirical_bernstein, needs_range=True),
     "hoeffding": Method(_hoeffding, needs_range=True),
     "clt": Method(_clt, kind="asymptotic", assumptions=(NORMAL_AVERAGE,)),

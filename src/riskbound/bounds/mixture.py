@@ -17,7 +17,7 @@ BETS = 1 / (1 + 2.0 ** np.arange(-3, 13))
 KEPT = 1 - BETS
 
 _BLOCK = 2**15
-_CELLS = 4096
+_CELLS = 2048
 _MAX_STEPS = 200
 # A stream takes its last step from this near in log-wealth, and loses about 1e-5 of its width.
 _NEAR_GOAL = 0.05
@@ -25,9 +25,13 @@ _SMALLEST_GAP = 1e-280
 _TOLERANCE = 1e-9
 
 
+def coarsen_for_bets(sample: Cells) -> Cells:
+    """Return the sample in fewer cells than a mean needs: here they only add to the variance."""
+    return sample.coarsened(_CELLS)
+
+
 def mixture_upper(sample: Cells, high: float, delta: float) -> float:
     """Bound the mean from values at most `high`, failing with chance at most `delta`."""
-    sample = sample.coarsened(_CELLS)
     half_span = high / 2 - float(sample.lows[0]) / 2
     if half_span == 0:
         return high

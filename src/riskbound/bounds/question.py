@@ -10,7 +10,6 @@ from riskbound.results import Certificate, Side
 from riskbound.results.formatting import show_limit
 
 from .cells import Cells
-from .gaffke import coarsen_for_mean
 from .methods import METHODS
 from .ranges import Range
 from .trimming import upper_or_trimmed
@@ -143,8 +142,8 @@ class MeanQuestion(Question):
 
     def answer(self, sample: Cells, budget: float = 1.0) -> Certificate:
         """Certify the mean, spending the share `budget` of the allowed chance of failure."""
-        sample = coarsen_for_mean(sample)
         delta, method = self.delta(budget), METHODS[self.method]
+        sample = method.coarsen(sample)
         lower, upper = low, high = self.bounds
         excluded_above = excluded_below = 0.0
         if self.side != "lower":

@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from riskbound.checks import Floats, check_vector
+from riskbound.checks import check_vector
 from riskbound.parts import cut_into_blocks, fold_blocks, is_out_of_core
 
 from .cells import MOST_CELLS, Cells
@@ -48,7 +48,9 @@ class Summary:
     is_binary: bool = False
 
     @classmethod
-    def of(cls, values: Floats, declared: Range, subgroups: object, units: Units | None) -> Self:
+    def of(
+        cls, values: NDArray[Any], declared: Range, subgroups: object, units: Units | None
+    ) -> Self:
         """Hold values exactly, which have been checked against `declared` and capped."""
         groups = {
             column: {
@@ -186,8 +188,10 @@ def summarise_block(
     above_cap = None
     if declared.cap is not None:
         above_cap = hold_draws(np.greater(check_vector(values, name), declared.cap), row_units)
-    summary = Summary.of(capped, declared, subgroups, row_units)
-    return replace(summary, above_cap=above_cap, is_binary=declared.is_binary(values))
+    is_binary = declared.is_binary(values)
+    # Booleans are counted, not sorted.
+    summary = Summary.of(capped > 0 if is_binary else capped, declared, subgroups, row_units)
+    return replace(summary, above_cap=above_cap, is_binary=is_binary)
 
 
 class _Merging(Protocol):

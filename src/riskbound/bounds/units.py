@@ -1,6 +1,7 @@
 """Rows that are not independent, and the means of their units, which are."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,6 +61,10 @@ class UnitTotals:
 
     def totals(self) -> _Batch:
         """Return the sorted labels, and each one's sum and count."""
+        return self._joined
+
+    @cached_property
+    def _joined(self) -> _Batch:
         return _join(self.batches)
 
     def means(self) -> Floats:

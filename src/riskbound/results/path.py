@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from .formatting import finite_or_none, format_number
 from .layout import Block, Paragraph, Result, Table
 
+_TOO_FEW = "those rows are too few for a standard error"
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class RiskPath(Result):
@@ -130,18 +132,19 @@ class Tuning(Result):
         worst = f"the loss of the worst {_percent(self.share)} of held-out rows"
         budget = f"the {_percent(self.mean_budget)} budget"
         gain = _percent(-_changes(self.tail)[place], 2)
-        error = _percent(self.tail_error[place] / (self.tail[0] or 1), 2)
+        error = self.tail_error[place] / (self.tail[0] or 1)
+        noise = f"standard error {_percent(error, 2)}" if np.isfinite(error) else _TOO_FEW
         plain = f"Chose alpha={self.alpha:g} and radius 0, the plain model:"
         if self.radius:
             text = (
                 f"Chose alpha={self.alpha:g} and {self.ambiguity} radius {self.radius:g}: it cuts "
-                f"{worst} by {gain} (standard error {error}) and changes the mean loss by "
+                f"{worst} by {gain} ({noise}) and changes the mean loss by "
                 f"{self.mean_change:+.1%}, within {budget}."
             )
         elif place:
             text = (
                 f"{plain} the best radius within {budget}, {self.lightest_radius:g}, cuts {worst} "
-                f"by {gain}, too little to tell from noise (standard error {error})."
+                f"by {gain}, too little to tell from noise ({noise})."
             )
         else:
             text = f"{plain} no radius tried cuts {worst} and stays safely within {budget}."
@@ -163,7 +166,10 @@ class Tuning(Result):
             ("held-out mean", self.mean, self.mean_error),
             ("tail", self.tail, self.tail_error),
         ):
-            shares = (f"{error / (values[0] or 1):.1%}" for error in errors[1:])
+            shares = (
+                f"{error / (values[0] or 1):.1%}" if np.isfinite(error) else "unknown"
+                for error in errors[1:]
+            )
             columns += [*_with_changes(heading, values), ["s.e.", "", *shares]]
         verdicts = np.where(self.within_budget, "", "over budget")
         verdicts[self.radii == self.radius] = "chosen"
