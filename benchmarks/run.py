@@ -18,6 +18,7 @@ BENCHMARKS = [
     "worst_case_speed",
     "bound_speed",
     "bound_quality",
+    "bound_summaries",
     "adapter_speed",
     "boosting_quality",
     "command_speed",
