@@ -3,26 +3,53 @@
 import os
 import secrets
 import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, TypeAlias
+
+# The bytes of a file, or a function that writes them.
+Content: TypeAlias = bytes | Callable[[IO[bytes]], object]
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Replace `path` with `content`, leaving the old file as it was on any failure."""
-    if path.exists() and not path.is_file():
-        # A device or a named pipe takes the bytes; it must not be replaced.
-        path.write_bytes(content)
-        return
-    destination = path.resolve()
-    temporary = destination.with_name(f".riskbound-{secrets.token_hex(8)}.tmp")
+def write_atomically(contents: Mapping[Path, Content]) -> None:
+    """Replace files, once all are written. Any failure before that leaves the old ones intact."""
+    temporaries: dict[Path, Path] = {}
     try:
-        with temporary.open("xb") as stream:
-            if destination.exists():
-                shutil.copymode(destination, temporary)
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        temporary.replace(destination)
+        for path, content in contents.items():
+            with _blaming(path):
+                if path.exists() and not path.is_file():
+                    # A device or a named pipe takes the bytes; it must not be replaced.
+                    with path.open("wb") as stream:
+                        _write(content, stream)
+                    continue
+                name = f".riskbound-{secrets.token_hex(8)}.tmp"
+                temporaries[path] = temporary = path.resolve().with_name(name)
+                with temporary.open("xb") as stream:
+                    if path.exists():
+                        shutil.copymode(path, temporary)
+                    _write(content, stream)
+                    os.fsync(stream.fileno())
+        for path, temporary in temporaries.items():
+            with _blaming(path):
+                temporary.replace(path.resolve())
+    finally:
+        for temporary in temporaries.values():
+            temporary.unlink(missing_ok=True)
+
+
+def _write(content: Content, stream: IO[bytes]) -> None:
+    if isinstance(content, bytes):
+        stream.write(content)
+    else:
+        content(stream)
+    stream.flush()
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    """Name the user's file in an error, and not the temporary one."""
+    try:
+        yield
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
-    finally:
-        temporary.unlink(missing_ok=True)

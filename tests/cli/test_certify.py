@@ -1,8 +1,10 @@
 import numpy as np
 import polars as pl
 import pytest
+from cli.chunking import chunked
 from scipy.stats import beta
 
+from riskbound.cli.chunks import Selection
 from riskbound.cli.models.fingerprint import take_fingerprint
 
 CERTIFY = "certify model.json t.csv"
@@ -41,6 +43,15 @@ def test_a_small_overlap_is_pointed_out(run, fitted, loans):
     assert "of these rows are also training rows" in run(CERTIFY).err
 
 
+def in_chunks(columns, y):
+    return [chunked(column, 30_000) for column in columns], chunked(y, 30_000)
+
+
+def fingerprint_of(columns, y, n_trained):
+    train = Selection(chunked(np.arange(len(y)) < n_trained, 30_000))
+    return take_fingerprint(*in_chunks(columns, y), train)
+
+
 def discrete_rows(rng, n, cells, skew):
     chances = np.arange(1, cells + 1) ** -float(skew)
     return [rng.choice(cells, n, p=chances / chances.sum())], rng.integers(2, size=n)
@@ -52,26 +63,26 @@ def test_rows_that_repeat_by_nature_are_not_taken_for_copies(cells, skew):
     rng = np.random.default_rng(0)
     for _ in range(10):
         rows = discrete_rows(rng, 2_000, cells, skew)
-        fingerprint = take_fingerprint(*rows, np.arange(2_000) < 1_600)
-        assert fingerprint.training_share(*rows) == 1
+        fingerprint = fingerprint_of(*rows, 1_600)
+        assert fingerprint.training_share(*in_chunks(*rows)) == 1
         for n in (5, 200, 2_000, 20_000):
-            assert fingerprint.training_share(*discrete_rows(rng, n, cells, skew)) == 0
+            assert fingerprint.training_share(*in_chunks(*discrete_rows(rng, n, cells, skew))) == 0
 
 
-@pytest.mark.parametrize("share", [0.1, 0.5, 1])
-def test_the_share_is_estimated_from_a_sample_of_a_large_table(share):
+@pytest.mark.parametrize(("share", "n"), [(0.1, 200_000), (1, 200_000), (0.5, 700_000)])
+def test_the_share_is_estimated_from_a_sample_of_a_large_table(share, n):
     rng = np.random.default_rng(0)
-    *columns, y = rows = rng.normal(size=(4, 200_000))
-    fingerprint = take_fingerprint(columns, y, np.arange(200_000) < 160_000)
-    copied = round(share * 5_000)
-    *columns, y = np.hstack([rows[:, :copied], rng.normal(size=(4, 5_000 - copied))])
-    assert fingerprint.training_share(columns, y) == pytest.approx(share, abs=0.05)
+    *columns, y = rows = rng.normal(size=(4, n))
+    fingerprint = fingerprint_of(columns, y, 0.8 * n)
+    copied = round(share * 20_000)
+    *columns, y = np.hstack([rows[:, :copied], rng.normal(size=(4, 20_000 - copied))])
+    assert fingerprint.training_share(*in_chunks(columns, y)) == pytest.approx(share, abs=0.05)
 
 
 def test_the_fingerprint_cannot_single_out_rows():
     rng = np.random.default_rng(0)
     *columns, y = rng.normal(size=(4, 1_000))
-    fingerprint = take_fingerprint(columns, y, np.ones(1_000, dtype=bool))
+    fingerprint = fingerprint_of(columns, y, 1_000)
     assert fingerprint.bits.mean() > 0.05
 
 

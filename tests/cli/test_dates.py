@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from cli.chunking import chunked, joined
 
 from riskbound.cli.tables.dates import look_like_dates, parse_dates
 
@@ -25,10 +26,10 @@ TIMES = [datetime(2022, 1, 1) + timedelta(hours=37 * row) for row in range(600)]
     ],
 )
 def test_a_date_is_read_by_the_clock_as_written(cell, expected):
-    column = parse_dates(pl.Series([cell, "N/A", None]), None)
+    column = parse_dates(chunked(pl.Series([cell, "N/A", None])), None)
     seconds = datetime(*expected, tzinfo=UTC).timestamp()
-    np.testing.assert_array_equal(column.values, [seconds, np.nan, np.nan])
-    assert not column.is_word.any()
+    np.testing.assert_array_equal(joined(column.values), [seconds, np.nan, np.nan])
+    assert column.is_word is None
 
 
 @pytest.mark.parametrize("cell", ["45-67-89", "1.2.3", "10-20-3456-7", "may", "2024-02-30"])

@@ -5,8 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-
-from riskbound.cli.commands.holdout import draw_holdout
+from cli.chunking import held_out
 
 FIT = "fit t.csv --target late --json"
 N = 400
@@ -69,16 +68,16 @@ def test_an_identifier_with_many_rows_each_is_not_thousands_of_features(run, loa
     assert run(FIT).json["columns"]["shop"]["treatment"] == "left out"
 
 
-@pytest.mark.parametrize("held_out", [False, True])
-def test_one_stray_word_is_named_wherever_it_falls(refusal, loans, held_out):
-    row = int(np.flatnonzero(draw_holdout(N, None, 0.2, 0) == held_out)[3])
+@pytest.mark.parametrize("is_held", [False, True])
+def test_one_stray_word_is_named_wherever_it_falls(refusal, loans, is_held):
+    row = int(np.flatnonzero(held_out(N) == is_held)[3])
     table = loans()
     table.with_columns(table["debt"].cast(pl.String).scatter(row, "12 or so")).write_csv("t.csv")
     assert f"line {row + 2}, column 'debt': '12 or so' is not a number" in refusal(FIT)
 
 
 def test_nothing_is_learnt_from_the_held_out_rows(run, fitted, loans):
-    held = pl.Series(draw_holdout(N, None, 0.2, 0))
+    held = pl.Series(held_out(N))
     changed = {"debt": 1e6, "age": None, "region": "east", "late": "written off"}
     loans().with_columns(
         pl.when(held).then(pl.lit(value)).otherwise(name).alias(name)

@@ -4,14 +4,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from cli.chunking import chunked, held_out
 from scipy.stats import beta
 from sklearn.linear_model import LogisticRegression
 
 from riskbound.cli.commands.comparison import compare_losses
-from riskbound.cli.commands.holdout import draw_holdout
+from riskbound.cli.tables.units import Units
 
 FIT = "fit t.csv --target late"
-HELD = draw_holdout(400, None, 0.2, 0)
+HELD = held_out(400)
 
 
 def clopper_pearson(certificate, delta):
@@ -64,11 +65,10 @@ def test_the_holdout_is_seeded_and_not_stratified(run, loans):
 
 def test_units_stay_whole_and_are_what_is_counted(run, loans):
     units = np.random.default_rng(0).integers(50, size=400)
-    held = draw_holdout(400, units, 0.2, 0)
-    assert not set(units[held]) & set(units[~held])
-    loans().with_columns(branch=units).write_csv("t.csv")
+    loans().with_columns(branch=units + 100).write_csv("t.csv")
     result = run(FIT + " --units branch --json").json
     assert (result["robust"]["mean"]["n"], result["robust"]["mean"]["sampled"]) == (10, "unit")
+    assert result["rows"]["holdout"] == held_out(50)[units].sum()
     assert result["columns"]["branch"]["reason"] == "labels the units"
 
 
@@ -138,10 +138,10 @@ def test_the_verdict_follows_the_evidence(run, loans):
 def test_equally_good_models_differ_beyond_noise_at_the_stated_rate(copies):
     rng = np.random.default_rng(0)
     units = np.repeat(np.arange(200), copies)
-    alarms = []
+    alarms, by_unit = [], Units(chunked(units), 200)
     for _ in range(400):
         plain, robust = (rng.exponential(size=200) + rng.exponential(size=(2, 200)))[:, units]
-        differences = compare_losses(plain, robust, units, 0.95).values()
+        differences = compare_losses(chunked(plain), chunked(robust), by_unit, 0.95).values()
         alarms.append([not difference.within_noise for difference in differences])
     assert np.mean(alarms, axis=0) == pytest.approx([0.05, 0.05], abs=0.03)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from cli.chunking import chunked, joined
 
 from riskbound.cli.options import TableOptions
 from riskbound.cli.tables.labels import parse_labels
@@ -132,7 +133,8 @@ def test_too_many_columns_are_refused(refusal):
 def test_numbers_are_read_as_they_were_meant(cells, decimal, expected):
     Path("t.csv").write_text("\n".join(["x", *cells]), encoding="utf-8")
     np.testing.assert_array_equal(
-        read_table(Path("t.csv"), ["x"], TableOptions(decimal=decimal)).numbers("x"), expected
+        joined(read_table(Path("t.csv"), ["x"], TableOptions(decimal=decimal)).numbers("x")),
+        expected,
     )
 
 
@@ -140,7 +142,7 @@ def test_numbers_are_read_as_they_were_meant(cells, decimal, expected):
 @pytest.mark.parametrize("text", ["€5", "é", "Müller – Ærø", "°±§", "charset=utf-16 ñ"])
 def test_text_is_decoded_as_it_was_encoded(encoding, text):
     Path("t.csv").write_text(f"x\n{text}\n", encoding=encoding)
-    assert read_table(Path("t.csv"), ["x"], TableOptions()).columns["x"].to_list() == [text]
+    assert read_table(Path("t.csv"), ["x"], TableOptions()).flat("x")[0].to_list() == [text]
 
 
 @pytest.mark.parametrize("cell", ["1.5x", "0x10", "1 2", "1_0", "1.5.2", "e5", "--1"])
@@ -159,8 +161,8 @@ def test_parsing_numbers_directly_changes_no_value(late, usual):
         read_table(Path("t.csv"), ["y"], TableOptions(), labels=labels).numbers_and_words("x")
         for labels in (["y"], None)
     )
-    np.testing.assert_array_equal(direct.values, as_text.values)
-    np.testing.assert_array_equal(direct.is_word, as_text.is_word)
+    np.testing.assert_array_equal(joined(direct.values), joined(as_text.values))
+    np.testing.assert_array_equal(joined(direct.missing), joined(as_text.missing))
 
 
 def test_the_wrong_decimal_mark_does_not_turn_numbers_into_categories(refusal, fitted):
@@ -176,12 +178,12 @@ def test_two_currencies_are_not_added_up(refusal):
 def test_a_stray_quotation_mark_inside_a_cell_is_text():
     Path("t.csv").write_text('x,y\n1,5" pipe\n2,3" pipe\n3,tap\n')
     table = read_table(Path("t.csv"), ["x"], TableOptions())
-    assert table.columns["y"].to_list() == ['5" pipe', '3" pipe', "tap"]
+    assert table.flat("y")[0].to_list() == ['5" pipe', '3" pipe', "tap"]
 
 
 def test_labels_merge_spellings_and_nothing_else():
     same = [["1", "1.0", "01", "+1", "1,0"], ["New  York", " new york"], ["0.50", "0,5"]]
     for cells in same:
-        assert len(parse_labels(pl.Series(cells)).keys) == 1
+        assert len(parse_labels(chunked(pl.Series(cells))).keys) == 1
     distinct = ["1", "10", "1,000", "-1", "none", "-", "12345678901234567", "12345678901234568"]
-    assert len(parse_labels(pl.Series(distinct)).keys) == len(distinct)
+    assert len(parse_labels(chunked(pl.Series(distinct))).keys) == len(distinct)

@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 import threading
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import polars as pl
 import pytest
 
 from riskbound.cli.terminal import Progress
+from riskbound.solver import fit_linear
 
 
 def test_help_and_version(run):
@@ -27,7 +29,7 @@ def test_help_and_version(run):
         ("fit t.csv --target y --radius wide", "wide"),
         ("fit t.csv --target y --colour", "--colour"),
         ("fit t.csv --target y", "t.csv: No such file"),
-        ("bound . --column y", "directory"),
+        ("bound . --column y", "is a folder with no .csv"),
     ],
 )
 def test_a_mistyped_command_is_one_message(refusal, command, message):
@@ -40,7 +42,7 @@ def test_a_mistyped_command_is_one_message(refusal, command, message):
         ("--help", {"numpy", "polars"}),
         ("predict model.json fresh.csv", {"scipy", "sklearn"}),
         ("certify model.json fresh.csv", {"sklearn"}),
-        ("fit train.csv --target late", {"sklearn", "matplotlib"}),
+        ("fit train.csv --target late", {"sklearn", "matplotlib", "dask", "distributed"}),
         ("bound fresh.csv --column age --bounds 0 100", {"sklearn"}),
     ],
 )
@@ -75,7 +77,9 @@ def test_an_interrupt_is_quiet_and_leaves_no_file(attempt, fitted, monkeypatch):
 
 
 def test_a_fit_that_stops_short_says_so(run, fitted, monkeypatch):
-    monkeypatch.setattr("riskbound.cli.commands.solving._MAX_STEPS", 1)
+    monkeypatch.setattr(
+        "riskbound.cli.commands.solving.fit_linear", partial(fit_linear, max_iter=1)
+    )
     outcome = run("fit train.csv --target late --json")
     assert outcome.json["rows"] == fitted["rows"]
     assert outcome.err.startswith("Note: The fit did not converge")

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from cli.chunking import held_out
 
 import riskbound as rb
 from riskbound.audit import certify_losses
-from riskbound.cli.commands.holdout import draw_holdout
 
-HELD = draw_holdout(400, None, 0.2, 0)
+HELD = held_out(400)
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_the_saved_model_predicts_as_the_librarys(run, table, options, model):
 
 def test_tuning_sees_only_training_rows_and_keeps_units_whole(run, table):
     units = np.arange(400) // 4
-    held = draw_holdout(400, units, 0.2, 0)
+    held = held_out(100)[units]
     table.with_columns(branch=units + 100).write_csv("t.csv")
     outcome = run(fit("late") + " --tune --units branch --mean-budget 0.2 --json")
     X, y = standardised(table, held), table["late"].to_numpy()
@@ -87,8 +87,7 @@ def test_a_mostly_one_hot_table_gives_the_same_model_stored_sparsely(run, loans,
     loans(2_000).with_columns(shop=shops).write_csv("t.csv")
     command = "fit t.csv --target late --categories shop --radius 0.1 --json"
     observed = run(command).json["observed"]["mean"]["robust"]
-    monkeypatch.setattr("riskbound.cli.commands.training.is_sparse", lambda features: False)
-    monkeypatch.setattr("riskbound.cli.commands.training._DOUBLE_PRECISION_CELLS", 0)
+    monkeypatch.setattr("riskbound.cli.commands.design.is_sparse", lambda features: False)
     assert run(command).json["observed"]["mean"]["robust"] == pytest.approx(observed, rel=1e-4)
 
 

@@ -36,9 +36,9 @@ def test_cells_keep_their_digits_and_their_kind():
     }
     pl.DataFrame(cells).write_excel("t.xlsx")
     table = read_table(Path("t.xlsx"), ["x"], TableOptions())
-    assert table.numbers("typed")[0] == 0.5
-    assert table.numbers("x") == pytest.approx(cells["x"], rel=1e-14, abs=0)
-    assert (table.columns["code"][0], table.dates("day")[0]) == ("007", 86_400)
+    assert table.numbers("typed")[0][0] == 0.5
+    assert table.numbers("x")[0] == pytest.approx(cells["x"], rel=1e-14, abs=0)
+    assert (table.flat("code")[0][0], table.dates("day")[0][0]) == ("007", 86_400)
 
 
 def test_a_missing_extra_names_its_install_command(refusal, loans, monkeypatch):

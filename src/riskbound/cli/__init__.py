@@ -2,8 +2,11 @@
 
 import io
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from cyclopts import CycloptsError
 
@@ -21,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with collecting_notes():
+        with _terminating_cleanly(), collecting_notes():
             app(arguments)
             notes = notes_so_far()
         sys.stdout.flush()
@@ -37,6 +40,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for text in notes:
         tell(f"Note: {text}")
     return 0
+
+
+@contextmanager
+def _terminating_cleanly() -> Iterator[None]:
+    """Turn a request to end into an exception, so that a half-written file is removed."""
+    is_main = threading.current_thread() is threading.main_thread()
+    requests = [
+        request
+        for request in signal.Signals
+        if is_main
+        and request.name in ("SIGTERM", "SIGHUP")
+        and signal.getsignal(request) == signal.SIG_DFL
+    ]
+    for request in requests:
+        signal.signal(request, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for request in requests:
+            signal.signal(request, signal.SIG_DFL)
 
 
 def _explain(error: Exception) -> str:

@@ -42,7 +42,7 @@ def fit(file: Path, /, *, options: FitOptions) -> None:
     Parameters
     ----------
     file
-        A CSV, gzipped CSV, Parquet or Excel table.
+        A CSV, gzipped CSV, Parquet or Excel table, or a folder of them.
     """
     from .commands.fit import run
 
@@ -90,7 +90,7 @@ def bound(file: Path, /, *, options: BoundOptions) -> None:
     Parameters
     ----------
     file
-        A CSV, gzipped CSV, Parquet or Excel table.
+        A CSV, gzipped CSV, Parquet or Excel table, or a folder of them.
     """
     from .commands.bound import run
 
@@ -104,7 +104,7 @@ def compare(file: Path, /, *, options: CompareOptions) -> None:
     Parameters
     ----------
     file
-        A CSV, gzipped CSV, Parquet or Excel table.
+        A CSV, gzipped CSV, Parquet or Excel table, or a folder of them.
     """
     from .commands.compare import run
 

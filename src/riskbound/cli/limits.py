@@ -4,5 +4,5 @@ COLUMNS = 20_000
 FEATURES = 20_000
 CLASSES = 1_000
 SUBGROUPS = 1_000
-# Training rows times features: 8 GB of float32.
-CELLS = 2_000_000_000
+# NumPy draws a plain random sample from no more.
+ROWS_TO_FIT = 999_999_999

@@ -60,6 +60,8 @@ class ClaimOptions(TableOptions):
         The range that any row's value or loss could take, known beforehand. An end may be inf.
     cap
         Certify the values or losses capped at this limit, chosen beforehand.
+    share
+        Also bound the mean on this worst share of the rows, or units: 0.1 is the worst tenth.
     confidence_level
         The chance that all the bounds shown hold together.
     report
@@ -72,25 +74,14 @@ class ClaimOptions(TableOptions):
     units: OptionalColumn = None
     bounds: Bounds = None
     cap: Number = None
+    share: Number = None
     confidence_level: float = 0.95
     report: Annotated[Path | None, Parameter(metavar="PAGE.html")] = None
     json: Flag = False
 
 
 @dataclass(frozen=True, kw_only=True)
-class CertificateOptions(ClaimOptions):
-    """
-    Parameters
-    ----------
-    share
-        Also bound the mean on this worst share of the rows, or units: 0.1 is the worst tenth.
-    """
-
-    share: Number = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class LossOptions(CertificateOptions):
+class LossOptions(ClaimOptions):
     """
     Parameters
     ----------
@@ -164,6 +155,8 @@ class TrainingOptions:
         The kind of penalty, from 0 for the ridge to 1 for the lasso.
     max_norm
         A limit on the norm of the coefficients.
+    scheduler
+        Train on the running Dask cluster at this address, such as tcp://127.0.0.1:8786.
     """
 
     radius: Annotated[Number, _TRAINING] = None
@@ -179,6 +172,7 @@ class TrainingOptions:
     alpha: Annotated[Number, _TRAINING] = None
     l1_ratio: Annotated[float, _TRAINING] = 0.0
     max_norm: Annotated[Number, _TRAINING] = None
+    scheduler: Annotated[str | None, Parameter(metavar="ADDRESS"), _TRAINING] = None
 
 
 @Parameter(name="*")
@@ -220,7 +214,7 @@ class CertifyOptions(LossOptions):
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
-class BoundOptions(CertificateOptions):
+class BoundOptions(ClaimOptions):
     """
     Parameters
     ----------

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any
 
 from rich.cells import cell_len
@@ -17,7 +18,8 @@ from .wording import shortened
 
 # Control codes other than the line feed, and the marks that reverse the direction of text.
 _CONTROL_CODES = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-_QUIET_SECONDS = 2.0
+_QUIET_SECONDS, _SECONDS_BETWEEN_LINES = 2.0, 10.0
+_step = SimpleNamespace(share=None, label="")
 
 
 def printable(text: str) -> str:
@@ -70,18 +72,53 @@ class Progress:
 
     @contextmanager
     def step(self, label: str) -> Iterator[None]:
-        """Show `label` while the block runs."""
-        if sys.stderr.isatty():
-            from rich.console import Console
-            from rich.text import Text
+        """Show `label` while the block runs, with the share of it done if `advance` tells that."""
 
-            with Console(stderr=True).status(Text(_one_line(label))):
-                yield
-            return
-        timer = threading.Timer(self._quiet_until - time.monotonic(), tell, [f"{label}..."])
-        timer.start()
+        advance(None, label)
+        with _spinner() if sys.stderr.isatty() else self._log():
+            yield
+
+    @contextmanager
+    def _log(self) -> Iterator[None]:
+        def keep_telling() -> None:
+            wait, told = self._quiet_until - time.monotonic(), ""
+            while not done.wait(max(wait, _QUIET_SECONDS / 20)):
+                if told != (told := _described()):
+                    tell(f"{told}...")
+                wait = _SECONDS_BETWEEN_LINES
+
+        done, teller = threading.Event(), threading.Thread(target=keep_telling)
+        teller.start()
         try:
             yield
         finally:
-            timer.cancel()
-            timer.join()
+            done.set()
+            teller.join()
+
+
+def advance(share: float | None, label: str | None = None) -> None:
+    """Say how much of the step in hand is done, if that is known, or give it a new label."""
+    _step.share, _step.label = share, label or _step.label
+
+
+def _described() -> str:
+    share, label = _step.share, _step.label
+    return f"{label}" if share is None else f"{label}: {share:.0%}"
+
+
+@contextmanager
+def _spinner() -> Iterator[None]:
+    from rich.console import Console
+    from rich.live import Live
+    from rich.spinner import Spinner
+    from rich.text import Text
+
+    def drawn() -> Spinner:
+        spinner.text = Text(_one_line(_described()))
+        return spinner
+
+    spinner = Spinner("dots", style="green")
+    with Live(
+        console=Console(stderr=True), get_renderable=drawn, refresh_per_second=10, transient=True
+    ):
+        yield

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, cast
 
@@ -26,6 +26,20 @@ def fingerprint_file(path: str | os.PathLike[str]) -> dict[str, str]:
         digest = hashlib.file_digest(stream, "sha256").hexdigest()
         size = stream.tell()
     return {"File": Path(path).name, "Size": f"{size:,} bytes", "SHA-256": digest}
+
+
+def fingerprint_folder(folder: Path, files: Sequence[Path]) -> dict[str, str]:
+    """Return the SHA-256 of what `sha256sum` prints for these files, when run in their folder."""
+    listing = "".join(
+        f"{fingerprint_file(file)['SHA-256']}  {file.relative_to(folder).as_posix()}\n"
+        for file in files
+    )
+    return {
+        "Folder": folder.resolve().name,
+        "Files": f"{len(files):,}",
+        "Size": f"{sum(file.stat().st_size for file in files):,} bytes",
+        "SHA-256 of the files' sums": hashlib.sha256(os.fsencode(listing)).hexdigest(),
+    }
 
 
 def fingerprint_data(X: Any, y: Any) -> dict[str, str]:

@@ -94,7 +94,7 @@ class Page:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page. On any failure, a file already at `path` is left as it was."""
-        write_atomically(Path(path), self.to_html().encode(errors="replace"))
+        write_atomically({Path(path): self.to_html().encode(errors="replace")})
 
     def to_dict(self) -> dict[str, Any]:
         """Return the results, without the row losses, as JSON values."""

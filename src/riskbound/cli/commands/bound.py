@@ -1,11 +1,12 @@
 """`riskbound bound`: a certificate for the mean of a column."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from riskbound.ambiguity import CVaR
-from riskbound.bounds import mean_bound, subgroup_bounds, worst_case_bound
+from riskbound.bounds import mean_bound, subgroup_bounds, summarise, worst_case_bound
 from riskbound.cli.options import BoundOptions
 from riskbound.cli.tables.reading import read_table
 from riskbound.cli.terminal import Progress, printable, say, say_json
@@ -13,8 +14,10 @@ from riskbound.cli.wording import one_line, quoted
 from riskbound.results import Certificate
 from riskbound.results.joint import state_jointly
 
-from .claims import check_claim_options, level_of_part, read_groups
+from .claims import check_claim_options, level_of_part
 from .claims_page import check_page, write_claims
+from .groups import read_groups
+from .phrases import describe_tail, reworded
 from .values import read_values
 
 
@@ -23,30 +26,29 @@ def run(file: Path, options: BoundOptions) -> None:
     check_page(options, file)
     if options.share is not None and options.side == "lower":
         raise ValueError("--share bounds the highest values from above; use --side upper or both.")
-    with Progress().step(f"Reading {file}"):
-        table = read_table(file, [options.column, *options.subgroups], options)
+    progress, wanted = Progress(), [options.column, *options.subgroups]
+    with progress.step(f"Reading {file}"):
+        table = read_table(file, wanted, options, needed=[*wanted, *filter(None, [options.units])])
         name = table.find(options.column, "--column")
         values = read_values(table, name, options.bounds)
         groups = read_groups(table, options.subgroups, options.units)
+    with progress.step("Certifying"):
+        summary = groups.merged(partial(summarise, bounds=options.bounds, cap=options.cap), values)
+    n_overall, n_columns = 1 + (options.share is not None), len(groups.subgroups)
 
-    n_overall, n_columns = 1 + (options.share is not None), len(groups.subgroups or {})
-
-    def given(n_parts: int) -> dict[str, Any]:
-        level = level_of_part(options.confidence_level, n_parts / (n_overall + n_columns))
-        declared = {"bounds": options.bounds, "cap": options.cap}
-        return {**declared, "units": groups.units, "confidence_level": level}
+    def level(n_parts: int) -> float:
+        return level_of_part(options.confidence_level, n_parts / (n_overall + n_columns))
 
     by_label: dict[Any, Certificate] = {}
     if groups.subgroups:
-        by_label = subgroup_bounds(values, groups.subgroups, side=options.side, **given(n_columns))
+        by_label = subgroup_bounds(summary, side=options.side, confidence_level=level(n_columns))
 
     def named(certificate: Certificate) -> Certificate:
-        target = certificate.target.replace("the mean", f"the mean of {one_line(name)}", 1)
-        return replace(certificate, target=target)
+        return reworded(certificate, "the mean", f"the mean of {one_line(name)}")
 
-    mean, tail = named(mean_bound(values, side=options.side, **given(1))), None
+    mean, tail = named(mean_bound(summary, side=options.side, confidence_level=level(1))), None
     if options.share is not None:
-        tail = named(worst_case_bound(values, CVaR(options.share), **given(1)))
+        tail = named(worst_case_bound(summary, CVaR(options.share), confidence_level=level(1)))
     subgroups = {str(label): named(certificate) for label, certificate in by_label.items()}
     mean, tail, subgroups = state_jointly((mean, tail, subgroups), options.confidence_level)
     if options.report is not None:
@@ -65,7 +67,7 @@ def _show(mean: Certificate, tail: Certificate | None, subgroups: list[Certifica
     print(printable(str(replace(mean, assumptions=tuple(assumptions)))))
     if tail is not None:
         say()
-        say(f"{tail.statement} Observed: {tail.format('estimate')}. {tail.note}".rstrip())
+        say(describe_tail(tail))
     if subgroups:
         say()
         say("In the subgroups seen:")

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
-
+from riskbound.cli.chunks import Chunked, Selection, any_row, each, total
 from riskbound.cli.models.features import Column, not_numbers, note_unknown_labels, read_columns
 from riskbound.cli.models.linear import Predictions
 from riskbound.cli.models.model import Model
@@ -18,16 +17,18 @@ from riskbound.cli.terminal import Progress, printable, say_json
 from riskbound.cli.wording import listed, note, quoted
 from riskbound.files import write_atomically
 
-from .claims import Groups, check_claim_options, read_groups
+from .claims import check_claim_options
 from .claims_page import check_page
 from .findings import certify_together
-from .page import feature_columns, other_columns, render_page
+from .groups import Groups, read_groups
+from .page import render_page
 from .predicted import read_predictions
 from .scoring import HeldOut, choose_loss
+from .slices import feature_columns, other_columns
 
 _MOST_TRAINING_SHARE = 0.2
 # The rows, their predictions, and the columns by which to look for weak spots.
-_Scored: TypeAlias = tuple[HeldOut, Predictions, dict[str, Column]]
+_Scored: TypeAlias = tuple[HeldOut, Chunked[Predictions], dict[str, Chunked[Column]]]
 
 
 def run(files: Sequence[Path], options: CertifyOptions) -> None:
@@ -39,7 +40,7 @@ def run(files: Sequence[Path], options: CertifyOptions) -> None:
         held_out, predicted, slice_by = _read_predicted(files[0], options, progress)
     else:
         held_out, predicted, slice_by = _apply_model(model_file, files[1], options, progress)
-    has_probabilities = predicted.probabilities is not None
+    has_probabilities = predicted[0].probabilities is not None
     loss = choose_loss(options.loss, held_out.target, has_probabilities=has_probabilities)
     predictions = {"model": predicted}
     with progress.step("Certifying"):
@@ -47,7 +48,7 @@ def run(files: Sequence[Path], options: CertifyOptions) -> None:
     if options.report is not None:
         with progress.step(f"Drawing {options.report}"):
             page = render_page(held_out, predictions, findings, model_file=model_file)
-            write_atomically(options.report, page)
+            write_atomically({options.report: page})
         note(f"Wrote the report to {options.report}.")
     report = findings.reports["model"]
     if options.json:
@@ -77,12 +78,20 @@ def _read_predicted(file: Path, options: CertifyOptions, progress: Progress) -> 
     with progress.step(f"Reading {file}"):
         given = [options.target, options.predictions, *options.probabilities, options.units]
         wanted = list(filter(None, given))
-        table = read_table(file, [*wanted, *options.subgroups], options)
+        named = [*wanted, *options.subgroups]
+        labels = [options.target, options.predictions, options.units, *options.subgroups]
+        table = read_table(
+            file,
+            named,
+            options,
+            labels=list(filter(None, labels)),
+            needed=None if options.report else named,
+        )
         name = table.find(options.target, "--target")
         table = rows_with_target(table, name)
         target, predictions = read_predictions(table, name, options)
         groups = read_groups(table, options.subgroups, options.units)
-    held_out = HeldOut(table, np.ones(len(table), dtype=bool), target, target.read(table), groups)
+    held_out = HeldOut(table, Selection(table.every_row), target, target.read(table), groups)
     left_out = table.find_all(wanted, "--report")
     return held_out, predictions, other_columns(held_out, left_out) if options.report else {}
 
@@ -95,21 +104,28 @@ def _apply_model(
         wanted = [model.target.name, *(feature.name for feature in model.features)]
         groups_named = [*options.subgroups, *model.subgroups, options.units, model.units]
         labels = [model.target.name, *not_numbers(model.features), *filter(None, groups_named)]
-        table = read_table(file, wanted, options, labels=labels)
+        table = read_table(
+            file,
+            wanted,
+            options,
+            labels=labels,
+            needed=[*wanted, *labels],
+            most_rows=model.predictor.most_rows,
+        )
         name = table.find(model.target.name, "the model")
         table = rows_with_target(table, name, model.target.class_keys)
         columns, y = read_columns(model.features, table), model.target.read(table)
         note_unknown_labels(model.features, columns)
         groups = _read_groups(model, table, options)
-    if model.target.classes is not None and (y < 0).all():
+    if model.target.classes is not None and not any_row(each(lambda at: at >= 0, y)):
         raise ValueError(
             f"Column {quoted(name)} of {file} holds {listed(list(table.labels(name).spellings))}, "
             f"but the model's classes are {listed(model.target.classes)}. Use the same labels."
         )
-    with progress.step("Predicting"):
+    with progress.step("Looking for training rows"):
         _refuse_training_rows(model, file, columns, y)
-        predictions = model.predictor.predict(model.features, columns)
-    held_out = HeldOut(table, np.ones(len(table), dtype=bool), model.target, y, groups)
+    predictions = model.predictor.predict(model.features, columns)
+    held_out = HeldOut(table, Selection(table.every_row), model.target, y, groups)
     slice_by = feature_columns(held_out, model.features) if options.report else {}
     return held_out, predictions, slice_by
 
@@ -134,7 +150,9 @@ def _read_groups(model: Model, table: Table, options: CertifyOptions) -> Groups:
     return read_groups(table, subgroups, units)
 
 
-def _refuse_training_rows(model: Model, file: Path, columns: list[Column], y: Column) -> None:
+def _refuse_training_rows(
+    model: Model, file: Path, columns: list[Chunked[Column]], y: Chunked[Column]
+) -> None:
     share = model.fingerprint.training_share(columns, y)
     if share >= _MOST_TRAINING_SHARE:
         raise ValueError(
@@ -147,5 +165,5 @@ def _refuse_training_rows(model: Model, file: Path, columns: list[Column], y: Co
             f"About {max(share, 0.01):.0%} of these rows are also training rows. If they are "
             "copies, the certificate is too favourable; remove them."
         )
-    elif len(y) < model.fingerprint.fewest_rows_recognised():
+    elif total(len, y) < model.fingerprint.fewest_rows_recognised():
         note("There are too few rows to check that they are not training rows.")

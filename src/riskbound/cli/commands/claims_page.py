@@ -18,6 +18,16 @@ def check_page(options: ClaimOptions, *inputs: Path) -> None:
         raise ValueError(f"--report {options.report} must have a name that ends in .html.")
 
 
+def identify(table: Table) -> dict[str, str]:
+    """Return the facts by which a reviewer can recognise the table's file or files."""
+    from riskbound.report.fingerprint import fingerprint_file, fingerprint_folder
+
+    if table.path.is_dir():
+        return fingerprint_folder(table.path, table.files)
+    # A pipe cannot be read again.
+    return fingerprint_file(table.path) if table.path.is_file() else {"File": table.path.name}
+
+
 def write_claims(
     path: Path,
     table: Table,
@@ -28,7 +38,6 @@ def write_claims(
     verdict: str = "",
 ) -> None:
     """Write claims that hold together. The first is the overall mean, which `verdict` sums up."""
-    from riskbound.report import fingerprint_file
     from riskbound.report.rendering import render
 
     page = render(
@@ -40,7 +49,7 @@ def write_claims(
         certificates=[*claims, *subgroups.values()],
         notes=notes_so_far(),
         n_rows=len(table),
-        fingerprint=fingerprint_file(table.path),
+        fingerprint=identify(table),
     )
-    write_atomically(path, page.encode(errors="replace"))
+    write_atomically({path: page.encode(errors="replace")})
     note(f"Wrote the report to {path}.")

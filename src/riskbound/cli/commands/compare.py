@@ -2,14 +2,12 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from numpy.typing import NDArray
-
-from riskbound.bounds import compare, subgroup_bounds
-from riskbound.bounds.comparison import DIFFERENCE, EACH_CAPPED
-from riskbound.bounds.ranges import Range
+from riskbound.ambiguity import CVaR
+from riskbound.bounds import PairSummary, compare, summarise_pair, worst_case_bound
+from riskbound.bounds.comparison import DIFFERENCE, compare_subgroups
 from riskbound.cli.options import CompareOptions
 from riskbound.cli.tables.reading import read_table
 from riskbound.cli.terminal import Progress, printable, say, say_json, say_table
@@ -20,8 +18,10 @@ from riskbound.results.decisions import name_winner
 from riskbound.results.formatting import format_number
 from riskbound.results.joint import state_jointly
 
-from .claims import Groups, check_claim_options, level_of_part, read_groups
+from .claims import check_claim_options, level_of_part
 from .claims_page import check_page, write_claims
+from .groups import read_groups
+from .phrases import describe_tail, reworded
 from .values import read_values
 
 
@@ -34,17 +34,18 @@ def run(file: Path, options: CompareOptions) -> None:
             "One huge, unseen loss could reverse the verdict, so --bounds must be finite. "
             "Where the loss has no upper limit, add a --cap chosen beforehand."
         )
-    with Progress().step(f"Reading {file}"):
-        table = read_table(file, [*options.columns, *options.subgroups], options)
+    progress, wanted = Progress(), [*options.columns, *options.subgroups]
+    with progress.step(f"Reading {file}"):
+        table = read_table(file, wanted, options, needed=[*wanted, *filter(None, [options.units])])
         names = table.find_all(options.columns, "--columns")
         if len(names) == 1:
             raise ValueError(f"--columns names {quoted(names[0])} twice; give two models' losses.")
         first, second = (read_values(table, name, options.bounds) for name in names)
         groups = read_groups(table, options.subgroups, options.units)
     a, b = (quoted(one_line(name)) for name in names)
-    result, subgroups = _compare(
-        first, second, groups, options, f"the mean of {a} minus that of {b}"
-    )
+    with progress.step("Certifying"):
+        declared = partial(summarise_pair, bounds=options.bounds, cap=options.cap)
+        result, tails, subgroups = _compare(groups.merged(declared, first, second), options, a, b)
     winners = {"a": a, "b": b, None: "Neither"}
     capped = describe_cap(result.difference, "losses")
     means = f"{a} {format_number(result.mean_a)}, {b} {format_number(result.mean_b)}"
@@ -53,7 +54,7 @@ def run(file: Path, options: CompareOptions) -> None:
         f"Observed: {means}."
     )
     if options.report is not None:
-        claims, title = [result.difference], f"Comparing {a} with {b}"
+        claims, title = [result.difference, *tails.values()], f"Comparing {a} with {b}"
         write_claims(options.report, table, claims, subgroups, title=title, verdict=verdict)
     better = {label: name_winner(one.lower, one.upper) for label, one in subgroups.items()}
     if options.json:
@@ -62,6 +63,7 @@ def run(file: Path, options: CompareOptions) -> None:
             for label, one in subgroups.items()
         }
         overall = {"a": names[0], "b": names[1], **result.to_dict()}
+        overall |= {f"tail_{model}": tail.to_dict() for model, tail in tails.items()}
         say_json(overall | ({"subgroups": in_groups} if subgroups else {}))
         return
     say(verdict)
@@ -69,6 +71,9 @@ def run(file: Path, options: CompareOptions) -> None:
         text for one in [result.difference, *subgroups.values()] for text in one.assumptions
     )
     print(printable(str(replace(result.difference, assumptions=tuple(assumptions)))))
+    for tail in tails.values():
+        say()
+        say(describe_tail(tail))
     if subgroups:
         say()
         say("The same difference in the subgroups seen:")
@@ -81,41 +86,27 @@ def run(file: Path, options: CompareOptions) -> None:
 
 
 def _compare(
-    first: NDArray[Any], second: NDArray[Any], groups: Groups, options: CompareOptions, target: str
-) -> tuple[Comparison, dict[str, Certificate]]:
-    """Bound the difference overall and by subgroup. Each column costs as much as the overall."""
-    level, n_columns = options.confidence_level, len(groups.subgroups or {})
-    result = compare(
-        first,
-        second,
-        bounds=options.bounds,
-        cap=options.cap,
-        units=groups.units,
-        confidence_level=level_of_part(level, 1 / (1 + n_columns)),
-    )
-    overall = result.difference
-    result = replace(
-        result, difference=replace(overall, target=overall.target.replace(DIFFERENCE, target))
-    )
-    subgroups = {}
-    if groups.subgroups:
-        declared = Range.for_deciding(options.bounds, options.cap)
-        by_label = subgroup_bounds(
-            declared.read(first, "--columns") - declared.read(second, "--columns"),
-            groups.subgroups,
-            bounds=overall.bounds,
-            side="both",
-            units=groups.units,
-            confidence_level=level_of_part(level, n_columns / (1 + n_columns)),
-        )
-        target = declared.name(target, EACH_CAPPED)
-        for label, one in by_label.items():
-            # The range is assumed once, as the overall claim words it.
-            added = (text for text in one.assumptions if not text.startswith("every possible"))
-            subgroups[str(label)] = replace(
-                one,
-                target=one.target.replace("the mean", target, 1),
-                assumptions=tuple(dict.fromkeys([*overall.assumptions, *added])),
-                cap=overall.cap,
-            )
-    return state_jointly((result, subgroups), level)
+    pair: PairSummary, options: CompareOptions, a: str, b: str
+) -> tuple[Comparison, dict[str, Certificate], dict[str, Certificate]]:
+    """Bound the difference, each model's worst share, and the difference in each subgroup.
+
+    Each worst share and each column of subgroups costs as much as the overall difference.
+    """
+    n_columns, n_tails = len(pair.difference.groups), 2 * (options.share is not None)
+
+    def level(n_parts: int) -> float:
+        return level_of_part(options.confidence_level, n_parts / (1 + n_tails + n_columns))
+
+    def named(difference: Certificate) -> Certificate:
+        return reworded(difference, DIFFERENCE, f"the mean of {a} minus that of {b}")
+
+    result, tails, subgroups = compare(pair, confidence_level=level(1)), {}, {}
+    if options.share is not None:
+        for model, name, losses in [("a", a, pair.a), ("b", b, pair.b)]:
+            tail = worst_case_bound(losses, CVaR(options.share), confidence_level=level(1))
+            tails[model] = reworded(tail, "the mean", f"the mean of {name}")
+    if n_columns:
+        by_label = compare_subgroups(pair, confidence_level=level(n_columns))
+        subgroups = {str(label): named(one) for label, one in by_label.items()}
+    result = replace(result, difference=named(result.difference))
+    return state_jointly((result, tails, subgroups), options.confidence_level)

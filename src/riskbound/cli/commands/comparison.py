@@ -1,13 +1,17 @@
 """Plain against robust on the same rows: observed losses, and whether they differ beyond noise."""
 
+import math
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from riskbound.ambiguity import CVaR
+from riskbound.bounds.cells import Cells
 from riskbound.checks import Floats
+from riskbound.cli.chunks import Chunked, each, joined
+from riskbound.cli.chunks.statistics import moments
+from riskbound.cli.tables.units import Units
 
 TAIL_SHARE = 0.1
 # With fewer rows or units, the worst tenth is too small for its standard error to mean much.
@@ -29,43 +33,45 @@ class Difference:
         return self.margin is None or gap <= max(self.margin, 1e-4 * abs(self.plain))
 
 
-def tail_loss(losses: Floats) -> float:
-    """Return the mean loss on the worst tenth of the rows."""
-    return CVaR(TAIL_SHARE).worst_case(losses).value
+def gather_cells(losses: Chunked[Floats]) -> Cells:
+    """Return the losses' distribution, in bounded memory."""
+    return reduce(Cells.merge, map(Cells.of, *joined(losses)))
 
 
 def compare_losses(
-    plain: Floats, robust: Floats, units: NDArray[np.int64] | None, confidence_level: float
+    plain: Chunked[Floats], robust: Chunked[Floats], units: Units | None, confidence_level: float
 ) -> dict[str, Difference]:
     """Compare the mean loss and the loss on the worst tenth, by paired t-tests."""
+    terms = {"mean": (plain, robust), "worst_tenth": (_tail_terms(plain), _tail_terms(robust))}
     return {
-        "mean": Difference(
-            float(plain.mean()),
-            float(robust.mean()),
-            _margin(robust - plain, units, confidence_level),
-        ),
-        "worst_tenth": Difference(
-            tail_loss(plain),
-            tail_loss(robust),
-            _margin(_tail_terms(robust) - _tail_terms(plain), units, confidence_level),
-        ),
+        measure: Difference(
+            moments(of_plain).center,
+            moments(of_robust).center,
+            _margin(each(np.subtract, of_robust, of_plain), units, confidence_level),
+        )
+        for measure, (of_plain, of_robust) in terms.items()
     }
 
 
-def _tail_terms(losses: Floats) -> Floats:
-    """Return a term for each row, whose mean is the tail loss."""
-    threshold = np.quantile(losses, 1 - TAIL_SHARE)
-    terms: Floats = threshold + np.maximum(losses - threshold, 0) / TAIL_SHARE
-    return terms
+def _tail_terms(losses: Chunked[Floats]) -> Chunked[Floats]:
+    """Return a term for each row, whose mean is the mean loss on the worst tenth."""
+    cells = gather_cells(losses)
+    threshold, _ = cells.at_rank(math.ceil((1 - TAIL_SHARE) * cells.size) - 1)
+    return each(lambda some: threshold + np.maximum(some - threshold, 0) / TAIL_SHARE, losses)
 
 
 def _margin(
-    differences: Floats, units: NDArray[np.int64] | None, confidence_level: float
+    differences: Chunked[Floats], units: Units | None, confidence_level: float
 ) -> float | None:
-    sums = differences - differences.mean()
+    of_sums = of_rows = moments(differences)
     if units is not None:
-        sums = np.bincount(np.unique(units, return_inverse=True)[1], weights=sums)
-    if len(sums) < _FEWEST:
+        sums, is_seen = np.zeros(units.count), np.zeros(units.count, dtype=bool)
+        for some, codes in zip(differences, units.codes, strict=True):
+            np.add.at(sums, codes, some - of_rows.center)
+            is_seen[codes] = True
+        of_sums = moments([sums[is_seen]])
+    if (n := of_sums.n_filled) < _FEWEST:
         return None
-    standard_error = sums.std(ddof=1) * np.sqrt(len(sums)) / len(differences)
-    return float(stdtrit(len(sums) - 1, (1 + confidence_level) / 2) * standard_error)
+    deviation = of_sums.scale if of_sums.spread else 0.0
+    standard_error = deviation * n / math.sqrt(n - 1) / of_rows.n_filled
+    return float(stdtrit(n - 1, (1 + confidence_level) / 2) * standard_error)

@@ -3,13 +3,13 @@
 import numpy as np
 from sklearn.datasets import load_digits
 
-from riskbound.ambiguity import ChiSquare
+from riskbound.ambiguity import ChiSquare, CVaR
 from riskbound.audit import certify, row_losses
+from riskbound.cli.chunks.sampling import draw
 from riskbound.cli.terminal import Progress, say, say_table
 from riskbound.linear import RobustClassifier
 
-from .comparison import tail_loss
-from .holdout import draw_holdout
+from .comparison import TAIL_SHARE
 
 _RADIUS, _SPLITS, _HOLDOUT = 0.3, 30, 0.3
 _MEASURES = ("log-loss on the worst tenth", "mean log-loss", "error rate")
@@ -21,11 +21,12 @@ def run() -> None:
     results = np.empty((2, _SPLITS, len(_MEASURES)))
     with Progress().step(f"Fitting both models on {_SPLITS} splits"):
         for split in range(_SPLITS):
-            held = draw_holdout(len(y), None, _HOLDOUT, seed=split)
+            [held] = draw(len(y), round(_HOLDOUT * len(y)), seed=split)
             for which, radius in enumerate([0.0, _RADIUS]):
                 model = RobustClassifier(ChiSquare(radius)).fit(X[~held], y[~held])
                 losses, errors = model.losses(X[held], y[held]), row_losses(model, X[held], y[held])
-                results[which, split] = tail_loss(losses), losses.mean(), errors.mean()
+                tail = CVaR(TAIL_SHARE).worst_case(losses).value
+                results[which, split] = tail, losses.mean(), errors.mean()
         certificate = certify(model, X[held], y[held]).mean
 
     say(f"Is this handwritten digit an 8? {len(y):,} images from scikit-learn's digits.")

@@ -3,16 +3,16 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from riskbound.audit import certify_losses, weak_spots_in_losses
 from riskbound.audit.losses import find_loss
-from riskbound.bounds import compare
-from riskbound.bounds.grouping import average_units
+from riskbound.bounds import Summary, compare, summarise, summarise_pair
 from riskbound.bounds.ranges import Range
 from riskbound.checks import Floats
+from riskbound.cli.chunks import Chunked, Selection, each
 from riskbound.cli.models.features import Column
 from riskbound.cli.models.linear import Predictions
 from riskbound.cli.options import LossOptions
@@ -22,6 +22,7 @@ from riskbound.results.joint import state_jointly
 
 from .claims import level_of_part
 from .scoring import HeldOut
+from .slices import sample_to_search
 
 
 @dataclass(frozen=True)
@@ -31,56 +32,72 @@ class Findings:
     reports: dict[str, Report]
     comparison: Comparison | None
     weak_spots: dict[str, WeakSpots]
-    losses: dict[str, Floats]
+    losses: dict[str, Chunked[Floats]]
 
 
 def certify_together(
     held_out: HeldOut,
-    predictions: Mapping[str, Predictions],
+    predictions: Mapping[str, Chunked[Predictions]],
     loss: str,
     options: LossOptions,
     *,
-    slice_by: Mapping[str, Column],
-    in_training: Mapping[str, Predictions] | None = None,
+    slice_by: Mapping[str, Chunked[Column]],
+    in_training: tuple[Selection, Mapping[str, Chunked[Predictions]]] | None = None,
 ) -> Findings:
     """Give each model, their comparison and the last one's weak spots equal chances of failure.
 
-    Predictions `in_training`, on the other rows, narrow the bound on the worst share.
+    Other rows and their predictions, `in_training`, narrow the bound on the worst share.
     """
     losses = {name: held_out.losses(one, loss, options) for name, one in predictions.items()}
-    names, groups = list(losses), held_out.groups.only(held_out.rows)
-    bounds = find_loss(loss).narrow(options.bounds)
-    limits = Range.of(bounds, options.cap).limits
-    is_compared = options.report is not None and len(names) > 1 and math.isfinite(limits[1])
-    part = level_of_part(options.confidence_level, 1 / (len(names) + is_compared + bool(slice_by)))
-    given: dict[str, Any] = {"bounds": bounds, "cap": options.cap, "units": groups.units}
-    given["confidence_level"] = part
+    first, last, groups = next(iter(losses)), [*losses][-1], held_out.groups.only(held_out.rows)
+    bounds, cap = find_loss(loss).narrow(options.bounds), options.cap
+    low, high = Range.of(bounds, cap).limits
+    is_compared = options.report is not None and first != last and math.isfinite(high)
+    searched = sample_to_search(held_out, len(slice_by)) if slice_by else None
+    n_parts = len(losses) + is_compared + (searched is not None)
+    level = level_of_part(options.confidence_level, 1 / n_parts)
 
-    def reference(name: str) -> Floats | None:
-        if not in_training:
+    def reference(name: str) -> Summary | None:
+        if in_training is None:
             return None
-        others = held_out.unchecked_losses(in_training[name], ~held_out.rows, loss)
-        return average_units(others.clip(*limits), held_out.groups.only(~held_out.rows).units)
+        rows, others = in_training[0], in_training[1][name]
+        # Any values make a valid reference, so one that is not finite may count as 0.
+        finite = each(
+            lambda some: np.nan_to_num(some, posinf=0.0).clip(low, high),
+            held_out.unchecked_losses(others, rows, loss),
+        )
+        by_unit = held_out.groups.only(rows).without_subgroups()
+        return by_unit.merged(partial(summarise, bounds=(low, high)), finite)
 
     reports = {
         name: certify_losses(
-            values,
+            groups.merged(partial(summarise, bounds=bounds, cap=cap), values),
             loss=loss,
-            subgroups=groups.subgroups,
             share=options.share,
             reference=reference(name),
-            **given,
+            confidence_level=level,
         )
         for name, values in losses.items()
     }
-    last = names[-1]
     if any(one and np.isinf(one.upper) for one in (reports[last].mean, reports[last].tail)):
         note(
             "A bound is vacuous because the loss has no limit. Give the most that it could be "
             "with --bounds 0 HIGH, or certify capped losses with --cap LIMIT."
         )
-    comparison = compare(losses[names[0]], losses[last], **given) if is_compared else None
-    spots = {}
-    if slice_by:
-        spots[last] = weak_spots_in_losses(losses[last], slice_by, loss=loss, **given)
+    comparison, spots = None, {}
+    if is_compared:
+        paired = partial(summarise_pair, bounds=bounds, cap=cap)
+        pair = groups.without_subgroups().merged(paired, losses[first], losses[last])
+        comparison = compare(pair, confidence_level=level)
+    if searched is not None:
+        among_held, units = Selection(held_out.rows.of(searched.rows)), held_out.groups.units
+        spots[last] = weak_spots_in_losses(
+            among_held.gather(losses[last]),
+            {name: searched.gather(column) for name, column in slice_by.items()},
+            loss=loss,
+            bounds=bounds,
+            cap=cap,
+            units=units and searched.gather(units.codes),
+            confidence_level=level,
+        )
     return Findings(*state_jointly((reports, comparison, spots), options.confidence_level), losses)

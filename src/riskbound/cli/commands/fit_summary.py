@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import numpy as np
-
+from riskbound.cli.chunks.statistics import few_distinct
 from riskbound.cli.models.encoding import FEW_VALUES
 from riskbound.cli.models.features import Category, Date, Feature
 from riskbound.cli.options import FitOptions
@@ -52,7 +51,7 @@ class FitSummary:
             for measure, difference in self.observed.items()
         }
         return {
-            "rows": {"train": int((~held_out.rows).sum()), "holdout": int(held_out.rows.sum())},
+            "rows": self.problem.sizes,
             "rows_without_target": self.problem.n_without_target,
             "task": "regress" if held_out.target.classes is None else "classify",
             "classes": held_out.target.classes,
@@ -91,18 +90,18 @@ class FitSummary:
         held_out, units = self.problem.held_out, self.problem.units
         name, classes = quoted(held_out.target.name), held_out.target.classes
         if classes is None:
-            yield (f"Regressing {name}.")
-            if len(np.unique(held_out.y)) <= FEW_VALUES:
-                yield ("It has few values; if they are codes for classes, use --task classify.")
+            yield f"Regressing {name}."
+            if few_distinct(held_out.y, FEW_VALUES):
+                yield "It has few values; if they are codes for classes, use --task classify."
         else:
             classes_seen = f"{len(classes):,} classes ({listed(classes)})"
-            yield (f"Classifying {name} into {classes_seen}.")
-        held = f"{held_out.rows.sum():,}"
+            yield f"Classifying {name} into {classes_seen}."
+        held = f"{len(held_out.rows):,}"
         if units is not None:
             held += f", as {counted(self.reports['plain'].mean.n, 'whole unit')} of {quoted(units)}"
         skipped = self.problem.n_without_target
         yield (
-            f"Rows: trained on {(~held_out.rows).sum():,}; held out {held} "
+            f"Rows: trained on {len(self.problem.train):,}; held out {held} "
             f"(at random, seed {self.options.seed})"
             + (f"; left out {skipped:,} with no target." if skipped else ".")
         )
@@ -116,20 +115,20 @@ class FitSummary:
         for name, reason in encoding.left_out.items():
             names.setdefault(f"left out ({reason})", []).append(name)
         width = sum(feature.width for feature in encoding.features)
-        yield (f"Columns: {len(encoding.features):,} used, as {counted(width, 'feature')}.")
+        yield f"Columns: {len(encoding.features):,} used, as {counted(width, 'feature')}."
         for treatment, columns in names.items():
-            yield (f"  {treatment}: {listed(columns, _MOST_NAMES)}")
+            yield f"  {treatment}: {listed(columns, _MOST_NAMES)}"
 
     def _describe_training(self) -> Iterator[str]:
         loss, ambiguity, penalty = map(_described, self.trained.settings.values())
-        yield (f"Training: loss {loss}; ambiguity {ambiguity}; penalty {penalty}.")
+        yield f"Training: loss {loss}; ambiguity {ambiguity}; penalty {penalty}."
         if tuning := self.trained.tuning:
             by_unit = ", by whole units" * bool(self.problem.units)
             yield (
                 f"Tuned on {tuning.n_folds} folds of the training rows{by_unit}. {tuning.summary}"
             )
         if not self.trained.predictors["robust"].coefficients.any():
-            yield ("Every coefficient is zero, so the model ignores the columns; lower --alpha.")
+            yield "Every coefficient is zero, so the model ignores the columns; lower --alpha."
 
     def _show_certificates(self) -> None:
         plain, robust = self.reports["plain"], self.reports["robust"]

@@ -1,26 +1,49 @@
-"""Choosing the held-out rows."""
+"""Choosing rows at random: those held out, and samples for work that needs rows in memory."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from riskbound.cli.tables.table import Mask
+from riskbound.cli import limits
+from riskbound.cli.chunks import Selection
+from riskbound.cli.chunks.sampling import among_rows, among_units, draw
+from riskbound.cli.tables.table import Table
+from riskbound.cli.tables.units import Units
 from riskbound.cli.wording import counted
 
 _FEWEST = 5
+# No --seed is so large, so a sample is unrelated to the holdout.
+_SEED_OF_SAMPLES = 2**32
 
 
-def draw_holdout(n_rows: int, units: NDArray[np.int64] | None, share: float, seed: int) -> Mask:
-    """Mark a plain random sample of the rows, or of whole units.
+def draw_holdout(table: Table, units: Units | None, share: float, seed: int) -> Selection:
+    """Choose a plain random sample of the rows, or of whole units.
 
     It never looks at the cells: a stratified sample would not be independent draws.
     """
-    size = n_rows if units is None else int(units.max()) + 1
-    if size < _FEWEST:
-        found = counted(size, "row" if units is None else "unit")
+    size, noun = (len(table), "row") if units is None else (units.count, "unit")
+    if not _FEWEST <= size <= limits.ROWS_TO_FIT:
+        too_few = size < _FEWEST
+        need = f"need at least {_FEWEST}" if too_few else f"take at most {limits.ROWS_TO_FIT:,}"
         raise ValueError(
-            f"There {'is' if size == 1 else 'are'} only {found} with a target; "
-            f"fitting and certifying need at least {_FEWEST}."
+            f"There {'is' if size == 1 else 'are'} {'only ' * too_few}{counted(size, noun)} with a "
+            f"target; fitting and certifying {need}."
         )
-    n_held = min(max(round(share * size), 1), size - 2)
-    held = np.random.default_rng(seed).permutation(size) < n_held
-    return held if units is None else held[units]
+    marks = draw(size, min(max(round(share * size), 1), size - 2), seed)
+    if units is None:
+        return Selection(among_rows(table.every_row, marks))
+    return Selection(among_units(units.codes, np.ones(size, dtype=bool), marks))
+
+
+def draw_sample(rows: Selection, units: Units | None, most: int) -> Selection | None:
+    """Choose at most `most` of the rows at random, or whole units with about as many.
+
+    Return None if the units are too large for that.
+    """
+    if len(rows) <= most:
+        return rows
+    if units is None:
+        return Selection(among_rows(rows.rows, draw(len(rows), most, _SEED_OF_SAMPLES)))
+    eligible = units.seen_in(rows)
+    size = int(np.count_nonzero(eligible))
+    if (n_drawn := size * most // len(rows)) < _FEWEST:
+        return None
+    return Selection(among_units(units.codes, eligible, draw(size, n_drawn, _SEED_OF_SAMPLES)))

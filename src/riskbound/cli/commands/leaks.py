@@ -1,7 +1,11 @@
 """Noticing a model that is too good, because some columns give the target away."""
 
+from functools import partial
+
 import numpy as np
 
+from riskbound.cli.chunks import Chunked, any_row, each, total
+from riskbound.cli.chunks.statistics import moments
 from riskbound.cli.models.linear import Linear, Predictions
 from riskbound.cli.wording import listed, note, quoted
 
@@ -11,21 +15,21 @@ _FEWEST_ROWS = 50
 _EXACT = 0.01
 
 
-def note_exact_fit(problem: Problem, predictor: Linear, predictions: Predictions) -> None:
+def note_exact_fit(problem: Problem, predictor: Linear, predictions: Chunked[Predictions]) -> None:
     """Name the weightiest columns if the held-out rows are predicted almost without error."""
     held_out, features = problem.held_out, problem.encoding.features
-    y = held_out.y[held_out.rows]
-    if held_out.target.classes is None:
-        is_exact = np.abs(predictions.values - y).max() < _EXACT * y.std()
-    else:
-        # A rare class may have no errors by luck.
-        is_exact = (predictions.values == y).all() and len(y) - np.bincount(y).max() >= 20
-    if len(y) < _FEWEST_ROWS or not is_exact:
+    y, n_rows, classes = held_out.rows.of(held_out.y), len(held_out.rows), held_out.target.classes
+    slack = _EXACT * moments(y).scale if classes is None else 0.5
+    is_off = each(lambda some, truth: np.abs(some.values - truth) >= slack, predictions, y)
+    if n_rows < _FEWEST_ROWS or any_row(is_off):
+        return
+    # A rare class may have no errors by luck.
+    if classes and n_rows - total(partial(np.bincount, minlength=len(classes)), y).max() < 20:
         return
     starts = np.cumsum([0, *(feature.width for feature in features[:-1])])
     weights = np.maximum.reduceat(np.abs(predictor.coefficients).max(axis=0), starts)
     # A classifier also leans on honest columns, where an exact formula gives them nothing.
-    least = weights.max() * (_EXACT if held_out.target.classes is None else 1 / 3)
+    least = weights.max() * (_EXACT if classes is None else 1 / 3)
     names = [features[at].name for at in np.argsort(-weights) if weights[at] > least]
     note(
         f"{quoted(held_out.target.name)} follows almost exactly from the other columns, chiefly "

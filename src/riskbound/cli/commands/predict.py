@@ -6,9 +6,10 @@ from pathlib import Path
 
 import polars as pl
 
+from riskbound.cli.chunks import advancing, each
 from riskbound.cli.files import check_output
 from riskbound.cli.models.features import not_numbers, note_unknown_labels, read_columns
-from riskbound.cli.models.linear import Predictions
+from riskbound.cli.models.linear import Predictions, refuse_overflow
 from riskbound.cli.models.model_file import load_model
 from riskbound.cli.options import PredictOptions
 from riskbound.cli.tables.reading import read_table
@@ -22,23 +23,37 @@ def run(model_file: Path, file: Path, options: PredictOptions) -> None:
     model, progress = load_model(model_file), Progress()
     with progress.step(f"Reading {file}"):
         wanted = [feature.name for feature in model.features]
-        labels = [*not_numbers(model.features), *options.keep]
-        table = read_table(file, wanted, options, labels=labels, every_row=True)
-        kept = [table.flat(name).alias(name) for name in table.find_all(options.keep, "--keep")]
+        table = read_table(
+            file,
+            wanted,
+            options,
+            labels=[*not_numbers(model.features), *options.keep],
+            needed=[*wanted, *options.keep],
+            every_row=True,
+            most_rows=model.predictor.most_rows,
+        )
+        kept = {name: table.flat(name) for name in table.find_all(options.keep, "--keep")}
         columns = read_columns(model.features, table)
         note_unknown_labels(model.features, columns)
-    with progress.step(f"Predicting {counted(len(table), 'row')}"):
-        predicted = model.predictor.predict(model.features, columns)
-        predicted.check_finite(table)
+
+    def as_frame(predicted: Predictions, *copied: pl.Series) -> pl.DataFrame:
         predictions = _as_columns(predicted, model.target.classes)
-        if clash := {cells.name for cells in kept} & {cells.name for cells in predictions}:
+        if clash := kept.keys() & {cells.name for cells in predictions}:
             raise ValueError(f"--keep {quoted(min(clash))} has the name of an output column.")
-        frame = pl.DataFrame([*kept, *predictions])
-        if options.out is not None:
-            write_table(options.out, frame)
-            note(f"Wrote {counted(len(table), 'prediction')} to {options.out}.")
-            return
-    sys.stdout.writelines(io.StringIO(printable(as_csv(frame))))
+        return pl.DataFrame([*map(pl.Series.alias, copied, kept), *predictions])
+
+    # All the rows are checked before any is written, since standard output cannot be taken back.
+    with progress.step(f"Predicting {counted(len(table), 'row')}"):
+        predicted = advancing(model.predictor.predict(model.features, columns)).kept()
+        refuse_overflow(table, each(lambda chunk: chunk.overflowed, predicted))
+    frames = advancing(each(as_frame, predicted, *kept.values()))
+    if options.out is None:
+        for text in as_csv(frames):
+            sys.stdout.writelines(io.StringIO(printable(text)))
+        return
+    with progress.step(f"Writing {options.out}"):
+        write_table(options.out, frames)
+    note(f"Wrote {counted(len(table), 'prediction')} to {options.out}.")
 
 
 def _as_columns(predicted: Predictions, classes: tuple[str, ...] | None) -> list[pl.Series]:

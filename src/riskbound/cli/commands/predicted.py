@@ -6,16 +6,20 @@ import re
 import numpy as np
 import polars as pl
 
+from riskbound.checks import Floats
 from riskbound.cli import limits
+from riskbound.cli.chunks import Chunked, any_row, count, each
+from riskbound.cli.chunks.statistics import few_distinct
 from riskbound.cli.models.encoding import FEW_VALUES, holds_numbers
 from riskbound.cli.models.features import Column
 from riskbound.cli.models.linear import Predictions
 from riskbound.cli.models.target import Target
 from riskbound.cli.options import CertifyOptions
-from riskbound.cli.tables.labels import Labels, label_keys
-from riskbound.cli.tables.table import Mask, Table, name_key
-from riskbound.cli.wording import counted, listed, note, quoted
+from riskbound.cli.tables.labels import Labels, how_many, label_keys
+from riskbound.cli.tables.table import Table, name_key
+from riskbound.cli.wording import counted, listed, note, one_line, quoted
 
+from .claims import outside
 from .scoring import CLASS_LOSSES
 
 _NEGATIVE_AND_POSITIVE = [("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes")]
@@ -31,7 +35,7 @@ _MISSING = "is missing. Every row with a target needs a prediction."
 
 def read_predictions(
     table: Table, name: str, options: CertifyOptions
-) -> tuple[Target, Predictions]:
+) -> tuple[Target, Chunked[Predictions]]:
     """Return the target in column `name`, and the predictions of it."""
     column = options.predictions and table.find(options.predictions, "--predictions")
     columns = table.find_all(options.probabilities, "--probabilities")
@@ -39,67 +43,73 @@ def read_predictions(
         raise ValueError(f"{quoted(name)} is the target, so cannot also be the prediction.")
     if column and not columns and _is_quantity(table, name, column, options):
         values = table.numbers(column, "Correct the cell.")
-        table.refuse(column, np.isnan(values), _MISSING)
-        return Target(name, None), Predictions(values)
+        table.refuse(column, each(np.isnan, values), _MISSING)
+        return Target(name, None), each(Predictions, values)
 
     labels = table.labels(name)
     if len(labels.keys) > limits.CLASSES:
         raise ValueError(
-            f"The target {quoted(name)} has {len(labels.keys):,} classes; the limit is "
+            f"The target {quoted(name)} has {how_many(labels.keys)} classes; the limit is "
             f"{limits.CLASSES:,}. For a quantity, use --predictions and --task regress."
         )
-    if columns:
-        target, predictions = _read_probabilities(table, name, columns, options.classes)
-        if not column:
-            return target, predictions
-    else:
-        target, predictions = Target(name, tuple(labels.spellings)), Predictions(np.empty(0))
-    assert column
-    return target, Predictions(_read_labels(table, column, target), predictions.probabilities)
+    if not columns:
+        assert column
+        target = Target(name, tuple(labels.spellings))
+        return target, each(Predictions, _read_labels(table, column, target))
+    target, probabilities = _read_probabilities(table, name, columns, options.classes)
+    if column:
+        return target, each(Predictions, _read_labels(table, column, target), probabilities)
+    return target, each(lambda some: Predictions(some.argmax(axis=1), some), probabilities)
 
 
 def _is_quantity(table: Table, name: str, column: str, options: CertifyOptions) -> bool:
     if options.task or options.loss:
         return options.task == "regress" if options.task else options.loss not in CLASS_LOSSES
-    if not holds_numbers(table, name, np.ones(len(table), dtype=bool)):
+    if not holds_numbers(table, name, table.every_row):
         return False
-    truths, predicted = np.unique(table.numbers(name)), table.numbers_and_words(column)
-    if len(truths) > 2 and not predicted.is_word.all():
-        if len(truths) <= FEW_VALUES and np.isin(predicted.values, truths).all():
+    truths, predicted = (
+        few_distinct(table.numbers(name), FEW_VALUES),
+        table.numbers_and_words(column),
+    )
+    is_foreign = each(lambda values: ~np.isin(values, truths or []), predicted.values)
+    if truths is None or len(truths) > 2:
+        if predicted.is_word is not None and count(predicted.is_word) == len(table):
+            return False
+        if not any_row(is_foreign):
             note(f"{quoted(name)} is read as a quantity; if it is classes, use --task classify.")
         return True
-    values = np.nan_to_num(predicted.values)
     table.refuse(
         column,
-        (values != np.rint(values)) & ~np.isin(values, truths),
+        each(lambda values: np.ceil(values) > values, predicted.values) & is_foreign,
         f"is not a class of {quoted(name)}. Name a column of probabilities with --probabilities, "
         "or use --task regress for a quantity.",
     )
     return False
 
 
-def _read_labels(table: Table, column: str, target: Target) -> Column:
+def _read_labels(table: Table, column: str, target: Target) -> Chunked[Column]:
     """Return positions among the classes, with -1 for a label that is never the true one."""
     labels = table.labels(column)
-    table.refuse(column, labels.codes < 0, _MISSING)
+    table.refuse(column, labels.missing, _MISSING)
     keys = list(target.class_keys)
     for truths, given in itertools.permutations(_TRUTH_CODES):
         if set(keys) <= set(truths) and set(labels.keys) <= set(given):
             keys = [given[truths.index(key)] for key in keys]
             break
-    positions = labels.positions_in(keys)
-    if not (foreign := positions < 0).any():
+    positions = labels.positions_in(keys).kept()
+    foreign = each(lambda at: at < 0, positions)
+    if not (n_foreign := count(foreign)):
         return positions
     classes = target.classes or ()
-    found = f"{quoted(column)} holds {listed(list(np.unique(labels.shown()[foreign])))}"
+    found = f"{quoted(column)} holds {listed(sorted(map(one_line, labels.spellings_in(foreign))))}"
     # With one class in the file, a model may well be wrong on every row.
-    if foreign.all() and len(classes) > 1:
+    if n_foreign == len(table) and len(classes) > 1:
         raise ValueError(
             f"Column {found}, but {quoted(target.name)} holds {listed(classes)}, so every row "
             "would count as wrong. Use the same labels, or --probabilities for probabilities."
         )
     note(
-        f"In {counted(int(foreign.sum()), 'row')}, {found}, which {quoted(target.name)} never "
+        f"In {counted(n_foreign, 'row')}, {found}, which {quoted(target.name)} never "
         "does. They count as errors; if this is another coding of a class, recode it."
     )
     return positions
@@ -107,7 +117,7 @@ def _read_labels(table: Table, column: str, target: Target) -> Column:
 
 def _read_probabilities(
     table: Table, name: str, columns: list[str], stated: tuple[str, ...]
-) -> tuple[Target, Predictions]:
+) -> tuple[Target, Chunked[Floats]]:
     labels = table.labels(name)
     classes = list(stated) or [_class_of(column, labels, len(columns) == 1) for column in columns]
     keys = label_keys(pl.Series(classes)).to_list()
@@ -115,8 +125,8 @@ def _read_probabilities(
         raise ValueError("--classes must give a different class for each --probabilities column.")
     values = [table.numbers(column, "Correct the cell.") for column in columns]
     for column, cells in zip(columns, values, strict=True):
-        table.refuse(column, np.isnan(cells), _MISSING)
-        table.refuse(column, (cells < 0) | (cells > 1), "is not a probability, from 0 to 1.")
+        table.refuse(column, each(np.isnan, cells), _MISSING)
+        table.refuse(column, outside(cells, (0, 1)), "is not a probability, from 0 to 1.")
     if not stated:
         pairs = [f"{one} for class {label}" for one, label in zip(columns, classes, strict=True)]
         note(f"The probabilities are {listed(pairs)}. --classes can say otherwise.")
@@ -128,13 +138,18 @@ def _read_probabilities(
                 f"probabilities serves {quoted(classes[0])} and one other class; give a column "
                 "for each class, or correct --classes."
             )
-        classes, values = [*(others or [f"not {classes[0]}"]), *classes], [1 - values[0], *values]
-    target, probabilities = Target(name, tuple(classes)), np.column_stack(values)
-    table.refuse(name, target.read(table) < 0, "is a class that has no --probabilities column.")
-    totals = probabilities.sum(axis=1, keepdims=True)
-    unequal: Mask = np.abs(totals[:, 0] - 1) > min(_ROUNDING * len(classes), 0.05) + 1e-12
+        classes = [*(others or [f"not {classes[0]}"]), *classes]
+        values = [each(lambda given: 1 - given, values[0]), *values]
+    target = Target(name, tuple(classes))
+    no_column = each(lambda at: at < 0, target.read(table))
+    table.refuse(name, no_column, "is a class that has no --probabilities column.")
+    totals, slack = (
+        each(lambda *cells: np.sum(cells, axis=0), *values),
+        min(_ROUNDING * len(classes), 0.05),
+    )
+    unequal = outside(totals, (1 - slack - 1e-12, 1 + slack + 1e-12))
     table.refuse(columns[0], unequal, "is in a row whose probabilities do not sum to 1.")
-    return target, Predictions(probabilities.argmax(axis=1), probabilities / totals)
+    return target, each(lambda *cells: (np.array(cells) / sum(cells)).T, *values)
 
 
 def _class_of(column: str, labels: Labels, is_alone: bool) -> str:

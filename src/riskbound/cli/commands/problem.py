@@ -4,17 +4,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from riskbound.cli import limits
+from riskbound.cli.chunks import Chunked, Selection
 from riskbound.cli.models.encoding import Encoding, learn_encoding
-from riskbound.cli.models.features import Column, is_sparse, read_columns
+from riskbound.cli.models.features import Column, read_columns
 from riskbound.cli.models.fingerprint import copied_share
 from riskbound.cli.models.target import learn_target, rows_with_target
 from riskbound.cli.options import FitOptions
 from riskbound.cli.tables.reading import read_table
 from riskbound.cli.tables.table import Table
+from riskbound.cli.terminal import Progress
 from riskbound.cli.wording import listed, note, quoted
 
 from . import recipe
-from .claims import read_groups
+from .groups import read_groups
 from .holdout import draw_holdout
 from .scoring import HeldOut
 
@@ -26,17 +28,28 @@ class Problem:
     """A table ready to fit. `columns` cover the training and the held-out rows."""
 
     held_out: HeldOut
+    train: Selection
     encoding: Encoding
-    columns: list[Column]
+    columns: list[Chunked[Column]]
     units: str | None
     subgroups: list[str]
     n_without_target: int
 
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {"train": len(self.train), "holdout": len(self.held_out.rows)}
 
-def read_problem(file: Path, options: FitOptions) -> Problem:
+
+def read_problem(file: Path, options: FitOptions, progress: Progress) -> Problem:
     """Read the table, hold out rows, and learn the target and the features from the others."""
     wanted = [options.target, *options.subgroups, *options.drop, *filter(None, [options.units])]
-    table = read_table(file, wanted, options, labels=[*wanted, *options.categories])
+    with progress.step(f"Reading {file}"):
+        table = read_table(file, wanted, options, labels=[*wanted, *options.categories])
+    with progress.step(f"Studying the columns of {len(table):,} rows"):
+        return _pose(table, options)
+
+
+def _pose(table: Table, options: FitOptions) -> Problem:
     name, n_read = table.find(options.target, "--target"), len(table)
     units = None if options.units is None else table.find(options.units, "--units")
     roles = {
@@ -50,30 +63,32 @@ def read_problem(file: Path, options: FitOptions) -> Problem:
 
     table = rows_with_target(table, name)
     groups = read_groups(table, options.subgroups, units)
-    held = draw_holdout(len(table), groups.units, options.holdout, options.seed)
-    target = learn_target(table, name, ~held, recipe.task(options))
+    held = draw_holdout(table, groups.units, options.holdout, options.seed)
+    train = Selection(~held.rows)
+    target = learn_target(table, name, train, recipe.task(options))
     recipe.check_target(table, target, options)
     left_out = dict.fromkeys(roles["--drop"], "named in --drop")
     if units is not None:
         left_out[units] = "labels the units"
     encoding = learn_encoding(
         table,
-        ~held,
+        train,
         left_out=left_out,
         target=name,
         units=groups.units,
         numbers=roles["--numbers"],
         categories=roles["--categories"],
     )
-    _check_size(table, encoding, int((~held).sum()), len(target.class_keys))
+    _check_size(table, encoding)
     columns, y = read_columns(encoding.features, table), target.read(table)
-    if (copied := copied_share(columns, y, ~held)) >= _NOTABLE_COPIES:
+    if copied := copied_share(columns, y, train, _NOTABLE_COPIES):
         note(
             f"{copied:.0%} of the held-out rows are identical to a training row. If they are "
             "copies, the certificate is too favourable: remove them, or label them with --units."
         )
     return Problem(
         HeldOut(table, held, target, y, groups),
+        train,
         encoding,
         columns,
         units,
@@ -90,7 +105,7 @@ def _refuse_two_roles(roles: dict[str, list[str]]) -> None:
                 raise ValueError(f"{quoted(name)} is in both {first_role[name]} and {role}.")
 
 
-def _check_size(table: Table, encoding: Encoding, n_train: int, n_classes: int) -> None:
+def _check_size(table: Table, encoding: Encoding) -> None:
     if not encoding.features:
         reasons = [f"{name} ({reason})" for name, reason in encoding.left_out.items()]
         hint = (
@@ -99,16 +114,9 @@ def _check_size(table: Table, encoding: Encoding, n_train: int, n_classes: int) 
         )
         raise ValueError(f"{table.path} has no column to predict from.{hint if reasons else ''}")
     width = sum(feature.width for feature in encoding.features)
-    stored = len(encoding.features) if is_sparse(encoding.features) else width
-    if n_train * n_classes > limits.CELLS / 10:
-        raise ValueError(
-            f"{table.path} has {n_classes:,} classes on {n_train:,} training rows. The limit on "
-            f"their product is {limits.CELLS // 10:,}. Use fewer rows, or merge classes."
-        )
-    if width > limits.FEATURES or stored * n_train > limits.CELLS:
+    if width > limits.FEATURES:
         widest = sorted(encoding.features, key=lambda feature: -feature.width)
         raise ValueError(
-            f"{table.path} makes {width:,} features on {n_train:,} training rows. The limits are "
-            f"{limits.FEATURES:,} features and {limits.CELLS:,} cells. Use fewer rows, or --drop "
-            f"the widest columns: {listed([f'{f.name} ({f.width})' for f in widest], 5)}."
+            f"{table.path} makes {width:,} features, and the limit is {limits.FEATURES:,}. "
+            f"--drop the widest columns: {listed([f'{f.name} ({f.width})' for f in widest], 5)}."
         )

@@ -1,5 +1,6 @@
 """From `fit`'s training options to the library's: the loss, the ambiguity set and the penalty."""
 
+import math
 from typing import Any
 
 from riskbound.ambiguity import KL, AmbiguitySet, ChiSquare, CVaR, WorstGroup
@@ -8,6 +9,8 @@ from riskbound.cli.models.target import Target
 from riskbound.cli.options import FitOptions, Task
 from riskbound.cli.tables.table import Table
 from riskbound.cli.wording import quoted
+
+from .claims import outside
 
 _HINGES = ("hinge", "squared_hinge")
 _FRACTION: dict[str, Any] = {"low": 0, "high": 1, "open_low": True, "open_high": True}
@@ -71,7 +74,7 @@ def check_target(table: Table, target: Target, options: FitOptions) -> None:
         )
     if options.fit_loss == "poisson":
         problem = "is negative, which --fit-loss poisson does not allow. Use squared or huber."
-        table.refuse(target.name, target.read(table) < 0, problem)
+        table.refuse(target.name, outside(target.read(table), (0, math.inf)), problem)
 
 
 def link(options: FitOptions, target: Target) -> str:

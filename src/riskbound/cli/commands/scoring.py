@@ -1,22 +1,27 @@
 """A model's losses on the rows of a table."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from riskbound.audit import row_losses
 from riskbound.checks import Floats
+from riskbound.cli.chunks import Chunked, Mask, Selection, advancing, any_row, count, each
 from riskbound.cli.models.features import Column
-from riskbound.cli.models.linear import Predictions
+from riskbound.cli.models.linear import Predictions, refuse_overflow
 from riskbound.cli.models.target import Target
 from riskbound.cli.options import LossOptions
-from riskbound.cli.tables.table import Mask, Table
-from riskbound.cli.wording import counted, listed, note, quoted
+from riskbound.cli.tables.table import Table
+from riskbound.cli.wording import counted, listed, note, one_line, quoted
 
-from .claims import Groups, outside
+from .claims import outside
+from .groups import Groups
 
 CLASS_LOSSES = ("error", "log_loss", "brier")
 _QUANTITY_LOSSES = ("absolute_error", "squared_error")
+# Its square is still finite.
+_LARGEST_ERROR = 1e150
 
 
 class _Replay:
@@ -51,45 +56,58 @@ def choose_loss(loss: str | None, target: Target, *, has_probabilities: bool) ->
     return loss or suitable[0]
 
 
+def score(predictions: Predictions, y: Column, target: Target, loss: str) -> Floats:
+    """Return each row's loss. It is NaN if a prediction overflowed, and may be infinite."""
+    faults = np.where(predictions.overflowed, np.nan, 0.0)
+    if loss == "log_loss" and predictions.probabilities is not None:
+        faults[(y < 0) | (predictions.probabilities[np.arange(len(y)), y] == 0)] += np.inf
+    elif target.classes is None:
+        faults[np.abs(predictions.values - y) > _LARGEST_ERROR] = np.nan
+    if (is_faulty := faults != 0).all():
+        return faults
+    if is_faulty.any():
+        faults[~is_faulty] = score(predictions[~is_faulty], y[~is_faulty], target, loss)
+        return faults
+    return row_losses(_Replay(predictions, target), None, y, loss=loss)
+
+
 @dataclass(frozen=True)
 class HeldOut:
     """Rows of a table that a model never saw. `y` and `groups` cover the whole table."""
 
     table: Table
-    rows: Mask
+    rows: Selection
     target: Target
-    y: Column
+    y: Chunked[Column]
     groups: Groups
 
-    def losses(self, predictions: Predictions, loss: str, options: LossOptions) -> Floats:
+    def losses(
+        self, predictions: Chunked[Predictions], loss: str, options: LossOptions
+    ) -> Chunked[Floats]:
         """Return each held-out row's loss, or name the first that cannot be certified."""
         name = self.table.find(self.target.name, "the model")
-        predictions.check_finite(self.table, np.flatnonzero(self.rows))
+        losses = advancing(self.unchecked_losses(predictions, self.rows, loss)).kept()
+        refuse_overflow(self.table, self.rows.in_table(each(np.isnan, losses)))
         if self.target.classes is not None:
             self._report_new_classes(name, loss)
-        if loss == "log_loss" and predictions.probabilities is not None:
-            truth = self.y[self.rows]
-            self._refuse(
-                name,
-                predictions.probabilities[np.arange(len(truth)), truth] == 0,
-                "was given probability 0, so its log-loss is infinite. Use --loss brier.",
-            )
-        losses = self.unchecked_losses(predictions, self.rows, loss)
+        problem = "was given probability 0, so its log-loss is infinite. Use --loss brier."
+        self._refuse(name, each(np.isinf, losses), problem)
         problem = f"gives a loss ({loss}) outside --bounds, which must hold every loss."
         self._refuse(name, outside(losses, options.bounds), problem)
         return losses
 
-    def unchecked_losses(self, predictions: Predictions, rows: Mask, loss: str) -> Floats:
+    def unchecked_losses(
+        self, predictions: Chunked[Predictions], rows: Selection, loss: str
+    ) -> Chunked[Floats]:
         """Return the loss of the predictions for any rows."""
-        return row_losses(_Replay(predictions, self.target), None, self.y[rows], loss=loss)
+        return each(partial(score, target=self.target, loss=loss), predictions, rows.of(self.y))
 
-    def _refuse(self, name: str, bad: Mask, problem: str) -> None:
-        in_table = self.rows.copy()
-        in_table[self.rows] = bad
-        self.table.refuse(name, in_table, problem)
+    def _refuse(self, name: str, bad: Chunked[Mask], problem: str) -> None:
+        if any_row(bad):
+            self.table.refuse(name, self.rows.in_table(bad), problem)
 
     def _report_new_classes(self, name: str, loss: str) -> None:
-        new = self.rows & (self.y < 0)
+        new = each(lambda y: y < 0, self.y) & self.rows.rows
         if loss == "log_loss":
             self.table.refuse(
                 name,
@@ -97,10 +115,10 @@ class HeldOut:
                 "is a class that training never saw, so its log-loss is infinite. "
                 "Use --loss error or brier.",
             )
-        if new.any():
-            labels = np.unique(self.table.labels(name).shown()[new])
+        if n_new := count(new):
+            labels = sorted(map(one_line, self.table.labels(name).spellings_in(new)))
             note(
-                f"The model cannot predict the class of {counted(int(new.sum()), 'row')} "
+                f"The model cannot predict the class of {counted(n_new, 'row')} "
                 f"({listed(list(map(quoted, labels)))}), which training never saw. "
                 "Such rows count as errors."
             )

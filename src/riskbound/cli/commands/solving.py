@@ -1,23 +1,24 @@
 """Linear models straight from the solver. Importing scikit-learn takes longer than most fits."""
 
-from dataclasses import dataclass
+from typing import Any
 
-from riskbound.ambiguity import AmbiguitySet
+from riskbound.ambiguity import AmbiguitySet, ChiSquare
+from riskbound.cli.chunks import Chunked
+from riskbound.cli.chunks.statistics import moments
 from riskbound.cli.models.features import Column
 from riskbound.cli.models.linear import Linear
 from riskbound.cli.models.target import Target
 from riskbound.cli.options import FitOptions
-from riskbound.cli.wording import note
+from riskbound.cli.terminal import advance
+from riskbound.parts import Parts
 from riskbound.solver import Fit, Objective, Penalty, fit_linear
-from riskbound.solver.blocks import Blocks
+from riskbound.solver.blocks import as_blocks
 from riskbound.solver.losses import LOSS_OPTIONS, Criterion
 
 from . import recipe
 
-_TOL, _MAX_STEPS = 1e-8, 500
 
-
-def choose_criterion(options: FitOptions, target: Target, y: Column) -> Criterion:
+def choose_criterion(options: FitOptions, target: Target, y: Chunked[Column]) -> Criterion:
     """Return the loss that the options ask for."""
     if target.classes is not None:
         name, n_classes = options.fit_loss or "logistic", len(target.classes)
@@ -29,7 +30,7 @@ def choose_criterion(options: FitOptions, target: Target, y: Column) -> Criterio
             max_norm=options.max_norm,
         )
     name = options.fit_loss or "squared"
-    return Criterion.for_values(name, loss_parameters(options, name), float(y.mean()))
+    return Criterion.for_values(name, loss_parameters(options, name), moments(y).center)
 
 
 def loss_parameters(options: FitOptions, name: str) -> dict[str, float]:
@@ -38,33 +39,36 @@ def loss_parameters(options: FitOptions, name: str) -> dict[str, float]:
     return {option: value for option, value in values.items() if option == LOSS_OPTIONS.get(name)}
 
 
-@dataclass(frozen=True)
-class Solver:
-    """Fits the same rows, loss and penalty under any ambiguity set."""
+def fit_both(
+    criterion: Criterion,
+    penalty: Penalty,
+    ambiguity: AmbiguitySet,
+    parts: Parts,
+    X: Any,
+    y: Column,
+    subgroups: object,
+) -> dict[str, Fit]:
+    """Return the fits "plain" and "robust", of rows that may be in parts."""
+    data, targets = (
+        as_blocks(X, intercept=True, parts=parts),
+        parts.each(lambda: criterion.targets(y)),
+    )
 
-    data: Blocks
-    y: Column
-    criterion: Criterion
-    penalty: Penalty
+    def fit(ambiguity: AmbiguitySet, name: str) -> Fit:
+        def report(step: int, *figures: float) -> None:
+            advance(None, f"Fitting the {name} model, step {step + 1}")
 
-    def fit(self, ambiguity: AmbiguitySet, subgroups: object = None) -> Fit:
-        criterion = self.criterion
-        sample = ambiguity.read_sample(len(self.y), None, subgroups)
-        targets = criterion.targets(self.y)
-        objective = Objective(self.data, targets, sample, criterion.loss, ambiguity, self.penalty)
-        classify = criterion.n_classes > 0
-        fit = fit_linear(objective, classify=classify, tol=_TOL, max_iter=_MAX_STEPS)
-        if fit.status == "separable" and criterion.name == "logistic":
-            note(
-                "The classes are separable, so the coefficients' size is arbitrary. Raise --alpha."
-            )
-        elif fit.status in ("out of steps", "stalled"):
-            note(
-                f"The fit did not converge: its objective, {fit.objective:.6g}, may be "
-                f"{fit.gap:.1e} above the best. The certificate still holds. Try a larger --alpha."
-            )
-        return fit
+        report(0)
+        sample = ambiguity.read_sample(data.n_rows, None, subgroups, parts=parts)
+        objective = Objective(data, targets, sample, criterion.loss, ambiguity, penalty)
+        return fit_linear(objective, classify=criterion.n_classes > 0, report=report)
 
-    def predictor(self, fit: Fit, options: FitOptions, target: Target) -> Linear:
-        basis, link = self.criterion.basis, recipe.link(options, target)
-        return Linear(link, basis.T @ fit.coef, basis.T @ fit.intercept + self.criterion.offset)
+    robust = fit(ambiguity, "robust")
+    is_enough = robust.status == "collapsed" or ambiguity.radius_at(data.n_rows) == 0
+    return {"plain": robust if is_enough else fit(ChiSquare(0.0), "plain"), "robust": robust}
+
+
+def as_predictor(fit: Fit, criterion: Criterion, options: FitOptions, target: Target) -> Linear:
+    """Return the model in the target's own coordinates."""
+    basis, link = criterion.basis, recipe.link(options, target)
+    return Linear(link, basis.T @ fit.coef, basis.T @ fit.intercept + criterion.offset)

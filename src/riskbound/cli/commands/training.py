@@ -1,31 +1,34 @@
 """Fitting the plain and the robust model to the training rows."""
 
+import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import sparse
 
 import riskbound
-from riskbound.ambiguity import ChiSquare, CVaR
-from riskbound.cli.models.features import Category, design_matrix, is_sparse
+from riskbound.ambiguity import AmbiguitySet, CVaR
 from riskbound.cli.models.linear import Linear
 from riskbound.cli.options import FitOptions
 from riskbound.cli.terminal import Progress
+from riskbound.cli.wording import note
+from riskbound.parts import WHOLE, run_in_parts
 from riskbound.results import Tuning
-from riskbound.solver import Penalty
-from riskbound.solver.blocks import as_blocks
+from riskbound.solver import TOL, Penalty, describe_failure
 from riskbound.solver.losses import Criterion
 
 from . import recipe
+from .design import Design
+from .holdout import draw_sample
 from .problem import Problem
-from .solving import Solver, choose_criterion, loss_parameters
+from .solving import as_predictor, choose_criterion, fit_both, loss_parameters
 
 _FOLDS = 5
-_ROWS_A_BLOCK = 4_000
-# Past this size, standardised cells are rounded to seven digits for fitting, to halve the memory.
-_DOUBLE_PRECISION_CELLS = 10_000_000
+# In bytes: rows that are fitted as one block, each block of more, and those blocks kept in memory.
+_WHOLE, _BLOCK, _BLOCKS_IN_MEMORY = 2**29 + 2**25, 2**24, 2**27
+_TUNED = 2**27
+_FEWEST_TUNED = 10_000
 
 
 @dataclass(frozen=True)
@@ -39,36 +42,32 @@ class Trained:
     tuning: Tuning | None
 
 
-def train(problem: Problem, options: FitOptions, progress: Progress) -> Trained:
-    """Fit both models, with the same loss and penalty."""
-    held_out = problem.held_out
-    rows = np.flatnonzero(~held_out.rows)
-    with progress.step(f"Encoding {len(rows):,} training rows"):
-        X, y = _encode(problem, rows), held_out.y[rows]
-    criterion, ambiguity = (
-        choose_criterion(options, held_out.target, y),
-        recipe.ambiguity_set(options),
-    )
-    alpha, tuning = 1 / len(rows) if options.alpha is None else options.alpha, None
+def train(problem: Problem, options: FitOptions, progress: Progress, client: Any) -> Trained:
+    """Fit both models, with the same loss and penalty, here or on the `client`'s cluster."""
+    target, n_rows = problem.held_out.target, len(problem.train)
+    criterion = choose_criterion(options, target, problem.train.of(problem.held_out.y))
+    ambiguity, tuning = recipe.ambiguity_set(options), None
+    alpha = 1 / n_rows if options.alpha is None else options.alpha
     if options.tune:
         with progress.step("Tuning the penalty and the radius"):
-            search = _search(problem, options, criterion, X, y)
-        alpha, ambiguity, tuning = search.alpha_, search.best_estimator_.ambiguity, search.tuning_
-    penalty = Penalty.elastic(X.shape[1], alpha, options.l1_ratio, options.max_norm)
+            alpha, ambiguity, tuning = _tune(problem, options, criterion)
+    design = Design(problem, problem.train, with_subgroups=ambiguity.needs_subgroups)
+    penalty = Penalty.elastic(design.width, alpha, options.l1_ratio, options.max_norm)
 
-    # The robust model goes first, so that a collapse is reported early.
-    with progress.step("Fitting the robust model"):
-        solver = Solver(as_blocks(X, intercept=True), y, criterion, penalty)
-        subgroups = (
-            held_out.groups.only(~held_out.rows).subgroups if ambiguity.needs_subgroups else None
-        )
-        plain = robust = solver.fit(ambiguity, subgroups)
-    radius = ambiguity.radius_at(len(rows))
-    if robust.status == "collapsed":
-        raise ValueError(_describe_collapse(radius, robust.collapse_radius, options))
-    if radius != 0:
-        with progress.step("Fitting the plain model"):
-            plain = solver.fit(ChiSquare(0.0))
+    job = partial(fit_both, criterion, penalty, ambiguity)
+    with progress.step(f"Encoding {n_rows:,} training rows"):
+        if client is None and n_rows * design.row_bytes <= _WHOLE:
+            fits = job(WHOLE, *design.blocks(math.inf)[0]())
+        else:
+            fits = run_in_parts(job, design.blocks(_BLOCK), client=client, memory=_BLOCKS_IN_MEMORY)
+    radius = ambiguity.radius_at(n_rows)
+    if fits["robust"].status == "collapsed":
+        raise ValueError(_describe_collapse(radius, fits["robust"].collapse_radius, options))
+    for fit in fits.values():
+        if fault := describe_failure(
+            fit, loss=criterion.name, tol=TOL, alpha="--alpha", max_iter=None
+        ):
+            note(f"{fault} The certificate still holds.")
 
     size = {"share": ambiguity.share} if isinstance(ambiguity, CVaR) else {"radius": radius}
     settings: dict[str, dict[str, Any]] = {
@@ -76,46 +75,21 @@ def train(problem: Problem, options: FitOptions, progress: Progress) -> Trained:
         "ambiguity": {"kind": options.ambiguity, **({} if radius is None else size)},
         "penalty": {"alpha": alpha, "l1_ratio": options.l1_ratio, "max_norm": options.max_norm},
     }
-    fits = {"plain": plain, "robust": robust}
-    predictors = {
-        name: solver.predictor(fit, options, held_out.target) for name, fit in fits.items()
-    }
+    predictors = {name: as_predictor(fit, criterion, options, target) for name, fit in fits.items()}
     return Trained(predictors, criterion, radius, settings, tuning)
 
 
-def _encode(problem: Problem, rows: NDArray[np.intp]) -> Any:
-    """Return the design matrix of some rows, which is sparse if it is mostly zeros."""
-    features = problem.encoding.features
-    if is_sparse(features):
-        return _encode_sparsely(problem, rows)
-    width = sum(feature.width for feature in features)
-    if len(rows) * width <= _DOUBLE_PRECISION_CELLS:
-        return design_matrix(features, problem.columns, rows)
-    # The solver widens single precision a block of rows at a time, so wants each row together.
-    X = np.empty((len(rows), width), np.float32)
-    for start in range(0, len(rows), _ROWS_A_BLOCK):
-        block = slice(start, start + _ROWS_A_BLOCK)
-        X[block] = design_matrix(features, problem.columns, rows[block], np.float32)
-    return X
-
-
-def _encode_sparsely(problem: Problem, rows: NDArray[np.intp]) -> Any:
-    blocks = []
-    for feature, column in zip(problem.encoding.features, problem.columns, strict=True):
-        if isinstance(feature, Category):
-            known = np.flatnonzero(column[rows] >= 0)
-            entries = np.ones(len(known)), (known, column[rows[known]])
-            blocks.append(sparse.csr_array(entries, shape=(len(rows), feature.width)))
-        else:
-            blocks.append(sparse.csr_array(design_matrix([feature], [column], rows)))
-    return sparse.hstack(blocks, format="csr")
-
-
-def _search(
-    problem: Problem, options: FitOptions, criterion: Criterion, X: Any, y: NDArray[Any]
-) -> Any:
-    held_out = problem.held_out
-    units = None if held_out.groups.units is None else held_out.groups.units[~held_out.rows]
+def _tune(
+    problem: Problem, options: FitOptions, criterion: Criterion
+) -> tuple[float, AmbiguitySet, Tuning]:
+    """Return the penalty's strength, the set and the reasons, from a sample if rows are many."""
+    held_out, train, by_unit = problem.held_out, problem.train, problem.held_out.groups.units
+    most = max(_TUNED // Design(problem, train).row_bytes, _FEWEST_TUNED)
+    # Folds keep units apart in any sample, so its units need not be whole.
+    rows = draw_sample(train, by_unit, most) or draw_sample(train, None, most)
+    assert rows is not None
+    X, y, _ = Design(problem, rows).blocks(math.inf)[0]()
+    units = None if by_unit is None else rows.gather(by_unit.codes)
     size = len(y) if units is None else len(np.unique(units))
     given: dict[str, Any] = {
         "mean_budget": options.mean_budget,
@@ -123,7 +97,7 @@ def _search(
         **loss_parameters(options, criterion.name),
     }
     regress = held_out.target.classes is None
-    search = (riskbound.RobustRegressorCV if regress else riskbound.RobustClassifierCV)(
+    search: Any = (riskbound.RobustRegressorCV if regress else riskbound.RobustClassifierCV)(
         recipe.ambiguity_set(options),
         cv=min(_FOLDS, size),
         alphas=None if options.alpha is None else [options.alpha],
@@ -133,7 +107,13 @@ def _search(
         l1_ratio=options.l1_ratio,
         max_norm=options.max_norm,
     )
-    return search.fit(X, y, groups=units)
+    search.fit(X, y, groups=units)
+    # The penalty stands for a fixed amount of prior knowledge, so it shrinks as rows are added.
+    alpha = search.alpha_ * (len(rows) / len(train)) if options.alpha is None else options.alpha
+    if rows is not train:
+        scaled = f", and scaled alpha to {alpha:.4g} for them all" * (options.alpha is None)
+        note(f"Tuned on a random {len(rows):,} of the {len(train):,} training rows{scaled}.")
+    return alpha, search.best_estimator_.ambiguity, search.tuning_
 
 
 def _describe_collapse(radius: float | None, limit: float | None, options: FitOptions) -> str:
@@ -153,7 +133,9 @@ def _describe_collapse(radius: float | None, limit: float | None, options: FitOp
             "choose a --radius well below that, or use --tune."
         )
     if options.l1_ratio:
-        advice = "Lower --alpha." if limit == 0 else f"{advice} Lower --alpha to allow more."
+        # The lasso can zero every coefficient by itself, and narrows the useful sets long before.
+        otherwise = f" Otherwise: {advice[0].lower()}{advice[1:]}" * (limit != 0)
+        advice = f"Lower --alpha.{otherwise}"
     return (
         f"{setting} the model collapses: it would ignore every column and always predict the "
         f"commonest class, so nothing was saved. {advice}"

@@ -5,20 +5,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from riskbound.cli.chunks import Chunked, each
 from riskbound.cli.tables.table import Table
 from riskbound.cli.wording import quoted
 
 from .claims import outside
 
 
-def read_values(table: Table, name: str, bounds: tuple[float, float] | None) -> NDArray[Any]:
+def read_values(
+    table: Table, name: str, bounds: tuple[float, float] | None
+) -> Chunked[NDArray[Any]]:
     """Return numbers, or booleans for true and false, which alone need no `bounds`."""
-    values: NDArray[Any]
-    first = table.flat(name).drop_nulls().head(1)
-    if any(str(cell).strip().lower() in ("true", "false") for cell in first):
-        truth = table.labels(name).positions_in(["false", "true"])
-        table.refuse(name, truth < 0, "is neither true nor false.")
-        values = truth.astype(bool)
+    values: Chunked[NDArray[Any]]
+    first = next((cell for cells in table.flat(name) for cell in cells.drop_nulls().head(1)), "")
+    if str(first).strip().lower() in ("true", "false"):
+        truth = table.labels(name).positions_in(["false", "true"]).kept()
+        table.refuse(name, each(lambda at: at < 0, truth), "is neither true nor false.")
+        values = each(lambda at: at > 0, truth)
     elif bounds is None:
         raise ValueError(
             f"Give --bounds LOW HIGH: the range that any value of {quoted(name)} could take, known "
@@ -27,7 +30,7 @@ def read_values(table: Table, name: str, bounds: tuple[float, float] | None) -> 
     else:
         values = table.numbers(name, "Correct the cell.")
     # Whether a value is missing may depend on the value, so dropping it could falsify the bound.
-    table.refuse(name, np.isnan(values), "is missing. Fill it in, or delete the row.")
+    table.refuse(name, each(np.isnan, values), "is missing. Fill it in, or delete the row.")
     if bounds is not None:
         limits = f"--bounds {bounds[0]:g} {bounds[1]:g}"
         problem = f"is outside {limits}, which must hold every possible value."

@@ -6,11 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from riskbound.checks import Floats
+from riskbound.cli.chunks import Chunked, Mask, Selection, any_row, count, each
+from riskbound.cli.chunks.statistics import Moments, evenly_spaced, few_distinct, moments
+from riskbound.cli.chunks.tally import mix_into, tally
+from riskbound.cli.chunks.threads import in_parallel
 from riskbound.cli.tables.dates import look_like_dates
-from riskbound.cli.tables.table import Mask, Table, is_flat
+from riskbound.cli.tables.labels import Labels
+from riskbound.cli.tables.table import Table
+from riskbound.cli.tables.units import Units
+from riskbound.cli.terminal import advance
 
 from .features import CYCLES, Category, Date, Feature, Number, place_in_cycle
 
@@ -37,11 +43,11 @@ class Encoding:
 
 def learn_encoding(
     table: Table,
-    train: Mask,
+    train: Selection,
     *,
     left_out: dict[str, str],
     target: str,
-    units: NDArray[np.int64] | None,
+    units: Units | None,
     numbers: Collection[str],
     categories: Collection[str],
 ) -> Encoding:
@@ -49,17 +55,17 @@ def learn_encoding(
 
     `numbers` and `categories` name the columns whose kind the user has stated.
     """
-    learner = _Learner(table, train, None if units is None else units[train])
-    features, reasons = [], dict(left_out)
-    for name in table.columns:
-        if name == target or name in left_out:
-            continue
+    learner = _Learner(table, train, units)
+    names = [name for name in table.names if name != target and name not in left_out]
+
+    def learn(name: str) -> Feature | str:
         if name in numbers:
-            outcome = learner.number(name, stated=True)
-        elif name in categories:
-            outcome = learner.category(name, stated=True)
-        else:
-            outcome = learner.guess(name)
+            return learner.number(name, stated=True)
+        return learner.category(name, stated=True) if name in categories else learner.guess(name)
+
+    features, reasons = list[Feature](), dict(left_out)
+    for number, (name, outcome) in enumerate(zip(names, in_parallel(learn, names), strict=True)):
+        advance((number + 1) / len(names))
         if isinstance(outcome, str):
             reasons[name] = outcome
         else:
@@ -67,119 +73,136 @@ def learn_encoding(
     return Encoding(features, reasons)
 
 
-def holds_numbers(table: Table, name: str, train: Mask) -> bool:
+def holds_numbers(table: Table, name: str, rows: Chunked[Mask]) -> bool:
     """Say whether a column is one of numbers, perhaps spoilt by stray words."""
-    cells = table.columns[name]
-    if cells.dtype.is_numeric():
+    raw = table.columns[name]
+    if raw.dtype.is_numeric():
         return True
     # Reading all of a text column as numbers is slow, and a few rows show that it is text.
-    if cells.dtype == pl.String and _sample(cells, train).str.contains(_LETTER_OF_NO_NUMBER).all():
+    if raw.dtype == pl.String and _sample(raw.cells, rows).str.contains(_LETTER_OF_NO_NUMBER).all():
         return False
     column = table.numbers_and_words(name)
-    values, is_word = column.values[train], column.is_word & train
-    n_numbers, n_words = int(np.count_nonzero(~np.isnan(values))), int(np.count_nonzero(is_word))
+    has_value = ~each(np.isnan, column.values) & rows
+    if column.is_word is None:
+        return any_row(has_value)
+    is_word = column.is_word & rows
+    n_numbers, n_words = count(has_value), count(is_word)
     if n_words >= n_numbers:
         return False
     if n_words <= max(2, n_numbers / 100):
         return True
     # Words this common are levels (0, 1, 2, "3+") or codes, unless they sit among measurements.
-    return len(np.unique(values)) > FEW_VALUES and (
-        n_words <= n_numbers / 10
-        or table.columns[name].filter(pl.Series(is_word)).n_unique() <= FEW_VALUES / 2
+    words = each(lambda cells: cells.unique().to_numpy(), raw.cells.where(is_word))
+    return few_distinct(column.values.where(has_value), FEW_VALUES - 1) is None and (
+        n_words <= n_numbers / 10 or few_distinct(words, FEW_VALUES // 2) is not None
     )
 
 
-def _sample(cells: pl.Series, train: Mask) -> pl.Series:
-    """Return filled cells from all over the training rows."""
-    rows = np.flatnonzero(train & cells.is_not_null().to_numpy() if cells.has_nulls() else train)
-    return cells.gather(rows[:: max(1, len(rows) // _ROWS_FOR_KIND)])
+def _sample(cells: Chunked[pl.Series], rows: Chunked[Mask]) -> pl.Series:
+    """Return filled cells from all over these rows."""
 
+    def is_filled(chunk: pl.Series, mask: Mask) -> Mask:
+        return mask & chunk.is_not_null().to_numpy() if chunk.has_nulls() else mask
 
-def center_and_scale(values: Floats) -> tuple[float, float]:
-    """Return the mean and the standard deviation, or 1 in its place for equal values."""
-    spread = np.ptp(values)
-    if spread == 0:
-        return float(values[0]), 1.0
-    # Dividing first keeps the squares of tiny values from vanishing.
-    center = float(values.mean())
-    deviations = values - center
-    deviations /= spread
-    return center, float(np.sqrt(np.square(deviations, out=deviations).mean()) * spread)
+    filled = each(is_filled, cells, rows).kept()
+    pieces: list[pl.Series] = evenly_spaced(cells, filled, _ROWS_FOR_KIND)
+    return pl.concat(pieces)
 
 
 class _Learner:
     """Returns a column's feature, or the reason for leaving the column out."""
 
-    def __init__(self, table: Table, train: Mask, train_units: NDArray[np.int64] | None) -> None:
-        self.table, self.train, self.train_units = table, train, train_units
-        self.train_rows = np.flatnonzero(train)
-        independent = np.count_nonzero(train if train_units is None else np.bincount(train_units))
+    def __init__(self, table: Table, train: Selection, units: Units | None) -> None:
+        self.table, self.train, self.units = table, train, units
+        independent = len(train) if units is None else np.count_nonzero(units.seen_in(train))
         # A rarer value teaches little, and storing it would put one person's cell in the model.
         self.fewest = min(max(int(independent) // 50, 2), 5)
 
     def guess(self, name: str) -> Feature | str:
-        if not is_flat(self.table.columns[name]):
+        column = self.table.columns[name]
+        if not column.is_flat:
             return "neither numbers nor text"
-        if holds_numbers(self.table, name, self.train):
+        if holds_numbers(self.table, name, self.train.rows):
             return self.number(name)
-        if look_like_dates(_sample(self.table.columns[name], self.train)):
+        if look_like_dates(_sample(column.cells, self.train.rows)):
             return self.date(name)
         return self.category(name)
 
     def date(self, name: str) -> Feature | str:
-        seconds = self.table.dates(name, _REMEDY)[self.train_rows]
-        filled = seconds[~np.isnan(seconds)]
-        if len(filled) < self.fewest or not np.ptp(filled):
+        seconds = self.train.of(self.table.dates(name, _REMEDY))
+        found = moments(seconds)
+        if found.n_filled < self.fewest or not found.spread:
             return _CONSTANT
         # Within one turn, a cycle would only repeat the trend.
         cycles = tuple(
             cycle
             for cycle, days in _DAYS_IN_CYCLE.items()
-            if np.ptp(filled) >= days * 86_400
-            and len(filled) >= 10 * CYCLES[cycle]
-            and np.ptp(place_in_cycle(filled, cycle))
+            if found.spread >= days * 86_400
+            and found.n_filled >= 10 * CYCLES[cycle]
+            and not few_distinct((place_in_cycle(one, cycle) for one in _filled(seconds)), 1)
         )
-        return Date(name, *center_and_scale(filled), len(filled) < len(seconds), cycles)
+        return Date(name, found.center, found.scale, found.n_missing > 0, cycles)
 
     def number(self, name: str, *, stated: bool = False) -> Feature | str:
-        values = self.table.numbers(name, _REMEDY)[self.train_rows]
-        missing = np.isnan(values)
-        filled = values[~missing] if missing.any() else values
-        if len(filled) < self.fewest or not (missing.any() or np.ptp(filled)):
+        values = self.train.of(self.table.numbers(name, _REMEDY))
+        found = moments(values)
+        if found.n_filled < self.fewest or not (found.n_missing or found.spread):
             return _CONSTANT
-        if not stated and _is_identifier(name, filled):
+        if not stated and _is_identifier(name, _filled(values), found):
             return _IDENTIFIER
-        return Number(name, *center_and_scale(filled), flags_missing=bool(missing.any()))
+        return Number(name, found.center, found.scale, flags_missing=found.n_missing > 0)
 
     def category(self, name: str, *, stated: bool = False) -> Feature | str:
         labels = self.table.labels(name)
-        keys = pl.concat([pl.Series([""]), labels.keys])
-        codes = labels.codes[self.train_rows] + 1
-        rows = np.bincount(codes, minlength=len(keys))
-        support = rows
-        if self.train_units is not None:
-            pairs = np.unique(self.train_units * len(keys) + codes)
-            support = np.bincount(pairs % len(keys), minlength=len(keys))
-        common = np.flatnonzero(support >= self.fewest)
-        kept = np.sort(common[np.argsort(-rows[common], kind="stable")[:_MOST_LEVELS]])
-        is_mostly_rare = 2 * rows[kept[kept > 0]].sum() < rows[1:].sum()
-        if not stated and np.count_nonzero(rows[1:]) > FEW_VALUES and is_mostly_rare:
+        counted = labels.common(self.train.rows)
+        common = counted.filter(pl.col("count") >= self.fewest)
+        if self.units is not None:
+            common = common.filter(self._in_enough_units(labels, common["key"], self.units))
+        kept = common.sort("count", descending=True, maintain_order=True).head(_MOST_LEVELS)
+        is_filled = pl.col("key") != ""
+        n_filled = len(self.train) - counted.filter(~is_filled)["count"].sum()
+        is_mostly_rare = 2 * kept.filter(is_filled)["count"].sum() < n_filled
+        # Rows whose labels were too rare to be counted are each taken for a label of its own.
+        n_uncounted = len(self.train) - int(counted["count"].sum())
+        n_labels = counted.filter(is_filled).height + n_uncounted
+        if not stated and n_labels > FEW_VALUES and is_mostly_rare:
             return "an identifier or free text"
-        if np.count_nonzero(rows) < 2:
+        if counted.height + n_uncounted < 2:
             return _CONSTANT
-        if not kept.any():
+        if kept.filter(is_filled).is_empty():
             return "no value is common enough to learn from"
-        return Category(name, tuple(keys.gather(kept)))
+        return Category(name, tuple(kept["key"].sort()))
+
+    def _in_enough_units(self, labels: Labels, keys: pl.Series, units: Units) -> Mask:
+        pairs = pl.DataFrame(schema={"level": pl.Int32, "unit": pl.Int32})
+        is_enough = np.append(np.zeros(len(keys), dtype=bool), True)
+        columns = (self.train.of(one) for one in (labels.positions_in(keys), units.codes))
+        for levels, codes in zip(*columns, strict=True):
+            rows = ~is_enough[levels]
+            pairs = pairs.vstack(
+                pl.DataFrame({"level": levels[rows], "unit": codes[rows]})
+            ).unique()
+            is_enough |= np.bincount(pairs["level"], minlength=len(is_enough)) >= self.fewest
+            pairs = pairs.filter(~is_enough[pairs["level"].to_numpy()])
+            if is_enough.all():
+                break
+        return is_enough[:-1]
 
 
-def _is_identifier(name: str, values: Floats) -> bool:
+def _filled(column: Chunked[Floats]) -> Chunked[Floats]:
+    return each(lambda values: values[~np.isnan(values)], column)
+
+
+def _is_identifier(name: str, values: Chunked[Floats], found: Moments) -> bool:
     """Recognise whole numbers that count the rows, or that vary as their name suggests."""
-    # The first few values usually settle it.
-    parts = values[:_ROWS_FOR_KIND], values
-    if len(values) <= FEW_VALUES or any((part != np.rint(part)).any() for part in parts):
+    n = found.n_filled
+    is_named, is_dense = _IDENTIFIER_NAME.search(name), n - 1 <= found.spread < 2 * n
+    if n <= FEW_VALUES or not (is_named or is_dense):
         return False
-    distinct = pl.Series(values).n_unique()
-    if _IDENTIFIER_NAME.search(name) and distinct > len(values) / 2:
+    if any((some != np.rint(some)).any() for some in values):
+        return False
+    seen = tally(mix_into(np.zeros(len(some), np.uint64), some.view(np.int64)) for some in values)
+    if is_named and seen.n_distinct > n / 2:
         return True
     # Measurements that filled their range so densely would repeat.
-    return distinct == len(values) and bool(np.ptp(values) < 2 * distinct)
+    return is_dense and bool((seen.counts == 1).all()) and seen.n_distinct > 0.98 * n

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from riskbound.checks import Floats
+from riskbound.cli.chunks import Chunked, each, total
 from riskbound.cli.tables.table import Table
 from riskbound.cli.wording import listed, note, quoted
 
@@ -32,10 +33,8 @@ class Number:
     def width(self) -> int:
         return 1 + self.flags_missing
 
-    def read(self, table: Table, name: str) -> Column:
-        column = table.numbers(name) - self.center
-        column /= self.scale
-        return column
+    def read(self, table: Table, name: str) -> Chunked[Column]:
+        return each(self._standardised, table.numbers(name))
 
     def write(self, column: Column, zeros: Floats) -> None:
         missing = np.isnan(column)
@@ -43,6 +42,12 @@ class Number:
         zeros[np.flatnonzero(missing), 0] = 0.0
         if self.flags_missing:
             zeros[:, 1] = missing
+
+    def _standardised(self, values: Floats) -> Floats:
+        column = values - self.center
+        with np.errstate(over="ignore"):
+            column /= self.scale
+        return column
 
 
 @dataclass(frozen=True)
@@ -55,8 +60,8 @@ class Date(Number):
     def width(self) -> int:
         return super().width + sum(CYCLES[cycle] for cycle in self.cycles)
 
-    def read(self, table: Table, name: str) -> Column:
-        return (table.dates(name) - self.center) / self.scale
+    def read(self, table: Table, name: str) -> Chunked[Column]:
+        return each(self._standardised, table.dates(name))
 
     def write(self, column: Column, zeros: Floats) -> None:
         super().write(column, zeros)
@@ -85,8 +90,8 @@ class Category:
     def width(self) -> int:
         return len(self.levels)
 
-    def read(self, table: Table, name: str) -> Column:
-        return table.labels(name).positions_in(self.levels).astype(np.int32)
+    def read(self, table: Table, name: str) -> Chunked[Column]:
+        return table.labels(name).positions_in(self.levels).kept()
 
     def write(self, column: Column, zeros: Floats) -> None:
         if self.width <= _FEW_LEVELS:
@@ -104,7 +109,7 @@ def not_numbers(features: Sequence[Feature]) -> list[str]:
     return [feature.name for feature in features if type(feature) is not Number]
 
 
-def read_columns(features: Sequence[Feature], table: Table) -> list[Column]:
+def read_columns(features: Sequence[Feature], table: Table) -> list[Chunked[Column]]:
     """Return each feature's values for the rows of `table`."""
     readers: dict[str, Feature] = {}
     for feature in features:
@@ -117,15 +122,19 @@ def read_columns(features: Sequence[Feature], table: Table) -> list[Column]:
     return [feature.read(table, name) for name, feature in readers.items()]
 
 
-def note_unknown_labels(features: Sequence[Feature], columns: Sequence[Column]) -> None:
+def note_unknown_labels(features: Sequence[Feature], columns: Sequence[Chunked[Column]]) -> None:
     """Point out categories that are mostly new, which usually means another coding."""
     names = [
         feature.name
         for feature, column in zip(features, columns, strict=True)
-        if isinstance(feature, Category) and (column < 0).mean() > 0.5
+        if isinstance(feature, Category) and total(_known_less_unknown, column) < 0
     ]
     if names:
         note(f"Most labels in {listed(names)} were rare or absent in training, so have no effect.")
+
+
+def _known_less_unknown(positions: Column) -> int:
+    return len(positions) - 2 * int(np.count_nonzero(positions < 0))
 
 
 def is_sparse(features: Sequence[Feature]) -> bool:
@@ -134,14 +143,11 @@ def is_sparse(features: Sequence[Feature]) -> bool:
 
 
 def design_matrix(
-    features: Sequence[Feature],
-    columns: Sequence[Column],
-    rows: NDArray[np.intp] | slice,
-    dtype: Any = np.float64,
+    features: Sequence[Feature], columns: Sequence[Column], rows: slice, zeros: Floats | None = None
 ) -> Floats:
-    """Return the encoded `rows`, in column order so that each write is contiguous."""
-    width = sum(feature.width for feature in features)
-    matrix = np.zeros((len(columns[0][rows]), width), dtype, order="F")
+    """Return the encoded `rows`, written into any `zeros`. Column order keeps writes contiguous."""
+    shape = len(columns[0][rows]), sum(feature.width for feature in features)
+    matrix = np.zeros(shape, order="F") if zeros is None else zeros
     start = 0
     for feature, column in zip(features, columns, strict=True):
         feature.write(column[rows], matrix[:, start : start + feature.width])

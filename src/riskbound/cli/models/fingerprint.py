@@ -6,15 +6,15 @@ cannot be turned back into rows. Model files store them, so the hash must never 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from riskbound.cli.tables.table import Mask
+from riskbound.cli.chunks import Chunked, Mask, Selection, each, total
+from riskbound.cli.chunks.statistics import evenly_spaced, moments
+from riskbound.cli.chunks.tally import MOST_TALLIED, Hashes, Tally, mix_into, tally
 
-from .encoding import center_and_scale
 from .features import Column
 
 _SLOTS_A_ROW = 16
@@ -23,6 +23,7 @@ _STEPS_A_DEVIATION = (8, 256, 8_192, 262_144)
 _FALSE_ALARM = 1e-4
 _ROWS_IN_CACHE = 16_000
 _COLUMNS_FOR_SCREENING = 8
+_CELLS_FOR_CHANCE = 100_000
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Fingerprint:
     repeat_chance: float
     digests: tuple[str, ...]
 
-    def training_share(self, columns: Sequence[Column], y: Column) -> float:
+    def training_share(self, columns: Sequence[Chunked[Column]], y: Chunked[Column]) -> float:
         """Estimate the share of these rows that were trained on; 0 if chance explains the matches.
 
         Rows that repeat by nature tell nothing, and are not counted, so the estimate errs low.
@@ -48,11 +49,12 @@ class Fingerprint:
         hashes = _hashes(columns, y, self.steps, self.target_scale)
         if _digest(hashes) in self.digests:
             return 1.0
-        slots = _distinct(hashes)[0] % np.uint64(self.slots)
-        matches = self.bits[slots[slots < len(self.bits)]]
+        sampled = tally(some[some % np.uint64(self.slots) < len(self.bits)] for some in hashes)
+        matches = self.bits[sampled.hashes % np.uint64(self.slots)]
         if not matches.any():
             return 0.0
-        repeats = self.bits.sum() * -math.expm1(-len(hashes) * self.repeat_chance)
+        recurring = -math.expm1(-total(len, hashes) * self.repeat_chance)
+        repeats = self.bits.sum() * recurring / sampled.thinning
         seen, chance = float(matches.mean()), float(self.bits.mean() + repeats / len(matches))
         if seen <= chance or len(matches) * _divergence(seen, chance) < -math.log(_FALSE_ALARM):
             return 0.0
@@ -63,76 +65,99 @@ class Fingerprint:
         return math.ceil(8 * self.slots / len(self.bits))
 
 
-def take_fingerprint(columns: Sequence[Column], y: Column, train: Mask) -> Fingerprint:
+def take_fingerprint(
+    columns: Sequence[Chunked[Column]], y: Chunked[Column], train: Selection
+) -> Fingerprint:
     """Fingerprint the `train` rows of the file that a model was fitted to."""
-    target_scale = _scale(y[train])
+    target_scale, n_rows = _scale(train.of(y)), total(len, train.rows)
     # The coarsest rounding that tells rows apart survives the most loss of digits.
     for steps in _STEPS_A_DEVIATION:
         hashes = _hashes(columns, y, steps, target_scale)
-        distinct, counts = _distinct(hashes)
-        once = distinct[counts == 1]
-        if len(once) >= 0.9 * len(hashes):
+        seen = tally(hashes)
+        once, twice = (int(np.count_nonzero(seen.counts == times)) for times in (1, 2))
+        if once * seen.thinning >= 0.9 * n_rows:
             break
-    trained_once = np.setdiff1d(once, _distinct(hashes[~train])[0], assume_unique=True)
-    n_slots = _SLOTS_A_ROW * max(len(trained_once), 8)
-    slots = trained_once % np.uint64(n_slots)
+    held = hashes.where(~train.rows)
+    n_slots = _SLOTS_A_ROW * max(len(_trained_once(seen, held, seen.covers)) * seen.thinning, 8)
+    if seen.thinning > 1:
+        # However many rows repeat, those in the slots that are kept must be few enough to count.
+        n_slots = max(n_slots, 2 * seen.n_distinct * _MOST_BITS // MOST_TALLIED)
     bits = np.zeros(min(n_slots, _MOST_BITS), dtype=bool)
-    bits[slots[slots < len(bits)]] = True
+
+    def has_bit(some: Hashes) -> Mask:
+        return some % np.uint64(n_slots) < len(bits)
+
+    with_bit = tally(some[has_bit(some)] for some in hashes)
+    bits[_trained_once(with_bit, held, has_bit) % np.uint64(n_slots)] = True
     # Good and Turing: rows seen once recur as often as rows seen twice suggest. Erring high by
     # three standard errors keeps natural repeats from being taken for copies.
-    twice = np.count_nonzero(counts == 2)
-    repeat_chance = 2 * (twice + 3 * math.sqrt(twice)) / (len(hashes) * max(len(once), 1))
-    digests = (_digest(hashes), _digest(hashes[train]))
+    repeat_chance = 2 * (twice + 3 * math.sqrt(twice)) / (n_rows * max(once, 1))
+    digests = (_digest(hashes), _digest(train.of(hashes)))
     return Fingerprint(steps, target_scale, n_slots, bits, min(float(repeat_chance), 1.0), digests)
 
 
-def copied_share(columns: Sequence[Column], y: Column, train: Mask) -> float:
-    """Return the share of held-out rows that equal a training row, where that is not chance."""
+def copied_share(
+    columns: Sequence[Chunked[Column]], y: Chunked[Column], train: Selection, least: float
+) -> float:
+    """Return the share of held-out rows that equal a training row; 0 if chance or under `least`."""
+    scale, held = _scale(train.of(y)), ~train.rows
     # Rows that differ in their first columns are no copies, which often saves hashing the rest.
-    for part in (columns[:_COLUMNS_FOR_SCREENING], columns):
-        hashes = _hashes(part, y, _STEPS_A_DEVIATION[-1], _scale(y[train]))
-        trained, held = np.sort(hashes[train]), np.sort(hashes[~train])
-        share = float((trained[np.searchsorted(trained, held) % len(trained)] == held).mean())
-        if not share:
+    for part in (columns[:_COLUMNS_FOR_SCREENING], columns)[
+        len(columns) <= _COLUMNS_FOR_SCREENING :
+    ]:
+        hashes = _hashes(part, y, _STEPS_A_DEVIATION[-1], scale)
+        trained = tally(train.of(hashes))
+        sampled = each(lambda some: np.sort(some[trained.covers(some)]), hashes.where(held)).kept()  # noqa: B023
+        share = total(np.count_nonzero, each(trained.has, sampled)) / max(total(len, sampled), 1)
+        if share < least:
             return 0.0
     # Two rows would agree this often if the columns were unrelated. Related ones agree far more.
-    chance = math.prod(np.sum((_distinct(column)[1] / len(y)) ** 2) for column in [*columns, y])
-    return share if share > 10_000 * len(y) * chance else 0.0
+    chance = math.prod(
+        _chance_of_agreeing(column, each(np.ones_like, held)) for column in [*columns, y]
+    )
+    return float(share) if share > 10_000 * total(len, held) * chance else 0.0
 
 
-def _scale(y: Column) -> float:
-    return center_and_scale(y)[1] if y.dtype.kind == "f" else 1.0
+def _trained_once(seen: Tally, held: Chunked[Hashes], is_seen: Callable[[Hashes], Mask]) -> Hashes:
+    once = seen.hashes[seen.counts == 1]
+    return once[~tally(some[is_seen(some)] for some in held).has(once)]  # type: ignore[no-any-return]
+
+
+def _chance_of_agreeing(column: Chunked[Column], rows: Chunked[Mask]) -> float:
+    cells = np.concatenate(evenly_spaced(column, rows, _CELLS_FOR_CHANCE))
+    return float(np.sum((np.unique(cells, return_counts=True)[1] / len(cells)) ** 2))
+
+
+def _scale(y: Chunked[Column]) -> float:
+    return moments(y).scale if y[0].dtype.kind == "f" else 1.0
 
 
 def _hashes(
-    columns: Sequence[Column], y: Column, steps: int, target_scale: float
-) -> NDArray[np.uint64]:
-    hashes = np.zeros(len(y), dtype=np.uint64)
-    columns = [*columns, y / target_scale if y.dtype.kind == "f" else y]
-    for start in range(0, len(y), _ROWS_IN_CACHE):
-        rows = slice(start, start + _ROWS_IN_CACHE)
-        for column in columns:
-            _mix(hashes[rows], column[rows], steps)
-    return hashes
+    columns: Sequence[Chunked[Column]], y: Chunked[Column], steps: int, target_scale: float
+) -> Chunked[Hashes]:
+    def hashed(y: Column, *columns: Column) -> Hashes:
+        hashes = np.zeros(len(y), dtype=np.uint64)
+        columns = (*columns, y / target_scale if y.dtype.kind == "f" else y)
+        for start in range(0, len(y), _ROWS_IN_CACHE):
+            rows = slice(start, start + _ROWS_IN_CACHE)
+            for column in columns:
+                mix_into(hashes[rows], _rounded(column[rows], steps))
+        return hashes
+
+    return each(hashed, y, *columns).kept()
 
 
-def _mix(hashes: NDArray[np.uint64], cells: Column, steps: int) -> None:
-    if cells.dtype.kind == "f":
-        # fmin turns NaN into the upper limit, which gives missing cells a value of their own.
-        cells = np.rint(np.fmax(np.fmin(cells * steps, 2.0**62), -(2.0**62)))
-    hashes += cells.astype(np.int64).view(np.uint64) + np.uint64(1)
-    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        hashes *= np.uint64(multiplier)
-        hashes ^= hashes >> np.uint64(31)
+@np.errstate(over="ignore")
+def _rounded(cells: Column, steps: int) -> Column:
+    if cells.dtype.kind != "f":
+        return cells
+    # fmin turns NaN into the upper limit, which gives missing cells a value of their own.
+    rounded: Column = np.rint(np.fmax(np.fmin(cells * steps, 2.0**62), -(2.0**62)))
+    return rounded
 
 
-def _distinct(values: Column) -> tuple[Column, NDArray[np.intp]]:
-    # Asking for counts makes NumPy sort, which is many times quicker here than its hash table.
-    return np.unique(values, return_counts=True)
-
-
-def _digest(hashes: NDArray[np.uint64]) -> str:
-    return f"{int(hashes.sum()):016x}"
+def _digest(hashes: Chunked[Hashes]) -> str:
+    return f"{sum(int(some.sum()) for some in hashes) % 2**64:016x}"
 
 
 def _divergence(seen: float, chance: float) -> float:

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import polars as pl
 
 from riskbound.cli import limits
+from riskbound.cli.chunks import Chunked, Mask, Selection, any_row, count, each
+from riskbound.cli.chunks.statistics import few_distinct
 from riskbound.cli.options import Task
-from riskbound.cli.tables.labels import label_keys
-from riskbound.cli.tables.table import Mask, Table
+from riskbound.cli.tables.labels import how_many, label_keys
+from riskbound.cli.tables.table import Table
 from riskbound.cli.wording import counted, listed, note, quoted
 
 from .encoding import FEW_VALUES, holds_numbers
@@ -27,55 +28,55 @@ class Target:
     def class_keys(self) -> list[str]:
         return label_keys(pl.Series(self.classes, dtype=pl.String)).to_list()
 
-    def read(self, table: Table) -> Column:
+    def read(self, table: Table) -> Chunked[Column]:
         """Return each row's value, or its class's position, which is -1 for a new class."""
         name = table.find(self.name, "the model")
         if self.classes is None:
             return table.numbers(name)
-        return table.labels(name).positions_in(self.class_keys)
+        return table.labels(name).positions_in(self.class_keys).kept()
 
 
 def rows_with_target(table: Table, name: str, classes: list[str] | None = None) -> Table:
     """Leave out the rows whose target is missing, and say so. Known `classes` are never missing."""
-    missing = _missing(table, name)
-    if classes and missing.any():
-        missing &= table.labels(name).positions_in(classes) < 0
-    if missing.all():
+    missing = _missing(table, name).kept()
+    if classes and any_row(missing):
+        missing &= each(lambda at: at < 0, table.labels(name).positions_in(classes))
+    if (n_missing := count(missing)) == len(table):
         raise ValueError(f"Column {quoted(name)} of {table.path} has no values.")
-    if missing.any():
-        cells = table.columns[name].filter(pl.Series(missing)).cast(pl.String).fill_null("")
-        spellings = [quoted(cell) if cell else "empty" for cell in cells.unique().sort()]
+    if n_missing:
+        cells = table.columns[name].cells.where(missing)
+        found = {cell for some in cells for cell in some.cast(pl.String).fill_null("").unique()}
+        spellings = [quoted(cell) if cell else "empty" for cell in sorted(found)]
         note(
-            f"Left out {counted(int(missing.sum()), 'row')} with no target ({listed(spellings)}), "
-            f"from {table.place(int(missing.argmax()))}. Results cover the rows that have one."
+            f"Left out {counted(n_missing, 'row')} with no target ({listed(spellings)}), "
+            f"from {table.first_place(missing)}. Results cover the rows that have one."
         )
     return table.only(~missing)
 
 
-def learn_target(table: Table, name: str, train: Mask, task: Task | None) -> Target:
+def learn_target(table: Table, name: str, train: Selection, task: Task | None) -> Target:
     """Classify text or two values and regress other numbers, unless `task` says which."""
-    if task == "regress" or (task is None and holds_numbers(table, name, train)):
-        values = table.numbers(name, "Correct or empty the cell, or use --task classify.")[train]
-        low, high = values.min(), values.max()
-        if low == high:
-            raise ValueError(f"The target {quoted(name)} is {low:g} in every training row.")
-        if task == "regress" or ((values > low) & (values < high)).any():
+    if task == "regress" or (task is None and holds_numbers(table, name, train.rows)):
+        values = table.numbers(name, "Correct or empty the cell, or use --task classify.")
+        few = few_distinct(train.of(values), 2)
+        if few is not None and len(few) == 1:
+            raise ValueError(f"The target {quoted(name)} is {few[0]:g} in every training row.")
+        if task == "regress" or few is None:
             return Target(name, None)
     labels = table.labels(name)
-    seen = np.flatnonzero(np.bincount(labels.codes[train]))
-    if len(seen) > limits.CLASSES or len(seen) > max(FEW_VALUES, train.sum() / 2):
+    classes = labels.spellings_in(train.rows)
+    if len(classes) > limits.CLASSES or len(classes) > max(FEW_VALUES, len(train) / 2):
         raise ValueError(
-            f"The target {quoted(name)} has {len(seen):,} classes in {train.sum():,} training "
+            f"The target {quoted(name)} has {how_many(classes)} classes in {len(train):,} training "
             f"rows. The limit is {limits.CLASSES:,} classes, with two rows a class on average; "
             "for a quantity, use --task regress."
         )
-    classes = labels.spellings.gather(seen)
     if len(classes) == 1:
         raise ValueError(
             f"The target {quoted(name)} has only one class, {quoted(classes[0])}, in the "
             "training rows. A classifier needs two or more."
         )
-    if table.columns[name].n_unique() > len(labels.keys):
+    if labels.has_variants:
         note(f"Labels of {quoted(name)} that differ only in case, spaces or format are one class.")
     as_numbers = classes.cast(pl.Float64, strict=False)
     if not as_numbers.has_nulls():
@@ -83,10 +84,8 @@ def learn_target(table: Table, name: str, train: Mask, task: Task | None) -> Tar
     return Target(name, tuple(classes))
 
 
-def _missing(table: Table, name: str) -> Mask:
+def _missing(table: Table, name: str) -> Chunked[Mask]:
     """Among numbers, "none" and "-" are missing too; among words they are classes."""
-    if holds_numbers(table, name, np.ones(len(table), dtype=bool)):
-        column = table.numbers_and_words(name)
-        missing: Mask = np.isnan(column.values) & ~column.is_word
-        return missing
-    return table.labels(name).codes < 0
+    if holds_numbers(table, name, table.every_row):
+        return table.numbers_and_words(name).missing
+    return table.labels(name).missing

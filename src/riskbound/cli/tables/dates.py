@@ -2,10 +2,12 @@
 
 from typing import Literal, TypeAlias
 
-import numpy as np
 import polars as pl
 
-from .numbers import AmbiguousCellError, Numbers, by_row, without_missing
+from riskbound.cli.chunks import Chunked, each
+
+from .forms import Forms, count_rows, distinct_forms, rows_that
+from .numbers import AmbiguousCellError, Numbers, without_missing
 
 Order: TypeAlias = Literal["day-first", "month-first"]
 
@@ -20,38 +22,51 @@ _DATE = (
 )
 
 
-def parse_dates(cells: pl.Series, order: Order | None) -> Numbers:
+def parse_dates(cells: Chunked[pl.Series], order: Order | None) -> Numbers:
     """Read a column as seconds from the start of 1970, by the clock as it is written."""
-    text = cells.cast(pl.String)
-    forms = text.unique().drop_nulls()
-    tidy = without_missing(forms.str.strip_chars().str.to_lowercase())
-    parts = tidy.str.extract_groups(_DATE).struct.unnest()
-    by_day, by_month = _read(parts, "day-first"), _read(parts, "month-first")
-    if order is None and by_day.count() == by_month.count():
-        differ = by_day.ne_missing(by_month)
-        if differ.any():
-            raise AmbiguousCellError(
-                by_row(text, forms, differ).to_numpy(),
-                "could have its day or its month first. "
-                "Say which this file has: --dates day-first or --dates month-first. "
-                "If it is no date, `fit` can take the column in --categories or --drop.",
-            )
-    is_day_first = order == "day-first" if order else by_day.count() > by_month.count()
-    seconds = by_day if is_day_first else by_month
-    is_word = by_row(text, forms, seconds.is_null() & tidy.is_not_null())
-    return Numbers(by_row(text, forms, seconds).to_numpy(), is_word.to_numpy())
+    column = each(_with_readings, each(distinct_forms, cells)).kept()
+    by_day, by_month, is_filled = pl.col("by_day"), pl.col("by_month"), pl.col("is_filled")
+    differ = by_day.ne_missing(by_month)
+    n = count_rows(
+        column,
+        filled=is_filled,
+        by_day=by_day.is_not_null(),
+        by_month=by_month.is_not_null(),
+        disputed=differ,
+    )
+    if order is None and n["by_day"] == n["by_month"] and n["disputed"]:
+        raise AmbiguousCellError(
+            rows_that(column, differ),
+            "could have its day or its month first. "
+            "Say which this file has: --dates day-first or --dates month-first. "
+            "If it is no date, `fit` can take the column in --categories or --drop.",
+        )
+    is_day_first = order == "day-first" if order else n["by_day"] > n["by_month"]
+    reading = "by_day" if is_day_first else "by_month"
+    seconds = each(lambda forms: forms.by_row(pl.col(reading)), column).kept()
+    is_word = rows_that(column, pl.col(reading).is_null() & is_filled)
+    return Numbers(seconds, is_word if n[reading] < n["filled"] else None)
 
 
 def look_like_dates(cells: pl.Series) -> bool:
     """Say whether nearly all the filled cells are dates, in either order."""
-    tidy = without_missing(cells.cast(pl.String).str.strip_chars().str.to_lowercase()).drop_nulls()
+    tidy = _tidied(cells.cast(pl.String)).drop_nulls()
     if 2 * tidy.str.contains(_DATE).sum() <= len(tidy):
         return False
     parts = tidy.str.extract_groups(_DATE).struct.unnest()
-    n_dates = np.count_nonzero(
-        _read(parts, "day-first").fill_null(_read(parts, "month-first")).is_not_null()
-    )
-    return bool(2 * n_dates > len(tidy) and len(tidy) - n_dates <= max(2, len(tidy) / 10))
+    n_dates = _read(parts, "day-first").fill_null(_read(parts, "month-first")).count()
+    return 2 * n_dates > len(tidy) and len(tidy) - n_dates <= max(2, len(tidy) / 10)
+
+
+def _tidied(text: pl.Series) -> pl.Series:
+    return without_missing(text.str.strip_chars().str.to_lowercase())
+
+
+def _with_readings(forms: Forms) -> Forms:
+    tidy = _tidied(forms.frame["cell"])
+    parts = tidy.str.extract_groups(_DATE).struct.unnest()
+    by_day, by_month = _read(parts, "day-first"), _read(parts, "month-first")
+    return forms.with_columns(is_filled=tidy.is_not_null(), by_day=by_day, by_month=by_month)
 
 
 def _read(parts: pl.DataFrame, order: Order) -> pl.Series:

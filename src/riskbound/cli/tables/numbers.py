@@ -1,12 +1,17 @@
 """Cells as numbers, however a spreadsheet formatted them. What could mean two things is refused."""
 
 from dataclasses import dataclass
+from functools import partial
+from itertools import takewhile
 from typing import Literal, TypeAlias
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from riskbound.checks import Floats
+from riskbound.cli.chunks import Chunked, Mask, any_row, each
+
+from .forms import Forms, count_rows, distinct_forms, rows_that
 from .labels import MISSING_SPELLINGS
 
 Decimal: TypeAlias = Literal["point", "comma"]
@@ -20,10 +25,15 @@ ROWS_FOR_DECIMAL_MARK = 500
 
 @dataclass(frozen=True)
 class Numbers:
-    """A column's values, which are NaN where a cell is missing or is a word."""
+    """A column's values, which are NaN where a cell is missing or is a word, if any is."""
 
-    values: NDArray[np.float64]
-    is_word: NDArray[np.bool_]
+    values: Chunked[Floats]
+    is_word: Chunked[Mask] | None = None
+
+    @property
+    def missing(self) -> Chunked[Mask]:
+        no_value = each(np.isnan, self.values)
+        return no_value if self.is_word is None else no_value & ~self.is_word
 
 
 @dataclass(frozen=True)
@@ -37,7 +47,7 @@ class PlainNumbers:
 class AmbiguousCellError(ValueError):
     """Cells such as 1,234 or 01/02/2024 have two readings, and nothing else in the file decides."""
 
-    def __init__(self, rows: NDArray[np.bool_], problem: str) -> None:
+    def __init__(self, rows: Chunked[Mask], problem: str) -> None:
         self.rows, self.problem = rows, problem
 
 
@@ -62,48 +72,61 @@ def plain_numbers(sample: pl.Series, marks: set[Decimal]) -> PlainNumbers | None
     return PlainNumbers(dtype, others[0] if len(others) else None)
 
 
-def parse_numbers(cells: pl.Series, decimal: Decimal | None, marks: set[Decimal]) -> Numbers:
-    """Read a column as numbers, given the user's decimal mark or else those seen in the file."""
-    text = cells.cast(pl.String)
-    known = {decimal} if decimal else marks
-    if known == {"point"} or not text.str.contains(".", literal=True).any():
-        # Most columns are plain numbers, for which the cast is all the work.
-        values = text.cast(pl.Float64, strict=False)
-        if (
-            values.null_count() == text.null_count()
-            or _tidied(text.filter(values.is_null()).unique()).is_null().all()
-        ):
-            return Numbers(values.to_numpy(), np.zeros(len(text), dtype=bool))
+def cast_plainly(text: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
+    """Return the numbers, unless some cell is neither missing nor in the plainest form."""
+    values = text.cast(dtype, strict=False)
+    if values.null_count() == text.null_count():
+        return values
+    return None if _tidied(text.filter(values.is_null()).unique()).count() else values
 
-    forms = text.unique().drop_nulls()
-    tidy = _tidied(forms)
-    readings = {mark: _read(tidy, mark) for mark in _DECIMAL_AND_THOUSANDS}
-    decimal = decimal or _likelier_mark(tidy, readings, marks)
+
+def parse_numbers(
+    cells: Chunked[pl.Series], decimal: Decimal | None, marks: set[Decimal]
+) -> Numbers:
+    """Read a column as numbers, given the user's decimal mark or else those seen in the file."""
+    # Most columns are plain numbers, for which the cast is all the work.
+    cast = each(
+        partial(_plain_values, has_point=({decimal} if decimal else marks) == {"point"}), cells
+    )
+    plain = cells.hold(takewhile(lambda values: values is not None, cast))
+    if len(plain) == len(cells):
+        return Numbers(each(np.asarray, plain))
+
+    column = each(_with_readings, each(distinct_forms, cells)).kept()
+    signs = {sign for forms in column for sign in forms.frame["sign"].drop_nulls().unique()}
+    # Amounts in two currencies cannot be added up.
+    is_valid = pl.col("sign").is_null() | (len(signs) == 1)
+    readings = {mark: pl.when(is_valid).then(mark) for mark in _DECIMAL_AND_THOUSANDS}
+    tidy, differ = pl.col("tidy"), readings["point"] != readings["comma"]
+    n = count_rows(
+        column,
+        filled=tidy.is_not_null(),
+        point=readings["point"].is_not_null(),
+        comma=readings["comma"].is_not_null(),
+        disputed=differ,
+        disputed_commas=differ & tidy.str.contains(",", literal=True),
+        short=tidy.str.contains(r"^\d{2,3}$"),
+        percent=tidy.str.ends_with("%"),
+    )
+    decimal = decimal or _likelier_mark(n, marks)
     if decimal is None:
-        differ = (readings["point"] != readings["comma"]).fill_null(False)
         raise AmbiguousCellError(
-            by_row(text, forms, differ).to_numpy(),
+            rows_that(column, differ),
             "could have a decimal mark or a thousands separator. "
             "Say how this file marks decimals: --decimal point or --decimal comma.",
         )
-    values = readings[decimal]
-    is_word = values.is_null() & tidy.is_not_null()
-    if is_word.any() and any(other.count() == tidy.count() for other in readings.values()):
+    value, has_words = readings[decimal], n[decimal] < n["filled"]
+    is_word = rows_that(column, value.is_null() & tidy.is_not_null())
+    if has_words and n["filled"] in (n["point"], n["comma"]):
         # Otherwise a whole column of numbers would pass for categories.
         problem = f"is a number only without --decimal {decimal}. Use one mark in the whole file."
-        raise AmbiguousCellError(by_row(text, forms, is_word).to_numpy(), problem)
-    is_percent = tidy.str.ends_with("%")
-    unmarked = (~is_percent & (values.abs() > 1)).fill_null(False)
-    if is_percent.any() and unmarked.any() and not is_word.any():
+        raise AmbiguousCellError(is_word, problem)
+    unmarked = rows_that(column, ~tidy.str.ends_with("%") & (value.abs() > 1))
+    if n["percent"] and not has_words and any_row(unmarked):
         problem = "has no % sign, though other cells of its column do. Write them all one way."
-        raise AmbiguousCellError(by_row(text, forms, unmarked).to_numpy(), problem)
-    return Numbers(by_row(text, forms, values).to_numpy(), by_row(text, forms, is_word).to_numpy())
-
-
-def by_row(text: pl.Series, forms: pl.Series, of_forms: pl.Series) -> pl.Series:
-    """Spread what was found for each distinct cell over the rows. Empty cells get null or false."""
-    default = False if of_forms.dtype == pl.Boolean else None
-    return text.replace_strict(forms, of_forms, default=default, return_dtype=of_forms.dtype)
+        raise AmbiguousCellError(unmarked, problem)
+    values = each(lambda forms: forms.by_row(value), column).kept()
+    return Numbers(values, is_word.kept() if has_words else None)
 
 
 def without_missing(text: pl.Series) -> pl.Series:
@@ -112,13 +135,31 @@ def without_missing(text: pl.Series) -> pl.Series:
     return text.set(missing.fill_null(False), None)
 
 
+def _plain_values(cells: pl.Series, has_point: bool) -> Floats | None:
+    if cells.dtype.is_numeric():
+        return cells.cast(pl.Float64).to_numpy()
+    text = cells.cast(pl.String)
+    if not has_point and text.str.contains(".", literal=True).any():
+        return None
+    values = cast_plainly(text, pl.Float64)
+    return None if values is None else values.to_numpy()
+
+
+def _with_readings(forms: Forms) -> Forms:
+    """Add each cell's currency sign, its tidy text and its value under each decimal mark."""
+    cells = forms.frame["cell"]
+    tidy, signs = _tidied(cells), cells.str.extract(_CURRENCY)
+    readings = {mark: _read(tidy, mark) for mark in _DECIMAL_AND_THOUSANDS}
+    return forms.with_columns(sign=signs, tidy=tidy, **readings)
+
+
 def _tidied(text: pl.Series) -> pl.Series:
-    """Strip spaces and the column's currency sign, and make missing cells null."""
+    """Strip spaces and a currency sign, and make missing cells null."""
     text = text.str.strip_chars().str.replace_many(_OTHER_FORMS)
-    signs = text.str.extract(_CURRENCY).drop_nulls()
-    if signs.n_unique() == 1:
-        text = text.str.replace(rf"^(-?){_CURRENCY}\s*(.*\d)$", "${1}${3}")
-        text = text.str.replace(rf"(\d)\s*{_CURRENCY}$", "${1}")
+    if text.str.contains(_CURRENCY).any():
+        text = text.str.replace(
+            rf"^(-?){_CURRENCY}\s*(.*\d)$|^(.*\d)\s*{_CURRENCY}$", "${1}${3}${4}"
+        )
     return without_missing(text)
 
 
@@ -139,18 +180,13 @@ def _read(text: pl.Series, decimal: Decimal) -> pl.Series:
     return text.to_frame("cell").select(number).to_series()
 
 
-def _likelier_mark(
-    text: pl.Series, readings: dict[Decimal, pl.Series], marks: set[Decimal]
-) -> Decimal | None:
+def _likelier_mark(n: dict[str, int], marks: set[Decimal]) -> Decimal | None:
     """Return the mark that reads more of the column, or None if that leaves two answers."""
-    point, comma = readings["point"], readings["comma"]
-    if point.count() != comma.count():
-        return "point" if point.count() > comma.count() else "comma"
-    disputed = text.filter(point != comma)
-    if disputed.is_empty():
+    if n["point"] != n["comma"]:
+        return "point" if n["point"] > n["comma"] else "comma"
+    if not n["disputed"]:
         return "point"
-    if not disputed.str.contains(",", literal=True).any():
+    if not n["disputed_commas"]:
         # 850 beside 1.169, with no plain decimal anywhere, suggests thousands.
-        doubtful = "comma" in marks or (not marks and text.str.contains(r"^\d{2,3}$").any())
-        return None if doubtful else "point"
+        return None if "comma" in marks or (not marks and n["short"]) else "point"
     return next(iter(marks)) if len(marks) == 1 else None

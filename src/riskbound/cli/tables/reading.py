@@ -1,35 +1,31 @@
-"""A CSV, Parquet or Excel file into a table."""
+"""A file or a folder into a table, whose chunks stay in memory only while there is room."""
 
-import gzip
-import math
-import re
-import zlib
-from codecs import BOM_UTF8
-from collections import Counter
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import IO, Any, TypeAlias
 
-import numpy as np
 import polars as pl
 
-from riskbound.checks import Floats
-from riskbound.cli import limits
+from riskbound.cli.chunks import Chunked, each
 from riskbound.cli.options import TableOptions
-from riskbound.cli.wording import counted, note, quoted
+from riskbound.cli.terminal import advance
+from riskbound.cli.wording import counted, listed, note, quoted
+from riskbound.parts.shelf import Receipt, Shelf
 
-from .delimited import find_header, read_rows
+from .folders import columns_in_path, list_files
+from .formats import Contents, EmptyFileError, Request, open_contents
 from .numbers import Decimal
-from .table import Mask, Table
-from .workbook import sheet_as_csv
+from .table import Places, RawColumn, Table, is_flat, name_key
+from .text import pieces_of, temporary_copy
+from .tidying import empty_rows, refuse_repeated_header, summary_title, without_totals
 
-_PARQUET, _GZIP = b"PAR1", b"\x1f\x8b"
-_ZIP_AND_OLD_EXCEL = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_BINARY_WITHIN = 1_000
-_SUMMARY = re.compile(
-    r"\s*(grand |sub)?(totals?|sum|(?P<average>averages?|avg|mean)):?\s*", re.IGNORECASE
-)
+_MEMORY = 2**28
+MOST_ROWS = 2**17
+_Opener: TypeAlias = Callable[[Path], AbstractContextManager[IO[bytes]]]
 
 
 def read_table(
@@ -38,163 +34,185 @@ def read_table(
     options: TableOptions,
     *,
     labels: Collection[str] | None = None,
+    needed: Collection[str] | None = None,
     every_row: bool = False,
+    most_rows: int = MOST_ROWS,
 ) -> Table:
-    """Read the table whose header names the `wanted` columns.
+    """Read the table whose header names the `wanted` columns, in chunks of up to `most_rows`.
 
-    Naming the only columns whose numbers may be `labels` makes reading the others quicker.
+    Naming the only columns whose numbers may be `labels`, or that are `needed` at all, saves work.
     With `every_row`, a row of empty cells or of totals is a row like any other.
     """
-    data = path.read_bytes()
-    is_parquet, is_workbook = data.startswith(_PARQUET), data.startswith(_ZIP_AND_OLD_EXCEL)
-    if options.sheet is not None and not is_workbook:
-        raise ValueError(f"--sheet applies only to a workbook, and {path} is not one.")
-    if is_parquet:
-        table = _read_parquet(path, data)
-    elif is_workbook:
-        text = _as_utf8(path, sheet_as_csv(path, data, options.sheet, wanted))
-        table = replace(_read_text(path, text, wanted), place_word="row", is_workbook=True)
-    else:
-        data = _as_utf8(path, data)
-        table = _read_text(path, data, wanted, labels, options.decimal)
-    table.decimal, table.date_order = options.decimal, options.dates
-    if not is_parquet:
-        empty = _empty_rows(table)
-        if empty.any():
-            rows, place = counted(int(empty.sum()), "empty row"), table.place(int(empty.argmax()))
-            note(f"{'Kept' if every_row else 'Skipped'} {rows}, from {place}.")
-        if not every_row:
-            table = table.only(~empty)
-            if len(table) > 2:
-                _refuse_repeated_header(table)
-                table = _without_totals(table)
-    if not len(table):
-        raise ValueError(f"{path} has a header but no rows.")
-    return table
-
-
-def _read_parquet(path: Path, data: bytes) -> Table:
-    try:
-        frame = pl.read_parquet(data)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise ValueError(f"{path} is a damaged Parquet file: {error}") from None
-    _check_names(path, frame.columns)
-    # pandas stores its row index as a column of this name.
-    columns = {cells.name: cells for cells in frame if cells.name != "__index_level_0__"}
-    return Table(path, columns, np.arange(frame.height) + 1, "row")
-
-
-def _as_utf8(path: Path, data: bytes) -> bytes:
-    """Return the file's text with plain line feeds, and no blank lines at the end."""
-    import charset_normalizer
-
-    if data.startswith(_GZIP):
-        try:
-            data = gzip.decompress(data)
-        except (OSError, EOFError, zlib.error) as error:
-            raise ValueError(f"{path} is a damaged gzip file: {error}") from None
-    matches = charset_normalizer.from_bytes(
-        data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    keys = (
+        None if names is None else frozenset(map(name_key, names)) for names in (labels, needed)
     )
-    # Ranking by likeness to prose would read UTF-8's "€" as Windows-1252's "â‚¬".
-    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    if match is None or "\0" in str(match)[:_BINARY_WITHIN].partition("\n")[0]:
-        raise ValueError(
-            f"{path} is neither Parquet, Excel nor text in UTF-8, UTF-16 or Windows-1252."
+    request = Request(wanted, next(keys), next(keys), min(most_rows, MOST_ROWS), options)
+    with _opener(path) as open_file:
+        while True:
+            reading = _Reading(path, request, every_row)
+            reading.read(open_file)
+            if (request := reading.next_request()) == reading.request:
+                return reading.table()
+
+
+@contextmanager
+def _opener(path: Path) -> Iterator[_Opener]:
+    """Open files so that they can be read more than once, which a pipe cannot."""
+    if path.is_file() or path.is_dir():
+        yield lambda file: file.open("rb")
+    else:
+        with path.open("rb") as pipe, temporary_copy(pieces_of(pipe)) as copy:
+            yield lambda file: nullcontext(copy)
+
+
+class _Reading:
+    """One pass over the files. Only what it finds on the way can call for another."""
+
+    def __init__(self, path: Path, request: Request, every_row: bool) -> None:
+        self.path, self.request, self.every_row = path, request, every_row
+        self.files = list_files(path)
+        # Holding a small part of a large table would save little time.
+        is_large = sum(file.stat().st_size for file in self.files) > _MEMORY
+        self.shelf = Shelf(_MEMORY / 8 if is_large else _MEMORY)
+        self.names: list[str] = []
+        self.named_by, self.kinds, self.marks = path, set[str](), set[Decimal]()
+        self.places: list[Receipt] = []
+        # Plain numbers are kept as arrays, and other cells as they are.
+        self.cells: dict[str, list[tuple[Receipt, pl.DataType]]] = defaultdict(list)
+        self.dtypes: dict[str, set[pl.DataType]] = defaultdict(set)
+        self.may_have_totals: dict[Path, list[str]] = {}
+        self.n_empty, self.first_empty = 0, ""
+
+    def read(self, open_file: _Opener) -> None:
+        for number, file in enumerate(self.files):
+            try:
+                with open_file(file) as stream, open_contents(file, stream, self.request) as found:
+                    for share in self._read_file(file, found):
+                        advance((number + share) / len(self.files))
+            except EmptyFileError:
+                if file == self.path:
+                    raise
+
+    def next_request(self) -> Request:
+        """Ask as text for numbers that turned out not to be plain, and for all that totals need."""
+        request = self.request
+        mixed = [
+            name
+            for name, dtypes in self.dtypes.items()
+            if len({dtype.is_numeric() for dtype in dtypes}) > 1
+        ]
+        if mixed and request.labels is not None:
+            request = replace(request, labels=request.labels | set(map(name_key, mixed)))
+        if self.may_have_totals and len(self.cells) < len(self.names):
+            request = replace(request, needed=None)
+        return request
+
+    def table(self) -> Table:
+        if self.n_empty:
+            rows = counted(self.n_empty, "empty row")
+            note(f"{'Kept' if self.every_row else 'Skipped'} {rows}, from {self.first_empty}.")
+        if not self.places:
+            raise ValueError(f"{self.path} {'has a header but' if self.names else 'has'} no rows.")
+        receipts, options = self.places, self.request.options
+        places = Chunked[Places](lambda index: receipts[index](), len(receipts), self.shelf)
+        columns = {name: self._column(name, places) for name in self.names if name in self.cells}
+        is_workbook = self.kinds == {"workbook"}
+        reading = self.marks, options.decimal, options.dates, is_workbook
+        table = Table(self.path, self.files, self.names, columns, places, *reading)
+        return without_totals(table, self.may_have_totals) if self.may_have_totals else table
+
+    def _read_file(self, file: Path, contents: Contents) -> Iterator[float]:
+        in_path = columns_in_path(self.path, file)
+        in_path = {name: cell for name, cell in in_path.items() if name not in contents.names}
+        names, ours, last_row = [*contents.names, *in_path], dict[str, str](), {}
+        for columns, places, share in contents.chunks:
+            # A file with no rows has no say in the table's columns.
+            ours = ours or self._match(file, names)
+            if contents.kind != "parquet":
+                columns, places = self._tidied(columns, places)
+                if len(places) and not self.every_row:
+                    last_row = {ours[name]: cells[-1] for name, cells in columns.items()}
+            if len(places):
+                for name, cell in in_path.items():
+                    columns[name] = pl.repeat(cell, len(places), dtype=pl.String, eager=True)
+                self._keep({ours[name]: cells for name, cells in columns.items()}, places)
+                self.kinds.add(contents.kind)
+                self.marks |= contents.marks
+            yield share
+        if summary_title(last_row):
+            self.may_have_totals[file] = list(last_row)
+        self.names = self.names or names
+
+    def _match(self, file: Path, names: list[str]) -> dict[str, str]:
+        """Return the table's name for each of a file's columns, which may be in any order."""
+        if not self.places:
+            self.names, self.named_by = names, file
+        exact, by_key = set(self.names), {name_key(name): name for name in self.names}
+        ours = {name: name if name in exact else by_key.get(name_key(name), name) for name in names}
+        if sorted(ours.values()) != sorted(self.names):
+            lacking = [quoted(name) for name in self.names if name not in ours.values()]
+            added = [quoted(name) for name in names if name not in exact]
+            fault = f"lacks {listed(lacking)}, which" if lacking else f"has {listed(added)}, which"
+            raise ValueError(
+                f"{file} {fault} {self.named_by} {'has' if lacking else 'lacks'}. "
+                "Every file in the folder needs the same columns."
+            )
+        return ours
+
+    def _tidied(
+        self, columns: dict[str, pl.Series], places: Places
+    ) -> tuple[dict[str, pl.Series], Places]:
+        empty = empty_rows(columns, len(places))
+        if empty.any() and not self.n_empty:
+            place = f"{places.word} {places.numbers[int(empty.argmax())]}"
+            self.first_empty = place if places.path == self.path else f"{places.path}, {place}"
+        self.n_empty += int(empty.sum())
+        if not self.every_row:
+            refuse_repeated_header(columns, places)
+        if self.every_row or not empty.any():
+            return columns, places
+        [filled] = (~empty).nonzero()
+        return {name: cells[filled] for name, cells in columns.items()}, places[filled]
+
+    def _keep(self, columns: dict[str, pl.Series], places: Places) -> None:
+        self.places.append(self.shelf.put(places))
+        for name, cells in columns.items():
+            if self.request.needs(name):
+                # polars would take a name such as "^a$" or "*" for a pattern.
+                value: Any = cells.alias("cell")
+                if cells.dtype.is_numeric() and not self.request.may_be_labels(name):
+                    value = value.cast(pl.Float64).to_numpy()
+                elif not is_flat(cells.dtype):
+                    value = value.clear(len(cells))
+                self.cells[name].append((self.shelf.put(value), cells.dtype))
+                if cells.count():
+                    self.dtypes[name].add(cells.dtype)
+
+    def _column(self, name: str, places: Chunked[Places]) -> RawColumn:
+        pieces = self.cells[name]
+        dtype = _common_type(self.dtypes[name] or {pieces[0][1]})
+        stored = places.alike(lambda index: pieces[index][0]())
+        cells = each(
+            partial(_as_cells, dtype), stored, places.alike(lambda index: pieces[index][1])
         )
-    # Encoding a large file again would take as long as parsing it.
-    data = data.removeprefix(BOM_UTF8) if match.encoding == "utf_8" else str(match).encode()
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if not data or data.isspace():
-        raise ValueError(f"{path} is empty.")
-    return data.rstrip(b"\n") if data.endswith(b"\n\n") else data
+        return RawColumn(cells, dtype, each(_as_values, stored) if dtype.is_numeric() else None)
 
 
-def _read_text(
-    path: Path,
-    data: bytes,
-    wanted: Collection[str],
-    labels: Collection[str] | None = None,
-    decimal: Decimal | None = None,
-) -> Table:
-    header = find_header(data, wanted)
-    if not any(header.names):
-        raise ValueError(f"{path} has no header: its first lines name no columns.")
-    _check_names(path, header.names)
-    if header.line > 1:
-        note(f"Skipped {counted(header.line - 1, 'line')} above the header of {path}.")
-    frame, lines = read_rows(path, data, header, labels, decimal)
-    columns = {}
-    for position, (name, cells) in enumerate(zip(header.names, frame, strict=True), start=1):
-        if name:
-            columns[name] = cells
-        elif (cells != "").any():
-            note(f"Left out column {position} of {path}, which has no name.")
-    return Table(path, columns, lines, "line")
+def _common_type(dtypes: set[pl.DataType]) -> pl.DataType:
+    """Return a type for a column that has several, in different files."""
+    if len(dtypes) == 1:
+        return next(iter(dtypes))
+    if all(dtype.is_numeric() for dtype in dtypes):
+        columns = [pl.DataFrame(schema={"cell": dtype}) for dtype in dtypes]
+        return pl.concat(columns, how="vertical_relaxed").dtypes[0]
+    return next((dtype for dtype in dtypes if not is_flat(dtype)), pl.String())
 
 
-def _check_names(path: Path, names: list[str]) -> None:
-    if len(names) > limits.COLUMNS:
-        raise ValueError(f"{path} has {len(names):,} columns; the limit is {limits.COLUMNS:,}.")
-    for name, count in Counter(filter(None, names)).items():
-        if count > 1:
-            first, second, *_ = (at for at, other in enumerate(names, start=1) if other == name)
-            raise ValueError(
-                f"The header of {path} has {quoted(name)} twice, as columns {first} and "
-                f"{second}. Give each column its own name."
-            )
+def _as_cells(dtype: pl.DataType, stored: Any, own_dtype: pl.DataType) -> pl.Series:
+    if isinstance(stored, pl.Series):
+        return stored.cast(dtype)
+    return pl.Series("cell", stored, nan_to_null=True).cast(own_dtype, strict=False).cast(dtype)
 
 
-def _empty_rows(table: Table) -> Mask:
-    # In a file of one column, "" is how a missing value is told from a blank line.
-    several = len(table.columns) > 1
-    empty = np.ones(len(table), dtype=bool)
-    for cells in table.columns.values():
-        if empty.any():
-            is_blank = cells.is_null()
-            if several and cells.dtype == pl.String:
-                is_blank |= cells.str.strip_chars() == ""
-            empty &= is_blank.to_numpy()
-    return empty
-
-
-def _refuse_repeated_header(table: Table) -> None:
-    repeats = np.full(len(table), len(table.columns) > 1)
-    for name, cells in table.columns.items():
-        if repeats.any():
-            repeats &= cells.eq_missing(name).to_numpy() if cells.dtype == pl.String else False
-    if repeats.any():
-        place = table.place(int(repeats.argmax()))
-        raise ValueError(f"{table.path}, {place} repeats the header. Delete it.")
-
-
-def _without_totals(table: Table) -> Table:
-    """Skip last rows that are called totals or averages, and are. If only called so, refuse."""
-    titles: dict[int, re.Match[str]] = {}
-    n_rows = len(table)
-    while n_rows > 2 and (title := _summary_title(table, n_rows - 1)):
-        n_rows -= 1
-        titles[n_rows] = title
-    for row, title in titles.items():
-        kind = "averages" if title["average"] else "totals"
-        columns = (table.numbers_and_words(name).values for name in table.columns)
-        if not any(_sums_up(values[:n_rows], values[row], kind) for values in columns):
-            raise ValueError(
-                f"{table.path}, {table.place(row)} starts with {quoted(title.string)}, so it looks "
-                f"like a row of {kind}. Delete it, or move it up if it is data."
-            )
-        note(f"Skipped the row of {kind} on {table.place(row)}.")
-    return table.only(np.arange(len(table)) < n_rows) if titles else table
-
-
-def _summary_title(table: Table, row: int) -> re.Match[str] | None:
-    first = next((cells for cells in table.columns.values() if cells[row] not in (None, "")), None)
-    if first is None or not (title := _SUMMARY.fullmatch(str(first[row]))):
-        return None
-    return title if (first == first[row]).sum() == 1 else None
-
-
-def _sums_up(values: Floats, stated: float, kind: str) -> bool:
-    divisor = max(int((~np.isnan(values)).sum()), 1) if kind == "averages" else 1
-    return bool(stated and np.isclose(np.nansum(values) / divisor, stated, rtol=1e-3, atol=0))
+def _as_values(stored: Any) -> Any:
+    return stored.cast(pl.Float64).to_numpy() if isinstance(stored, pl.Series) else stored

@@ -6,26 +6,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from riskbound.checks import Floats
+from riskbound.cli.chunks import Chunked, Mask, Selection, count, each
 from riskbound.cli.wording import listed, quoted
 
 from .dates import Order, parse_dates
 from .labels import Labels, parse_labels
-from .numbers import (
-    ROWS_FOR_DECIMAL_MARK,
-    AmbiguousCellError,
-    Decimal,
-    Numbers,
-    marks_in_use,
-    parse_numbers,
-)
-
-Mask: TypeAlias = NDArray[np.bool_]
+from .numbers import AmbiguousCellError, Decimal, Numbers, parse_numbers
 
 # Squares of anything larger overflow; such values are codes for "missing", not measurements.
 _LARGEST_NUMBER = 1e100
@@ -36,31 +28,69 @@ def name_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
+@dataclass(frozen=True)
+class Places:
+    """Where a chunk's rows are: their file, and the number of each "line" or "row" in it."""
+
+    path: Path
+    word: str
+    numbers: range | NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, rows: slice | NDArray[np.intp]) -> "Places":
+        if isinstance(rows, slice):
+            return replace(self, numbers=self.numbers[rows])
+        return replace(self, numbers=self.as_array()[rows])
+
+    def as_array(self) -> NDArray[np.int64]:
+        numbers = self.numbers
+        return np.arange(numbers.start, numbers.stop) if isinstance(numbers, range) else numbers
+
+
+@dataclass(frozen=True)
+class RawColumn:
+    """A column's cells, with their `values` where the file holds plain numbers."""
+
+    cells: Chunked[pl.Series]
+    dtype: pl.DataType
+    values: Chunked[Floats] | None = None
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether each cell is one value that can be written as text."""
+        return is_flat(self.dtype)
+
+
 @dataclass
 class Table:
-    """Columns by name, each read as numbers or as labels on demand.
+    """Columns by name, each read as numbers or as labels on demand. No chunk is empty.
 
-    `places` has the file's line number for each row, or the row number where `place_word` is
-    "row".
+    `path` is the file or the folder of `files`. `names` has all its columns, and `columns` those
+    that were kept. `marks` are the decimal marks that its first rows show.
     """
 
     path: Path
-    columns: dict[str, pl.Series]
-    places: NDArray[np.int64]
-    place_word: str
-    decimal: Decimal | None = None
-    date_order: Order | None = None
-    is_workbook: bool = False
+    files: list[Path]
+    names: list[str]
+    columns: dict[str, RawColumn]
+    places: Chunked[Places]
+    marks: set[Decimal]
+    decimal: Decimal | None
+    date_order: Order | None
+    is_workbook: bool
     _numbers: dict[str, Numbers] = field(default_factory=dict, init=False)
+    _checked: set[str] = field(default_factory=set, init=False)
     _dates: dict[str, Numbers] = field(default_factory=dict, init=False)
     _labels: dict[str, Labels] = field(default_factory=dict, init=False)
 
-    def __post_init__(self) -> None:
-        # polars would take a name such as "^a$" or "*" for a pattern.
-        self.columns = {name: cells.alias("cell") for name, cells in self.columns.items()}
-
     def __len__(self) -> int:
-        return len(self.places)
+        return sum(self._sizes)
+
+    @property
+    def every_row(self) -> Chunked[Mask]:
+        return self.places.alike(lambda index: np.ones(self._sizes[index], dtype=bool))
 
     def has(self, name: str) -> bool:
         """Say whether some column goes by `name`, in any letter case."""
@@ -68,7 +98,7 @@ class Table:
 
     def find(self, name: str, asked_by: str) -> str:
         """Return the file's own spelling of `name`."""
-        if name in self.columns:
+        if name in self._names_by_key.get(name_key(name), []):
             return name
         matches = self._names_by_key.get(name_key(name), [])
         if len(matches) == 1:
@@ -80,36 +110,41 @@ class Table:
         hint = f"Did you mean {' or '.join(map(quoted, close))}? " if close else ""
         raise ValueError(
             f"{self.path} has no column {quoted(name)}, which {asked_by} needs. "
-            f"{hint}Its columns are {listed(list(self.columns), 30)}."
+            f"{hint}Its columns are {listed(self.names, 30)}."
         )
 
     def find_all(self, names: Iterable[str], asked_by: str) -> list[str]:
         """Return the file's own spelling of each name, once."""
         return list(dict.fromkeys(self.find(name, asked_by) for name in names))
 
-    def only(self, rows: Mask) -> "Table":
+    def only(self, rows: Chunked[Mask]) -> "Table":
         """Return the table of just these rows."""
-        if rows.all():
+        if count(rows) == len(self):
             return self
-        keep = pl.Series(rows)
-        columns = {name: cells.filter(keep) for name, cells in self.columns.items()}
-        return replace(self, columns=columns, places=self.places[rows])
+        take = Selection(rows).of
+        columns = {
+            name: RawColumn(take(one.cells), one.dtype, one.values and take(one.values))
+            for name, one in self.columns.items()
+        }
+        return replace(self, columns=columns, places=take(self.places))
 
-    def place(self, row: int) -> str:
-        """Name a row as the user's editor numbers it."""
-        return f"{self.place_word} {self.places[row]}"
+    def first_place(self, rows: Chunked[Mask], *, with_file: bool = False) -> str:
+        """Name the first marked row as the user's editor numbers it. A folder's file is named."""
+        index, row = _first(rows)
+        places = self.places[index]
+        place = f"{places.word} {places.numbers[row]}"
+        return f"{places.path}, {place}" if with_file or places.path != self.path else place
 
-    def refuse(self, name: str, bad_rows: Mask, problem: str) -> None:
+    def refuse(self, name: str, bad_rows: Chunked[Mask] | None, problem: str) -> None:
         """Raise an error that names the first bad cell of a column, if there is one."""
-        if not bad_rows.any():
+        if bad_rows is None or not (n_bad := count(bad_rows)):
             return
-        row, others = int(bad_rows.argmax()), int(bad_rows.sum()) - 1
-        cell = self.columns[name][row]
+        index, row = _first(bad_rows)
+        cell = self.columns[name].cells[index][row]
         shown = "an empty cell" if cell is None or not str(cell).strip() else quoted(str(cell))
-        more = f" (and {others:,} more)" if others else ""
-        raise ValueError(
-            f"{self.path}, {self.place(row)}, column {quoted(name)}: {shown}{more} {problem}"
-        )
+        more = f" (and {n_bad - 1:,} more)" if n_bad > 1 else ""
+        place = self.first_place(bad_rows, with_file=True)
+        raise ValueError(f"{place}, column {quoted(name)}: {shown}{more} {problem}")
 
     def labels(self, name: str) -> Labels:
         """Read a column as categories."""
@@ -119,32 +154,33 @@ class Table:
 
     def numbers_and_words(self, name: str) -> Numbers:
         """Read a column as numbers, marking the cells that are something else."""
-        cells, decimal = self.flat(name), self.decimal
-        if cells.dtype.is_numeric():
-            # Converting again is quicker than finding the memory to keep the result.
-            return Numbers(cells.cast(pl.Float64).to_numpy(), np.zeros(len(cells), dtype=bool))
+        if (values := self.columns[name].values) is not None:
+            return Numbers(values)
         if name not in self._numbers:
+            cells, decimal = self.flat(name), self.decimal
             # A workbook's numbers are stored with a point, however they are displayed.
-            if self.is_workbook and not cells.str.contains(",", literal=True).any():
+            if self.is_workbook and not any(one.str.contains(",").any() for one in cells):
                 decimal = "point"
             try:
-                self._numbers[name] = parse_numbers(cells, decimal, self._marks)
+                self._numbers[name] = parse_numbers(cells, decimal, self.marks)
             except AmbiguousCellError as error:
                 self.refuse(name, error.rows, error.problem)
         return self._numbers[name]
 
-    def numbers(self, name: str, remedy: str = "Correct or empty the cell.") -> NDArray[np.float64]:
+    def numbers(self, name: str, remedy: str = "Correct or empty the cell.") -> Chunked[Floats]:
         """Read a column that must hold finite numbers. Missing cells are NaN."""
         column = self.numbers_and_words(name)
-        self.refuse(name, column.is_word, f"is not a number. {remedy}")
-        self.refuse(
-            name,
-            (column.values > _LARGEST_NUMBER) | (column.values < -_LARGEST_NUMBER),
-            f"is infinite, or beyond {_LARGEST_NUMBER:g}. Correct or empty the cell.",
-        )
+        if name not in self._checked:
+            self.refuse(name, column.is_word, f"is not a number. {remedy}")
+            self.refuse(
+                name,
+                each(lambda values: np.abs(values) > _LARGEST_NUMBER, column.values),
+                f"is infinite, or beyond {_LARGEST_NUMBER:g}. Correct or empty the cell.",
+            )
+            self._checked.add(name)
         return column.values
 
-    def dates(self, name: str, remedy: str = "Correct or empty the cell.") -> NDArray[np.float64]:
+    def dates(self, name: str, remedy: str = "Correct or empty the cell.") -> Chunked[Floats]:
         """Read a column that must hold dates, as seconds from 1970. Missing cells are NaN."""
         if name not in self._dates:
             try:
@@ -155,32 +191,31 @@ class Table:
         self.refuse(name, column.is_word, f"is not a date like the column's others. {remedy}")
         return column.values
 
-    def flat(self, name: str) -> pl.Series:
+    def flat(self, name: str) -> Chunked[pl.Series]:
         """Return a column's raw cells, which must be numbers or text."""
-        cells = self.columns[name]
-        if not is_flat(cells):
+        column = self.columns[name]
+        if not column.is_flat:
             raise ValueError(
-                f"{self.path}, column {quoted(name)} holds {cells.dtype}, not numbers or text."
+                f"{self.path}, column {quoted(name)} holds {column.dtype}, not numbers or text."
             )
-        return cells
+        return column.cells
+
+    @cached_property
+    def _sizes(self) -> list[int]:
+        return list(map(len, self.places))
 
     @cached_property
     def _names_by_key(self) -> dict[str, list[str]]:
         names: dict[str, list[str]] = {}
-        for name in self.columns:
+        for name in self.names:
             names.setdefault(name_key(name), []).append(name)
         return names
 
-    @cached_property
-    def _marks(self) -> set[Decimal]:
-        text = [cells for cells in self.columns.values() if cells.dtype == pl.String]
-        heads = [cells.head(ROWS_FOR_DECIMAL_MARK) for cells in text]
-        marks = marks_in_use(pl.concat(heads)) if heads else set()
-        # A text file's columns are parsed as floats only where its mark is the point.
-        has_floats = any(cells.dtype == pl.Float64 for cells in self.columns.values())
-        return marks | {"point"} if has_floats and self.place_word == "line" else marks
+
+def is_flat(dtype: pl.DataType) -> bool:
+    """Say whether each cell of this type is one value that can be written as text."""
+    return not (dtype.is_nested() or dtype in (pl.Binary, pl.Object, pl.Duration))
 
 
-def is_flat(cells: pl.Series) -> bool:
-    """Say whether each cell is one value that can be written as text."""
-    return not (cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration))
+def _first(rows: Chunked[Mask]) -> tuple[int, int]:
+    return next((index, int(mask.argmax())) for index, mask in enumerate(rows) if mask.any())

@@ -1,0 +1,75 @@
+"""Statistics of a column that is in chunks, in bounded memory."""
+
+import math
+import pickle
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from riskbound.checks import Floats
+
+from .base import Chunked, Mask, count
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Describes the values that are not NaN. `scale` is their standard deviation, or else 1."""
+
+    n_filled: int
+    n_missing: int
+    low: float
+    high: float
+    center: float
+    scale: float
+
+    @property
+    def spread(self) -> float:
+        return self.high - self.low
+
+
+def moments(column: Iterable[Floats]) -> Moments:
+    """Describe a column in one pass."""
+    pieces, n_missing = [], 0
+    for values in column:
+        if values.size and np.isnan(values.sum()):
+            missing = np.isnan(values)
+            values, n_missing = values[~missing], n_missing + int(np.count_nonzero(missing))
+        if values.size:
+            low, high, mean = values.min(), values.max(), values.mean()
+            # Dividing first keeps the squares of tiny values from vanishing.
+            deviations = (values - mean) / (high - low or 1.0)
+            deviation = math.sqrt(np.square(deviations, out=deviations).mean()) * (high - low)
+            pieces.append((values.size, low, high, mean, deviation))
+    if not pieces:
+        return Moments(0, n_missing, 0.0, 0.0, 0.0, 1.0)
+    sizes, lows, highs, means, deviations = np.transpose(pieces)
+    n_filled, low, high = int(sizes.sum()), float(lows.min()), float(highs.max())
+    if low == high:
+        return Moments(n_filled, n_missing, low, high, low, 1.0)
+    shares = sizes / n_filled
+    center = float(shares @ means)
+    scale = math.hypot(*(np.sqrt(shares) * np.hypot(deviations, means - center)))
+    return Moments(n_filled, n_missing, low, high, center, scale or high - low)
+
+
+def few_distinct(column: Iterable[Iterable[Any]], most: int) -> list[Any] | None:
+    """Return the sorted distinct values, or None if there are more than `most`."""
+    seen: Any = None
+    for values in map(np.asarray, column):
+        seen = np.unique(values if seen is None else np.concatenate([seen, values]))
+        if len(seen) > most:
+            return None
+    return list(seen)
+
+
+def evenly_spaced(column: Chunked[Any], rows: Chunked[Mask], about: int) -> list[Any]:
+    """Return from `about` to twice as many of these rows, or all, as a piece of each chunk."""
+    step, start, pieces = max(1, count(rows) // about), 0, []
+    for values, positions in zip(column, map(np.flatnonzero, rows), strict=True):
+        chosen = values[positions[start::step]]
+        # Chosen text would keep all its chunk's text alive.
+        pieces.append(pickle.loads(pickle.dumps(chosen)))
+        start = (start - len(positions)) % step
+    return pieces

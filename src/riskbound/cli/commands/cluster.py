@@ -1,0 +1,31 @@
+"""`--scheduler`: the only way in which a command reaches a Dask cluster, or opens a port."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from riskbound.extras import import_extra
+
+_SECONDS_TO_CONNECT = 10
+
+
+@contextmanager
+def connect(address: str | None) -> Iterator[Any]:
+    """Return a client of the scheduler, which must have a worker, or None without an address."""
+    if address is None:
+        yield None
+        return
+    # Given no address, a client would start a cluster of its own.
+    if not address.strip():
+        raise ValueError("--scheduler needs an address, such as tcp://127.0.0.1:8786.")
+    distributed = import_extra("distributed", extra="dask", feature="--scheduler")
+    try:
+        client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ValueError(f"No Dask scheduler answers at --scheduler {address}: {error}") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_SECONDS_TO_CONNECT)
+        except TimeoutError:
+            raise ValueError(f"The cluster at --scheduler {address} has no workers.") from None
+        yield client

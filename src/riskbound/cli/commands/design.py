@@ -1,0 +1,91 @@
+"""Rows as the solver takes them: encoded, in blocks of a size that suits memory."""
+
+from collections.abc import Iterator
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from riskbound.cli.chunks import Selection, each
+from riskbound.cli.chunks.threads import in_parallel
+from riskbound.cli.models.features import Category, Column, design_matrix, is_sparse
+from riskbound.cli.terminal import advance
+from riskbound.parts import Block
+
+from .problem import Problem
+
+# The solver holds about ten numbers for each row and score.
+_SOLVER_BYTES = 80
+_Piece = tuple[int, slice]
+
+
+class Design:
+    """Some rows of a problem, each with its features, its target and perhaps its subgroups."""
+
+    def __init__(self, problem: Problem, rows: Selection, *, with_subgroups: bool = False) -> None:
+        held_out, self._features = problem.held_out, problem.encoding.features
+        self._is_sparse, self.n_rows = is_sparse(self._features), len(rows)
+        self.width = sum(feature.width for feature in self._features)
+        stored = 12 * len(self._features) if self._is_sparse else 8 * self.width
+        self.row_bytes = stored + _SOLVER_BYTES * max(len(held_out.target.class_keys) - 1, 1)
+        self._y, groups = rows.of(held_out.y), held_out.groups.only(rows).subgroups
+        self._codes = {name: one.codes for name, one in groups.items()} if with_subgroups else {}
+        self._columns = each(lambda *chunk: chunk, *map(rows.of, problem.columns))
+
+    def blocks(self, most_bytes: float) -> list[Block]:
+        """Return functions that each make X, y and the subgroups' codes or None."""
+        columns = lru_cache(maxsize=1)(self._columns.__getitem__)
+        most = int(min(most_bytes / self.row_bytes + 1, self.n_rows))
+        n_blocks = -(-self.n_rows // most)
+        return [
+            partial(self._block, columns, one) for one in self._cut(-(-self.n_rows // n_blocks))
+        ]
+
+    def _cut(self, size: int) -> Iterator[list[_Piece]]:
+        """Cut the rows into blocks of one size, wherever the chunks end."""
+        pieces, room = [], size
+        for index, n_rows in enumerate(map(len, self._y)):
+            start = 0
+            while start < n_rows:
+                stop = min(start + room, n_rows)
+                pieces.append((index, slice(start, stop)))
+                start, room = stop, room - (stop - start)
+                if not room:
+                    yield pieces
+                    pieces, room = [], size
+        if pieces:
+            yield pieces
+
+    def _block(self, columns: Any, pieces: list[_Piece]) -> tuple[Any, ...]:
+        def joined(column: Any) -> Column:
+            return np.concatenate([column[index][rows] for index, rows in pieces])
+
+        y = joined(self._y)
+        X: Any
+        if self._is_sparse:
+            encoded = [self._sparse(columns(index), rows) for index, rows in pieces]
+            X = sparse.vstack(encoded, format="csr")
+        else:
+            X = np.zeros((len(y), self.width), order="F")
+            starts = np.cumsum([0, *(rows.stop - rows.start for _, rows in pieces)])
+
+            def write(at: int) -> None:
+                index, rows = pieces[at]
+                design_matrix(self._features, columns(index), rows, X[starts[at] : starts[at + 1]])
+
+            list(in_parallel(write, range(len(pieces))))
+        advance(pieces[-1][0] / len(self._y))
+        return X, y, {name: joined(codes) for name, codes in self._codes.items()} or None
+
+    def _sparse(self, columns: tuple[Column, ...], rows: slice) -> Any:
+        matrices = []
+        for feature, column in zip(self._features, columns, strict=True):
+            if isinstance(feature, Category):
+                levels = column[rows]
+                known = np.flatnonzero(levels >= 0).astype(np.int32)
+                entries = np.ones(len(known)), (known, levels[known])
+                matrices.append(sparse.csr_array(entries, shape=(len(levels), feature.width)))
+            else:
+                matrices.append(sparse.csr_array(design_matrix([feature], [column], rows)))
+        return sparse.hstack(matrices, format="csr")

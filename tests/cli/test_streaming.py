@@ -1,0 +1,332 @@
+"""A table in many chunks, or in many files, gives what it gives in one."""
+
+import errno
+import gzip
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from cli.chunking import held_out
+from polars.testing import assert_frame_equal
+
+from riskbound import ChiSquare, CVaR, RobustClassifier, worst_case_bound
+
+FIT = "fit t.csv --target late --radius 0.1 --json"
+
+
+@pytest.fixture
+def cut(monkeypatch):
+    """Call it to have later commands work in tiny chunks, which are all on disk."""
+
+    def cut(rows=140):
+        for name, value in {
+            "tables.reading.MOST_ROWS": rows,
+            "tables.reading._MEMORY": 0,
+            "chunks.base._ROWS_JOINED": 2 * rows,
+            "commands.training._WHOLE": 0,
+            "commands.training._BLOCK": 50_000,
+            "commands.training._BLOCKS_IN_MEMORY": 0,
+        }.items():
+            monkeypatch.setattr(f"riskbound.cli.{name}", value)
+        monkeypatch.setattr("riskbound.parts.shelf._SMALLEST_ON_DISK", 0)
+
+    return cut
+
+
+def assert_close(found, expected, rel=1e-6):
+    if isinstance(expected, dict):
+        assert list(found) == list(expected)
+        for key in expected:
+            assert_close(found[key], expected[key], rel)
+    elif isinstance(expected, list):
+        for one, other in zip(found, expected, strict=True):
+            assert_close(one, other, rel)
+    else:
+        assert found == (pytest.approx(expected, rel=rel) if type(expected) is float else expected)
+
+
+@pytest.fixture
+def awkward(loans):
+    """Return rows sorted by label, with a class, a category and a spelling that come late."""
+
+    def awkward(seed=0):
+        rows = np.arange(400)
+        table = loans(seed=seed).sort("late")
+        return table.with_columns(
+            table["late"].scatter([7, 90], None),
+            table["region"].scatter(rows[-30:], "isles").scatter(rows[300:310], "NORTH"),
+            grade=np.where(rows > 380, "c", np.where(table["debt"] > 20, "a", "b")),
+            day=pl.Series([f"{1 + row // 32:02}/{1 + row % 12:02}/2024" for row in rows]),
+            fee=pl.Series([f"€{row % 17},{row % 7}" if row > 200 else "3" for row in rows]),
+            row=rows,
+            shop=rows % 40 + 100 * seed,
+            loss=(table["debt"] / 50).round(3),
+            other=table["age"] / 100,
+        )
+
+    return awkward
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--target late --radius 0.1 --subgroups region grade --loss brier --share 0.3",
+        "--target grade --radius 0.01 --drop debt loss",
+        "--target age --units shop --subgroups region --cap 30 --share 0.5 --drop other",
+        "--target late --ambiguity worst-group --subgroups region --l1-ratio 0.5 --drop loss",
+    ],
+)
+def test_fit_predict_and_certify_do_not_depend_on_the_cuts(run, refusal, awkward, cut, options):
+    awkward().write_csv("t.csv")
+    awkward(1).write_csv("fresh.csv")
+    certify = "certify whole.json fresh.csv --share 0.5 --json"
+    predict = "predict whole.json fresh.csv --keep region row"
+    whole = run(f"fit t.csv {options} --json --out whole.json"), run(certify), run(predict)
+    cut()
+    parts = run(f"fit t.csv {options} --json --out parts.json"), run(certify), run(predict)
+    assert [one.err for one in parts] == [one.err for one in whole]
+    first, second = (json.loads(Path(f"{name}.json").read_text()) for name in ("whole", "parts"))
+    for field in ("features", "fingerprint", "target"):
+        assert_close(second[field], first[field], rel=1e-13)
+    for model in ("plain", "robust"):
+        found, expected = (one[0].json[model]["mean"]["upper"] for one in (parts, whole))
+        assert found == pytest.approx(expected, rel=1e-3)
+    assert_close(parts[0].json["observed"], whole[0].json["observed"], rel=1e-2)
+    assert_close(parts[1].json, whole[1].json)
+    assert_frame_equal(parts[2].table, whole[2].table, rel_tol=1e-12)
+    assert "largely training data" in refusal("certify whole.json t.csv")
+
+
+def test_the_objective_is_that_of_the_fit_in_memory(run, loans, cut):
+    table, train = loans().select("debt", "age", "late").sort("late"), ~held_out(400)
+    table.write_csv("t.csv")
+    X, y = table.drop("late").to_numpy()[train], table["late"].to_numpy()[train]
+    X, signs = (X - X.mean(axis=0)) / X.std(axis=0), np.where(y == "yes", 1, -1)
+
+    def objective(coef, intercept):
+        losses = np.logaddexp(0, -signs * (X @ coef + intercept))
+        return ChiSquare(0.1).worst_case(losses).value + coef @ coef / (2 * len(y))
+
+    cut()
+    run(FIT + " --out model.json")
+    saved = json.loads(Path("model.json").read_text())["predictor"]
+    model = RobustClassifier(ChiSquare(0.1), tol=1e-12).fit(X, y)
+    found = objective(np.array(saved["coefficients"][0]), saved["intercepts"][0])
+    assert found == pytest.approx(objective(model.coef_[0], model.intercept_[0]), rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "bound t.csv --column loss --bounds 0 1 --side both --subgroups region --share 0.2",
+        "bound t.csv --column fee --bounds 0 inf --units shop --subgroups grade",
+        "compare t.csv --columns loss other --bounds 0 1 --subgroups region --share 0.2",
+        "compare t.csv --columns loss other --bounds 0 inf --cap 0.5 --units shop",
+        "certify t.csv --target late --probabilities loss --subgroups grade --loss brier",
+        "certify t.csv --target other --predictions loss --report page.html",
+    ],
+)
+def test_claims_do_not_depend_on_the_cuts(run, awkward, cut, command):
+    awkward().write_csv("t.csv")
+    whole = run(command, "--json")
+    cut()
+    parts = run(command, "--json")
+    assert_close(parts.json, whole.json, rel=1e-9)
+    assert parts.err == whole.err
+
+
+def test_a_column_of_numbers_that_turns_into_codes_keeps_every_label(run, loans, cut):
+    codes = [
+        ["1e3", "1000", "2.5"][row % 3] if row < 600 else "abc"[row % 3] for row in range(2_000)
+    ]
+    loans(2_000).with_columns(code=pl.Series(codes)).write_csv("t.csv")
+    cut(500)
+    run(FIT + " --out model.json")
+    levels = json.loads(Path("model.json").read_text())["features"][-1]["levels"]
+    assert levels == ["1000", "1e3", "2.5", "a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("oops,30,1.5,north,no", "t.csv, line 902, column 'debt': 'oops' is not a number"),
+        ("1e999,30,1.5,north,no", "t.csv, line 902, column 'debt': 'inf' is infinite"),
+        ("1.5,30,1.5,north", "t.csv, line 902 has 4 cells"),
+        ("1.5,30,1.5,north,no,no", "t.csv, line 902 has 6 cells"),
+        ('1.5,30,1.5,"north,no', "t.csv, line 902 has a quotation mark that is not closed"),
+        ("debt,age,income,region,late", "t.csv, line 902 repeats the header"),
+    ],
+)
+def test_a_bad_row_deep_in_a_file_is_named(refusal, loans, cut, line, message):
+    lines = loans(1_000).write_csv().splitlines()
+    Path("t.csv").write_text("\n".join([*lines[:901], line, *lines[901:]]))
+    cut()
+    assert message in refusal(FIT)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_text_is_read_alike_wherever_it_is_cut(run, fitted, cut, monkeypatch, encoding, ending):
+    remarks = ["x^2", 'two\n"long"\n\nlines', "a,b", "x^", "plain", "plain", "déjà €"]
+    table = pl.read_csv("fresh.csv").drop("region").head(len(remarks))
+    table = table.select(pl.Series("remark", remarks), pl.all(), region=pl.lit("north"))
+    Path("t.csv").write_bytes(
+        gzip.compress(table.write_csv().replace("\n", ending).encode(encoding))
+    )
+    monkeypatch.setattr("riskbound.cli.tables.text._BYTES_AT_ONCE", 7)
+    cut(1)
+    assert run("predict model.json t.csv --keep remark").table["remark"].to_list() == remarks
+
+
+def test_totals_and_empty_rows_are_found_across_chunks(run, refusal, cut):
+    rows = "".join(f"r{row},{row},1\n" + ",,\n" * (row % 5 == 4) for row in range(20))
+    Path("t.csv").write_text(f"name,y,x\n{rows}Total,190,\nMean,9.5,\n\n")
+    cut(1)
+    outcome = run("bound t.csv --column x --bounds 0 1 --json")
+    assert outcome.json["n"] == 20
+    for text in ("4 empty rows, from line 7", "totals on line 26", "averages on line 27"):
+        assert text in outcome.err
+    Path("t.csv").write_text(f"name,y,x\n{rows}Total,7,\n")
+    assert "line 26 starts with 'Total'" in refusal("bound t.csv --column x --bounds 0 1")
+
+
+def test_a_folder_is_its_files_in_order(run, fitted, loans):
+    table, folder = loans(), Path("t.csv")
+    (folder / "more").mkdir(parents=True)
+    table[:100].write_csv(folder / "1.csv")
+    table[100:101].select(reversed(table.columns)).write_csv(folder / "2.tsv", separator="\t")
+    table[101:300].rename(str.upper).cast({"AGE": pl.Int8}).write_parquet(folder / "10.parquet")
+    table[300:].write_csv(folder / "more" / "0.csv.gz", compression="gzip")
+    table.clear().write_parquet(folder / "3.parquet")
+    for name, text in {"0.csv": "", "0a.csv": "a,b\n", "_SUCCESS": "", "README": "Loans"}.items():
+        (folder / name).write_text(text)
+    outcome = run(FIT + " --report page.html")
+    assert_close(outcome.json["observed"], fitted["observed"])
+    assert "not named like a table in t.csv: README." in outcome.err
+    expected = run("predict model.json train.csv --keep age").table
+    assert_frame_equal(run("predict model.json t.csv --keep age").table, expected, rel_tol=1e-12)
+
+
+def test_a_fault_in_a_folder_names_its_file(refusal, fitted, loans):
+    Path("t").mkdir()
+    loans().write_csv("t/a.csv")
+    loans().with_columns(
+        pl.col("debt").cast(pl.String).replace(str(loans()[9, 0]), "lots")
+    ).write_parquet("t/b.parquet")
+    assert "b.parquet, row 10, column 'debt': 'lots'" in refusal("fit t --target late")
+    loans().drop("age").write_parquet("t/b.parquet")
+    assert "b.parquet lacks 'age', which" in refusal("fit t --target late")
+    assert "would become part of the input" in refusal("predict model.json t --out t/p.csv")
+
+
+def test_subfolders_that_name_a_value_give_a_column(run, loans):
+    loans().write_parquet("t", partition_by="region")
+    for file in Path("t").rglob("*.parquet"):
+        pl.read_parquet(file, hive_partitioning=False).drop("region", strict=False).write_parquet(
+            file
+        )
+    result = run("bound t --column age --bounds 0 99 --subgroups region --json").json
+    sizes = {f"region={name}": size for name, size in loans()["region"].value_counts().rows()}
+    assert {name: one["n"] for name, one in result["subgroups"].items()} == sizes
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+@pytest.mark.parametrize("write", [pl.DataFrame.write_csv, pl.DataFrame.write_parquet])
+def test_a_pipe_is_read_like_a_file(run, fitted, loans, write):
+    write(loans(), "file")
+    os.mkfifo("t.csv")
+    writer = threading.Thread(target=Path("t.csv").write_bytes, args=[Path("file").read_bytes()])
+    writer.start()
+    assert run(FIT + " --report page.html").json["observed"] == fitted["observed"]
+    writer.join()
+
+
+def test_work_on_a_sample_says_so_and_leaves_the_certificate_alone(run, loans, monkeypatch):
+    loans(2_000).with_columns(shop=np.arange(2_000) // 4).write_csv("t.csv")
+    monkeypatch.setattr("riskbound.cli.commands.slices._MOST_ROWS", 200)
+    monkeypatch.setattr("riskbound.cli.commands.training._TUNED", 0)
+    monkeypatch.setattr("riskbound.cli.commands.training._FEWEST_TUNED", 400)
+    outcome = run("fit t.csv --target late --units shop --tune --report page.html --json")
+    assert "certified on a random 200 of the 400 rows" in Path("page.html").read_text("utf-8")
+    assert "Tuned on a random 400 of the 1,600 training rows" in outcome.err
+    assert outcome.json["training"]["penalty"]["alpha"] == outcome.json["tuning"]["alpha"] / 4
+    assert outcome.json["robust"]["mean"]["n"] == 100
+    monkeypatch.setattr("riskbound.cli.commands.slices._MOST_ROWS", 10)
+    assert "no weak spots" in run("fit t.csv --target late --units shop --report page.html").err
+
+
+def test_compare_bounds_each_models_worst_share(run, awkward):
+    awkward().write_csv("t.csv")
+    command = "compare t.csv --columns loss other --bounds 0 1 --share 0.2"
+    result = run(command, "--json").json
+    for key, name in [("tail_a", "loss"), ("tail_b", "other")]:
+        alone = worst_case_bound(
+            awkward()[name], CVaR(0.2), bounds=(0, 1), confidence_level=1 - 0.05 / 3
+        )
+        assert result[key]["upper"] == pytest.approx(alone.upper)
+        assert result[key]["statement"] in run(command).out
+
+
+@pytest.mark.xdist_group("cluster")
+def test_a_cluster_fits_the_same_model(run, fitted, cut, cluster_client):
+    cut()
+    address = cluster_client.scheduler.address
+    result = run("fit train.csv --target late --radius 0.1 --json --scheduler", address).json
+    assert_close(result["observed"], fitted["observed"], rel=1e-3)
+
+
+def test_an_empty_scheduler_starts_no_cluster(refusal, fitted):
+    assert "needs an address" in refusal("fit train.csv --target late --scheduler", "")
+
+
+def test_a_full_temporary_folder_is_named_and_leaves_the_model(refusal, fitted, cut, monkeypatch):
+    class Full:
+        def write(self, data):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+        seek = close = lambda *arguments: None
+
+    cut()
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **options: Full())
+    assert "No space left on device; set TMPDIR" in refusal(
+        "fit fresh.csv --target late --out model.json"
+    )
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs limits on a file's size")
+@pytest.mark.parametrize("out", ["p.csv", "p.csv.gz", "p.parquet"])
+def test_an_output_that_outgrows_the_disk_leaves_the_old_one(attempt, fitted, out):
+    import resource
+
+    Path(out).write_text("old")
+    before, limits = set(Path().iterdir()), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1_000, limits[1]))
+    try:
+        outcome = attempt("predict model.json fresh.csv --out", out)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (outcome.status, set(Path().iterdir()), Path(out).read_text()) == (2, before, "old")
+    assert outcome.err.startswith(f"Error: {out}: File too large")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_while_saving_leaves_the_old_model_and_no_other_file(fitted, number):
+    script = (
+        "import os, signal, sys; from riskbound.cli import main\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        f"os.fsync = lambda file: signal.raise_signal({int(number)})\n"
+        "sys.exit(main('fit fresh.csv --target late --out model.json'.split()))"
+    )
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    process = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
+    assert process.returncode == 128 + number
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
