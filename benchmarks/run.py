@@ -22,6 +22,7 @@ BENCHMARKS = [
     "adapter_speed",
     "boosting_quality",
     "command_speed",
+    "command_scale",
     "uncertain_speed",
     "uncertain_quality",
     "geometry_speed",
