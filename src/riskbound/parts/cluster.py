@@ -9,13 +9,15 @@ import pickle
 import threading
 import uuid
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from itertools import cycle
 from typing import Any
-from weakref import WeakValueDictionary
+from weakref import WeakValueDictionary, finalize
 
 import dask
 import distributed
 
+from .allocator import reusing_memory
 from .base import T
 from .orders import Visit
 from .shelf import Shelf
@@ -121,9 +123,17 @@ class _Store(Store):
         memory = _SHARE_OF_MEMORY * (worker.memory_manager.memory_limit or float("inf"))
         super().__init__(Shelf(memory, worker.local_directory), worker.state.nthreads)
         self.indices: set[int] = set()
+        allocator = ExitStack()
+        allocator.enter_context(reusing_memory())
+        finalize(self, _release, self._parts, allocator)
 
     def describe(self) -> tuple[int, dict[int, Layout]]:
         return len(self.indices), self.layouts()
+
+
+def _release(parts: dict[int, Any], allocator: ExitStack) -> None:
+    parts.clear()
+    allocator.close()
 
 
 class _Deposit:

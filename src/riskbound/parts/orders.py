@@ -1,9 +1,12 @@
 """Work on several parts, saved up until a result is needed and then sent in one visit."""
 
 import io
+import marshal
 import pickle
 from collections.abc import Callable
+from importlib import import_module
 from itertools import count
+from types import CellType, FunctionType
 from typing import Any, NamedTuple, NoReturn, cast
 
 import cloudpickle
@@ -88,6 +91,21 @@ def read_work(order: Order, look_up: Callable[[int], Any]) -> Callable[[], Any]:
 class _Writer(cloudpickle.Pickler):  # type: ignore[misc]
     def persistent_id(self, value: object) -> int | None:
         return value.key if type(value) is Handle else None
+
+    def reducer_override(self, value: Any) -> Any:
+        # Our own closures can find their globals where they land. cloudpickle would list and send
+        # those, which takes longer than most visits do.
+        if type(value) is FunctionType and "<locals>" in value.__qualname__:
+            module, cells = value.__globals__["__name__"], value.__closure__ or ()
+            if module.startswith("riskbound.") and not (value.__defaults__ or value.__kwdefaults__):
+                contents = [cell.cell_contents for cell in cells]
+                return _closure, (module, marshal.dumps(value.__code__), contents)
+        return super().reducer_override(value)
+
+
+def _closure(module: str, code: bytes, contents: list[Any]) -> FunctionType:
+    cells = tuple(map(CellType, contents))
+    return FunctionType(marshal.loads(code), vars(import_module(module)), closure=cells)
 
 
 class _Reader(pickle.Unpickler):

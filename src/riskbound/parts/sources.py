@@ -130,7 +130,10 @@ def _cut_alike(first: Any, other: Any) -> bool:
 
 
 def _partitions(value: Any) -> list[Any]:
-    return list(np.ravel(value.to_delayed())) if hasattr(value, "numblocks") else value.to_delayed()
+    # Optimised apart, X and y would each repeat their common steps, and a shuffle among those
+    # could leave their rows in different orders.
+    pieces = value.to_delayed(optimize_graph=False)
+    return list(pieces.ravel() if isinstance(pieces, np.ndarray) else pieces)
 
 
 def _count_rows(value: Any) -> tuple[int, ...]:

@@ -29,12 +29,12 @@ def lower_bound(
     objective: Objective,
     point: Point,
     gradient: Floats,
+    n_rows: int,
     newton: Newton | None = None,
-    n_rows: int = 0,
 ) -> float:
     """Return a number that is at most the optimum, up to rounding.
 
-    With `newton`, the tangents of about `n_rows` rows follow a Newton step.
+    The tangents of about `n_rows` rows are turned. With `newton`, they follow a Newton step.
     """
     parts, penalty, data, worst = objective.parts, objective.penalty, objective.data, point.worst
     loss, allowed = point.loss, objective.loss.allowed_slopes
@@ -44,6 +44,8 @@ def lower_bound(
         model = point if worst.slack else point._replace(worst=worst._replace(gain=0.0))
         step, drawn = newton.exact_step(model, gradient, n_rows)
     rows = None if drawn is None else drawn.rows
+    if newton is None and n_rows < data.n_rows:
+        rows = data.draw_evenly(n_rows)
     chosen = point.scores, objective.targets, worst.weights, point.slopes
     if rows is not None:
         chosen = parts.several(4, lambda: _on_rows(chosen, rows))

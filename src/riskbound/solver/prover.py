@@ -10,6 +10,7 @@ from .objective import Objective, Point
 from .steering import Steering
 
 _PATIENCE = 5
+_FEWEST_TURNED = 500
 
 
 class Prover:
@@ -41,13 +42,21 @@ class Prover:
         penalty, newton, promise = objective.penalty, steering.newton, steering.promise
         fall, scale = penalty.fall(point.params, penalty.without_ridge(point.params, gradient))
         expected = fall + (1 - scale) ** 2 * point.value + promise / 2
+        n_rows, near_kinks = newton.costs.n_rows, objective.is_near_kinks(point)
         if expected <= room:
-            self.bound = max(self.bound, lower_bound(objective, point, gradient))
+            # The fewer rows are turned to level the intercept, the further each must go.
+            few = max(
+                int(n_rows * min(4 * promise / (room - expected + 1e-300), 1)), _FEWEST_TURNED
+            )
+            may_sample = self._may_sample and not near_kinks and few < n_rows / 8
+            for n_turned in [few] * may_sample + [n_rows]:
+                self.bound = max(self.bound, lower_bound(objective, point, gradient, n_turned))
+                if self.bound >= needed:
+                    break
         if self.bound >= needed:
             return
 
         # Following a Newton step costs a Hessian. On kinks nothing else overcomes rounding.
-        n_rows, near_kinks = newton.costs.n_rows, objective.is_near_kinks(point)
         if self._may_sample and newton.has_matrix and not point.worst.slack:
             n_rows = newton.costs.rows_to_draw((20 if near_kinks else 5) * point.params.size)
         steps_saved = math.ceil(math.log(max(expected / room, 1)) / max(steering.rate, 0.1))
@@ -55,7 +64,7 @@ class Prover:
         if cheaper or near_kinks or not penalty.is_smooth:
             expected = promise * min(newton.costs.n_rows / n_rows, MOST_COPIES) / 2
             if expected <= room:
-                bound = lower_bound(objective, point, gradient, newton, n_rows)
+                bound = lower_bound(objective, point, gradient, n_rows, newton)
                 self.bound, self._may_sample = max(self.bound, bound), False
         if self.bound < needed:
             self._caution = max(

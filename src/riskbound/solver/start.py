@@ -7,7 +7,6 @@ import numpy as np
 
 from riskbound.checks import Floats, Indices
 
-from .blocks import N_TICKETS
 from .collapse import CollapseTest, collapse_problem, collapse_test
 from .costs import estimate_costs
 from .goal import Goal
@@ -121,11 +120,11 @@ def _sample_rows(objective: Objective) -> Indices | None:
     n_rows = objective.data.n_rows
     # The sample is a copy, so it is held to a few numbers for each row of the table.
     wanted = int(min(n_rows / 8, max(4 * n_rows, 2**19) / (objective.data.row_cells + 1)))
-    parts, tickets, shares = objective.parts, objective.data.tickets, objective.sample.shares
+    parts, shares = objective.parts, objective.sample.shares
     worthwhile = _STEP_WORTH_SAVING if parts.is_whole else _STEP_WORTH_VISITS
     if wanted < 20 * n_scores * n_columns or estimate_costs(objective).step < worthwhile:
         return None
-    rows = parts.each(lambda: np.flatnonzero(tickets < N_TICKETS * wanted // n_rows))
+    rows = objective.data.draw_evenly(wanted)
     n_drawn, weighs = parts.total(lambda: (rows.size, int(shares is None or shares[rows].any())))
     # Repeated rows share a ticket, so a table with few distinct ones may give any number.
     return rows if weighs and wanted / 2 < n_drawn < 2 * wanted else None

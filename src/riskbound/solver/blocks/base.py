@@ -138,6 +138,11 @@ class Blocks(ABC):
         bordered[:, -1] = bordered[:, :, -1] = sums[: len(grams)]
         return bordered, sums
 
+    def draw_evenly(self, n_rows: int) -> Indices:
+        """Return about so many rows, each with the same chance."""
+        tickets, limit = self.tickets, -(-N_TICKETS * n_rows // self.n_rows)
+        return self.parts.each(lambda: np.flatnonzero(tickets < limit))
+
     def take(self, rows: Indices) -> Self:
         """Return a copy of some rows, with the same centre and new tickets."""
         each, some = self.parts.each, copy.copy(self)
