@@ -14,6 +14,7 @@ BENCHMARKS = [
     "tuning_quality",
     "against_cvxpy",
     "fit_memory",
+    "scale",
     "against_dro",
     "worst_case_speed",
     "bound_speed",

@@ -1,0 +1,186 @@
+"""χ² logistic regression on a Dask cluster and on a memory map, up to ten million rows.
+
+It needs about 12 GB of memory, and 4 GB in the temporary folder.
+"""
+
+import logging
+import pickle
+import tempfile
+import time
+import warnings
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
+
+import dask
+import dask.array as da
+import numpy as np
+from distributed import Client, wait
+from peers import ACCURACY
+from timing import print_table, race
+
+from riskbound import ChiSquare, RobustClassifier
+from riskbound.parts import cluster, store
+from riskbound.solver.blocks import DenseBlocks
+
+N_ROWS, N_COLUMNS, BLOCK_ROWS = 10_000_000, 50, 250_000
+RADIUS = 0.1
+
+
+def block(seed, n_rows):
+    """Columns as in `tables.simulated`, with the label last."""
+    lags = np.abs(np.subtract.outer(np.arange(N_COLUMNS), np.arange(N_COLUMNS)))
+    root = np.linalg.cholesky(0.9**lags)
+    coef = np.random.default_rng(0).normal(size=N_COLUMNS)
+    rng = np.random.default_rng([1, seed])
+    X = rng.standard_normal((n_rows, N_COLUMNS), np.float32) @ root.T
+    return X, (X @ coef * 2 / np.linalg.norm(coef @ root) + rng.logistic(size=n_rows) > 0) * 1.0
+
+
+def persisted(n_rows, block_rows=BLOCK_ROWS):
+    blocks = [dask.delayed(block, nout=2)(k, block_rows) for k in range(n_rows // block_rows)]
+    X = da.concatenate([da.from_delayed(X, (block_rows, N_COLUMNS), float) for X, _ in blocks])
+    y = da.concatenate([da.from_delayed(y, (block_rows,), float) for _, y in blocks])
+    X, y = dask.persist(X, y)
+    wait([X, y])
+    return X, y
+
+
+def start_cluster(n_workers):
+    return Client(
+        n_workers=n_workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        memory_limit=0,
+        silence_logs=logging.ERROR,
+    )
+
+
+def fit(X, y, radius=RADIUS):
+    return RobustClassifier(ChiSquare(radius)).fit(X, y)
+
+
+@contextmanager
+def counting_messages():
+    """Count visits, and the bytes that go to and from each worker."""
+    count, ask = SimpleNamespace(visits=0, bytes=0), cluster._Cluster._ask
+
+    def counted(self, workers, method, *arguments):
+        answers = ask(self, workers, method, *arguments)
+        count.visits += 1
+        count.bytes += len(pickle.dumps(arguments)) + len(pickle.dumps(answers)) / len(answers)
+        return answers
+
+    with patch.object(cluster._Cluster, "_ask", counted):
+        yield count
+
+
+@contextmanager
+def counting_passes():
+    """Count the visits that read every row, and the rows that the others read."""
+    visits, visit = [], store.Store.visit
+
+    def counted_visit(*arguments):
+        visits.append({})
+        return visit(*arguments)
+
+    def counted(read):
+        def reading(self, rows, *options):
+            n_read = len(self._X) if rows is None else rows.size
+            part = visits[-1].setdefault(self._X.ctypes.data, [0, self.n_rows])
+            part[0] = max(part[0], n_read)
+            return read(self, rows, *options)
+
+        return reading
+
+    def counted_take(self, rows):
+        if not isinstance(rows, slice):
+            counted(lambda *_: None)(self, rows)
+        return gather(self, rows)
+
+    gather = DenseBlocks._gather
+    with (
+        patch.object(store.Store, "visit", counted_visit),
+        patch.object(DenseBlocks, "_blocks", counted(DenseBlocks._blocks)),
+        patch.object(DenseBlocks, "_centred_blocks", counted(DenseBlocks._centred_blocks)),
+        patch.object(DenseBlocks, "_gather", counted_take),
+    ):
+        count = SimpleNamespace()
+        yield count
+    # A sample's rows are a copy, so reading them again is no pass over the table.
+    read = [sum(n for n, size in parts.values() if size == N_ROWS) / N_ROWS for parts in visits]
+    count.full, count.others = read.count(1), sum(share for share in read if share < 1)
+
+
+def dask_ml_at_accuracy(X, y):
+    """Return dask-ml's fastest solver and time, given no more steps than it needs."""
+    from dask_ml.linear_model import LogisticRegression
+
+    def mean_loss(coef, intercept):
+        return float(da.logaddexp(0, (1 - 2 * y) * (X @ coef + intercept)).mean())
+
+    plain = RobustClassifier(ChiSquare(0), alpha=0).fit(X, y)
+    best = np.inf, None
+    for solver, budgets in (
+        ("newton", range(3, 9)),
+        ("lbfgs", (8, 16, 32, 64, 128)),
+        ("admm", (1, 4)),
+    ):
+        for max_iter in budgets:
+            model = LogisticRegression(solver=solver, C=1e12, tol=1e-12, max_iter=max_iter)
+            start = time.perf_counter()
+            with warnings.catch_warnings(action="ignore"):
+                model.fit(X, y)
+            taken = time.perf_counter() - start
+            if mean_loss(model.coef_, model.intercept_) <= plain.objective_ * (1 + ACCURACY):
+                best = min(best, (taken, f"{solver}, {max_iter} steps"))
+            if taken >= best[0]:
+                break
+    return best
+
+
+def cluster_rows():
+    sizes = [(N_ROWS // 10, BLOCK_ROWS), (N_ROWS // 10, BLOCK_ROWS // 10), (N_ROWS, BLOCK_ROWS)]
+    for n_workers in (1, 2):
+        with start_cluster(n_workers):
+            for n_rows, block_rows in sizes:
+                X, y = persisted(n_rows, block_rows)
+                [seconds] = race(partial(fit, X, y), at_least=5)
+                with counting_messages() as count:
+                    fit(X, y)
+                sent = f"{count.bytes / 1e3:,.0f}"
+                yield n_workers, f"{n_rows:,}", X.npartitions, f"{seconds:.2f}", count.visits, sent
+            if n_workers == 2:
+                theirs, solver = dask_ml_at_accuracy(X, y)
+                ratio = f"{theirs:.1f}, {theirs / seconds:.1f}× ours"
+                yield f"2, dask-ml ({solver})", f"{n_rows:,}", X.npartitions, ratio, "", ""
+            del X, y
+
+
+def mapped_rows():
+    with tempfile.TemporaryDirectory() as folder:
+        path, shape = Path(folder) / "X.npy", (N_ROWS, N_COLUMNS)
+        X, y = np.lib.format.open_memmap(path, "w+", float, shape), np.empty(N_ROWS)
+        for seed, start in enumerate(range(0, N_ROWS, BLOCK_ROWS)):
+            rows = slice(start, start + BLOCK_ROWS)
+            X[rows], y[rows] = block(seed, BLOCK_ROWS)
+        for radius in (None, RADIUS, 0.5):
+            with counting_passes() as count:
+                parted = fit(X, y, radius)
+            whole = fit(np.asarray(X), y, radius)
+            times = race(partial(fit, X, y, radius), partial(fit, np.asarray(X), y, radius))
+            error = abs(parted.objective_ / whole.objective_ - 1)
+            passes = count.full, f"{count.others:.2f}"
+            yield radius or "default", *passes, f"{error:.0e}", *(f"{time:.2f}" for time in times)
+        del X
+
+
+def run(data):
+    header = ["Workers", "Rows", "Partitions", "Seconds", "Visits", "KB to and from a worker"]
+    print_table(f"A fit on a cluster, {N_COLUMNS} columns", header, cluster_rows())
+    header = ["Radius", "Full passes", "Other reads, in tables", "Objective off by"]
+    header += ["Seconds", "In memory"]
+    print_table(f"A fit on a memory map, {N_ROWS:,} × {N_COLUMNS}", header, mapped_rows())
