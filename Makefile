@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint benchmark examples
 
 demo: $(VENV)/.installed
 	$(BIN)/riskbound demo
@@ -18,6 +18,9 @@ lint: $(VENV)/.installed-dev
 
 benchmark: $(VENV)/.installed-benchmark
 	$(BIN)/python benchmarks/run.py $(if $(DATA),--data "$(DATA)") $(ONLY)
+
+examples: $(VENV)/.installed-dev
+	$(BIN)/python examples/run.py $(if $(DATA),--data "$(DATA)") $(if $(OUT),--out "$(OUT)") $(ONLY)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -1,9 +1,11 @@
-"""Train a small network on the mean loss and on worst cases: python examples/small_network.py
+"""Train a small network on the mean loss and on worst cases.
 
 The points lie on two noisy half-moons. Each line of the table is measured on new points.
 """
 
+import numpy as np
 import torch
+from gallery import BLUE, GREEN, GREY, command_line, panels
 from sklearn.datasets import make_moons
 from torch.nn.functional import cross_entropy
 
@@ -32,13 +34,20 @@ def main():
     training, (X, y) = moons(2_000, seed=0), moons(20_000, seed=1)
     reducers = {"mean": torch.mean} | {repr(s): RobustLoss(s) for s in (ChiSquare(0.5), CVaR(0.5))}
     print(f"{'trained on':22} {'error':>6} {'mean loss':>10} {'worst 10%':>10}")
-    for name, reduce in reducers.items():
+    figure, axes = panels(1, 1)
+    shares, tails = np.geomspace(0.001, 1, 40), {}
+    for (name, reduce), colour in zip(reducers.items(), (GREY, BLUE, GREEN), strict=True):
         scores = train(reduce, *training)(X).detach()
         losses = cross_entropy(scores, y, reduction="none").numpy()
         error = (scores.argmax(1) != y).float().mean()
-        tail = CVaR(0.1).worst_case(losses).value
+        tails[name] = tail = CVaR(0.1).worst_case(losses).value
         print(f"{name:22} {error:6.1%} {losses.mean():10.2f} {tail:10.2f}")
+        curve = [CVaR(share).worst_case(losses).value for share in shares]
+        axes.semilogx(shares, curve, color=colour, label=f"trained on {name}")
+    axes.set(xlabel="worst share of new points", ylabel="their mean log-loss", ylim=(0, None))
+    axes.legend()
+    return figure, tails
 
 
 if __name__ == "__main__":
-    main()
+    command_line(main)

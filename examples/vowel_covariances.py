@@ -1,22 +1,20 @@
 """Which speakers' average covariances differ by more than sampling error?
 
-python examples/vowel_covariances.py japanese_vowels.csv.gz [picture.png]
-
-The data are UCI "Japanese Vowels" (Kudo, Toyama and Shimbo, 1999), with a row for each frame and
-the columns utterance, speaker and c1 to c12. Short utterances have singular covariances, which
-the Bures distance accepts.
+The table has a row for each frame, and the columns utterance, speaker and c1 to c12. Short
+utterances have singular covariances, which the Bures distance accepts.
 """
 
-import sys
-
-import matplotlib.pyplot as plt
 import numpy as np
 import polars as pl
+from gallery import ORANGE, command_line, panels, public_table
 
 from riskbound import barycenter
 
+SOURCE = 'UCI "Japanese Vowels" (Kudo, Toyama and Shimbo, 1999)'
 
-def main(path, picture="vowel_covariances.png"):
+
+def main(data):
+    path = public_table(data, "japanese_vowels.csv.gz", SOURCE)
     speakers = pl.read_csv(path).sort("speaker").partition_by("speaker")
     # Bonferroni's correction makes all the balls hold together.
     level, balls = 1 - 0.05 / len(speakers), []
@@ -27,20 +25,20 @@ def main(path, picture="vowel_covariances.png"):
         print(f"Speaker {frames['speaker'][0]}: {ball.n} utterances, radius {ball.radius:.3f}")
         balls.append(ball)
 
-    figure, axes = plt.subplots(figsize=(7, 3.4), layout="constrained")
+    figure, axes = panels(1, 1)
     for place, ball in enumerate(balls, 1):
         others = [ball.distance(other.center) for other in balls if other is not ball]
-        bars = axes.bar(place, ball.radius, color="lightsteelblue")
-        dots = axes.scatter([place] * len(others), others, color="darkred", s=12)
+        bars = axes.bar(place, ball.radius, color="#a3cbe3")
+        dots = axes.scatter([place] * len(others), others, color=ORANGE, s=12)
     axes.legend([bars, dots], ["confidence radius", "other speakers' barycentres"], ncols=2)
     axes.set(xlabel="speaker", ylabel="Bures distance from the barycentre")
     axes.set_xticks(range(1, len(balls) + 1))
     axes.margins(y=0.25)
     axes.set_title("Mean covariance of each speaker; the radii hold together at 95%")
-    figure.savefig(picture, dpi=90)
     apart = [a.distance(b.center) > a.radius + b.radius for a in balls for b in balls if a is not b]
     print(f"{sum(apart) // 2} of {len(apart) // 2} pairs of speakers have balls that do not meet.")
+    return figure, {"apart": sum(apart) // 2, "pairs": len(apart) // 2}
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:]) if 1 < len(sys.argv) < 4 else sys.exit(__doc__)
+    command_line(main)
