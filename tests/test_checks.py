@@ -118,3 +118,12 @@ def test_typed_labels_are_read_just_as_a_list_of_them_is(labels):
     expected, expected_codes = check_labels(cells, "y", allow_missing=True)
     assert [(v, type(v)) for v in distinct] == [(v, type(v)) for v in expected]
     assert (codes.dtype, codes.tolist()) == (np.intp, expected_codes.tolist())
+
+
+@pytest.mark.parametrize("labels", [["b", 2, "a", "b"], ["b", None, "a", math.nan], [3, 1, 3, 2]])
+def test_labels_in_any_order_still_name_each_row(labels):
+    found = [
+        check_labels(labels, "units", allow_missing=True, any_order=one) for one in (True, False)
+    ]
+    first, second = ([distinct[code] for code in codes] for distinct, codes in found)
+    assert first == second

@@ -138,3 +138,13 @@ def test_results_of_formulas_and_uncertain_data_display_as_tables():
         assert "\n" not in str(result)
         assert f"<p>{result}</p><table>" in result._repr_html_()
         assert f">{field}</th>" in result._repr_html_()
+
+
+def test_an_unknown_standard_error_is_put_in_words():
+    X, y = np.arange(12.0)[:, None], np.random.default_rng(0).exponential(size=12)
+    tuning = riskbound.RobustRegressorCV(cv=3).fit(X, y).tuning_
+    radius = tuning.radii[1]
+    assert math.isinf(tuning.tail_error[1])
+    text = str(dataclasses.replace(tuning, lightest_radius=radius))
+    assert "too few for a standard error" in " ".join(text.split())
+    assert "inf" not in text

@@ -255,11 +255,17 @@ def check_columns(table: Any, name: str) -> Mapping[Any, Any]:
 
 
 def check_labels(
-    labels: object, name: str, *, n_rows: int | None = None, allow_missing: bool = False
+    labels: object,
+    name: str,
+    *,
+    n_rows: int | None = None,
+    allow_missing: bool = False,
+    any_order: bool = False,
 ) -> tuple[list[Hashable], Indices]:
     """Return the distinct labels, sorted, and each row's position among them.
 
     Every spelling of a missing label (None, NaN, NaT, pandas.NA) becomes one last label, None.
+    Where `any_order` will do, the time to sort many strings is saved.
     """
     rows = _read_labels(labels, name)
     if n_rows is not None and len(rows) != n_rows:
@@ -272,15 +278,11 @@ def check_labels(
     if isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf":
         distinct, codes = _code_numbers(rows)
     else:
-        seen, codes = _code_any(rows, name)
-        # Equal labels must meet in one group even when they hold NaNs, which equal nothing.
-        is_plain = set(map(type, seen)) <= {str, int}
-        plain = seen if is_plain else [_plain_label(label) for label in seen]
-        distinct = _sort_labels([label for label in dict.fromkeys(plain) if label is not None])
-        if any(label is None for label in plain):
-            distinct.append(None)
-        positions = {label: position for position, label in enumerate(distinct)}
-        codes = np.array([positions[label] for label in plain], dtype=np.intp)[codes]
+        distinct, codes = _code_any(rows, name)
+        is_plain = set(map(type, distinct)) <= {str, int}
+        if not (any_order and is_plain):
+            distinct, positions = _order_labels(distinct)
+            codes = positions[codes]
     if distinct[-1] is None and not allow_missing:
         raise ValueError(
             f"{name} is missing at {name_row(int(codes.argmax()))}; "
@@ -353,7 +355,9 @@ def _code_any(rows: Any, name: str) -> tuple[list[Any], Indices]:
     if hasattr(rows, "has_nulls"):
         text = rows.cast(str)
         seen = text.unique()
-        return seen.to_list(), text.replace_strict(seen, range(len(seen))).to_numpy()
+        return seen.to_list(), text.replace_strict(seen, range(len(seen))).to_numpy().astype(
+            np.intp
+        )
     known: dict[Any, int] = defaultdict(count().__next__)
     try:
         cells = rows.tolist() if isinstance(rows, np.ndarray) else rows
@@ -363,6 +367,17 @@ def _code_any(rows: Any, name: str) -> tuple[list[Any], Indices]:
             f"{name} must hold one label for each row, such as a string or a number: {error}."
         ) from None
     return list(known), codes
+
+
+def _order_labels(seen: list[Any]) -> tuple[list[Hashable], Indices]:
+    """Return the labels in order, and the new position of each one seen."""
+    # Equal labels must meet in one group even when they hold NaNs, which equal nothing.
+    plain = [_plain_label(label) for label in seen]
+    distinct = _sort_labels([label for label in dict.fromkeys(plain) if label is not None])
+    if any(label is None for label in plain):
+        distinct.append(None)
+    positions = {label: position for position, label in enumerate(distinct)}
+    return distinct, np.array([positions[label] for label in plain], dtype=np.intp)
 
 
 def _plain_label(label: Any) -> Hashable:

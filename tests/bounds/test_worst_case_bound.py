@@ -193,3 +193,12 @@ def test_a_trimmed_claim_says_whose_top_it_leaves_out_and_when():
     assert "of the population before the worst case is taken, is at most" in tail.statement
     worst = worst_case_bound(values, WorstGroup(), bounds=(0, INF), subgroups=groups)
     assert "worst subgroup seen, leaving out the highest 2.62% of each subgroup," in worst.statement
+
+
+@pytest.mark.parametrize("ambiguity", [ChiSquare(), ChiSquare(9.0), KL(2.0)], ids=repr)
+@pytest.mark.parametrize("n", [1000, 200_000])
+def test_width_without_a_reference_shrinks_as_fast_as_with_one(ambiguity, n):
+    values, others = np.random.default_rng(0).beta(8, 1, (2, n))
+    alone = worst_case_bound(values, ambiguity, bounds=(0, 1))
+    tuned = worst_case_bound(values, ambiguity, bounds=(0, 1), reference=others)
+    assert 1 < (alone.upper - alone.estimate) / (tuned.upper - tuned.estimate) < 3

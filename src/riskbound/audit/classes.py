@@ -134,9 +134,10 @@ def _check_probabilities(probabilities: Floats, shape: tuple[int, int]) -> None:
             f"model.predict_proba(X) has shape {probabilities.shape}; it needs a row for each "
             f"label in y and a column for each class, {shape}."
         )
-    valid = ((probabilities >= 0) & (probabilities <= 1 + _SUM_TOLERANCE)).all(axis=1)
-    if valid.all():
-        valid = np.abs(probabilities.sum(axis=1) - 1) <= _SUM_TOLERANCE
+    with np.errstate(invalid="ignore", over="ignore"):
+        valid = np.abs(probabilities @ np.ones(shape[1]) - 1) <= _SUM_TOLERANCE
+    if not probabilities.min() >= 0:
+        valid &= (probabilities >= 0).all(axis=1)
     if not valid.all():
         row = int(valid.argmin())
         raise ValueError(

@@ -13,6 +13,7 @@ from sklearn.base import clone
 from sklearn.utils.extmath import row_norms
 
 from riskbound import theory
+from riskbound.bounds.cells import Cells
 from riskbound.bounds.question import Question
 from riskbound.checks import Floats
 from riskbound.results import CertifiedModel
@@ -22,6 +23,7 @@ from .training import Training
 # The bound holds for every μ at once unless the prior depends on μ, as the learnt one does.
 _FREE_SCALES = np.geomspace(0.5, 2000, 100)
 _PRIOR_SCALES = np.geomspace(1, 2000, 20)
+_CELLS = 4096
 _SETTINGS = "the model's settings, such as its penalty, were fixed without looking at these rows"
 
 
@@ -70,12 +72,15 @@ def _certify(
     squared_distance: float,
     delta: float,
 ) -> CertifiedModel:
-    n = margins.size
-    errors = [float(ndtr(-scale * margins).mean()) for scale in scales]
-    upper, error, scale = min(
-        (pac_bayes_upper(error, scale**2 * squared_distance / 2, n, delta), error, scale)
-        for error, scale in zip(errors, scales, strict=True)
-    )
+    n, cells = margins.size, Cells.of(margins).coarsened(_CELLS)
+
+    def bound(scale: float, error: float) -> float:
+        return pac_bayes_upper(error, scale**2 * squared_distance / 2, n, delta)
+
+    # Every scale gives a true bound, so a sketch of the margins may choose it.
+    scale = min(scales, key=lambda one: bound(one, ndtr(-one * cells.means) @ cells.counts / n))
+    error = float(ndtr(-scale * margins).mean())
+    upper = bound(scale, error)
     noisy = replace(question, target="the error rate of the randomised classifier")
     recipe = (
         f"For each row it scales the weights and intercept to length {float(scale)}, and adds "

@@ -143,7 +143,8 @@ def weak_spots_in_losses(
     declared = Range.of(definition.narrow(bounds), cap)
     losses = declared.read(losses, "the loss")
     columns = read_features(features, "features", losses.size)
-    row_units = read_units(units, losses.size)
+    # A unit's half must not depend on the order of the rows.
+    row_units = read_units(units, losses.size, any_order=False)
 
     owners = np.arange(losses.size) if row_units is None else row_units.codes
     sizes = np.bincount(owners)

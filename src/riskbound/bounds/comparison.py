@@ -11,7 +11,7 @@ from riskbound.results import Comparison, SubgroupBounds
 from .question import MeanQuestion
 from .ranges import Range
 from .subgroups import answer_only_subgroups
-from .summary import Summary, refuse_repeats, summarise_blocks
+from .summary import Summary, refuse_settled, summarise_blocks
 from .units import read_units
 
 DIFFERENCE = "the mean loss of a minus that of b"
@@ -78,7 +78,7 @@ def compare(
     'b'
     """
     if isinstance(losses_a, PairSummary):
-        refuse_repeats(losses_b=losses_b, bounds=bounds, cap=cap, units=units)
+        refuse_settled(losses_b=losses_b, bounds=bounds, cap=cap, units=units)
         pair = losses_a
         question = _ask(pair.a.declared, confidence_level, method)
     else:

@@ -16,6 +16,7 @@ from .question import Question
 from .units import hold_draws, read_units
 
 _LOCATING_SHARE = 0.1
+_USUAL_LOCATING = 0.0025
 _STRETCHES = 24
 # Without it, equal values could be certified to have a spread of 1e-17.
 _ROUNDING = 1e-15
@@ -99,8 +100,12 @@ def _around_the_mean(sample: Cells, side: Side, delta: float) -> tuple[float, fl
     """
     locating = delta * _LOCATING_SHARE * (1 if side == "both" else 0.5)
     delta *= 1 - _LOCATING_SHARE
-    least = -gaffke_upper(sample.mirrored(), 0.0, locating)
-    edges = np.linspace(least, gaffke_upper(sample, 1.0, locating), _STRETCHES + 1)
+    least, most = _locate_mean(sample, locating)
+    # Edges that moved with the level could make a higher one give a tighter bound.
+    first, last = _locate_mean(sample, _USUAL_LOCATING)
+    step = (last - first) / _STRETCHES
+    places = np.arange(math.floor((least - first) / step) + 1, math.ceil((most - first) / step))
+    edges = [least, *(first + step * places).clip(least, most), most]
     lowers, uppers = [0.25], [0.0]
     for left, right in pairwise(edges):
         if side != "upper":
@@ -110,6 +115,10 @@ def _around_the_mean(sample: Cells, side: Side, delta: float) -> tuple[float, fl
             central = min(max(left, 0.5), right)
             uppers.append(min(_most_square(sample, left, right, delta), central * (1 - central)))
     return math.sqrt(max(min(lowers), 0)), math.sqrt(max(uppers))
+
+
+def _locate_mean(sample: Cells, delta: float) -> tuple[float, float]:
+    return -gaffke_upper(sample.mirrored(), 0.0, delta), gaffke_upper(sample, 1.0, delta)
 
 
 def _least_square(sample: Cells, left: float, right: float, delta: float) -> float:

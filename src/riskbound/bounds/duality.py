@@ -1,7 +1,7 @@
 """Upper bounds on a worst case, through its dual form.
 
 Any number t that does not depend on the sample turns the worst case into a mean, which Gaffke's
-bound covers. The three ways to come by t are here. Values are scaled to [0, 1].
+bound covers. The ways to come by t are here. Values are scaled to [0, 1].
 
 Each transform is convex, so `Cells.mapped` never understates it, and the bound at each t is at
 least that from the values themselves. Cells also only widen the bracket on a quantile.
@@ -17,6 +17,9 @@ from .cells import Cells
 from .gaffke import coarsen_for_mean, gaffke_upper
 from .ranks import bracket_quantile
 
+_FINE_GRID_SIZE = 150
+_FINE_GRID_SHARE = 0.25
+_FINE_GRID_REACH = 12
 _BRACKET_SHARE = 0.05
 _UNROUNDED_SHARE = 0.05
 _LATTICE_FLOOR = 1e-6
@@ -31,24 +34,47 @@ def bound_at(dual: Dual, sample: Cells, t: float, delta: float) -> float:
 
 
 def bound_by_reference(dual: Dual, sample: Cells, reference: Cells, delta: float) -> float:
-    """Take the t that suits other losses, with the weight that the bound will put on the limit."""
-    weights = np.append(reference.counts * (sample.size / reference.size), -math.log(delta))
-    return bound_at(dual, sample, dual.best(np.append(reference.means, 1.0), weights, 1.0), delta)
+    """Take the t that suits other losses."""
+    return bound_at(dual, sample, _best_t(dual, reference, sample.size, delta), delta)
 
 
 def bound_by_grid(dual: Dual, sample: Cells, delta: float) -> float:
-    """Take the best of a few fixed t, which share the chance of failure."""
+    """Take the best of some fixed t, which share the chance of failure."""
     grid, sample = dual.grid(0.0, 1.0), coarsen_for_mean(sample)
+    best = math.inf
+    if sample.size >= _FINE_GRID_SIZE and grid.size > 1:
+        best = _bound_by_fine_grid(dual, sample, delta * _FINE_GRID_SHARE)
+        delta *= 1 - _FINE_GRID_SHARE
     # A bound is never below the sample's own value at its t, which rules out most of the grid.
     shares = sample.counts / sample.size
-    floors = [
-        dual.value(float(shares @ dual.transform(sample.means, t, 1.0)), t, 1.0) for t in grid
-    ]
-    best = math.inf
+    means = (float(shares @ dual.transform(sample.means, t, 1.0)) for t in grid)
+    floors = [dual.value(mean, t, 1.0) for mean, t in zip(means, grid, strict=True)]
     for floor, t in sorted(zip(floors, grid, strict=True)):
         if floor < best:
             best = min(best, bound_at(dual, sample, t, delta / grid.size))
     return best
+
+
+def _bound_by_fine_grid(dual: Dual, sample: Cells, delta: float) -> float:
+    """Take the best t of the form g, −g or 1 − g, where g = exp(k / density) for some whole k.
+
+    Missing the best t costs the square of the miss, which on a fixed grid outlasts the sampling
+    error. This grid grows as n^¼, so that its cost falls as fast.
+    """
+    density = 3 * sample.size**0.25
+    last = math.ceil(_FINE_GRID_REACH * density)
+    delta /= 3 * (2 * last + 1)
+    t = _best_t(dual, sample, sample.size, delta)
+    origin = 1.0 if 0.5 < t < 1 else 0.0
+    place = min(max(density * math.log(abs(t - origin) or _LATTICE_FLOOR), -last), last)
+    rounded = origin + math.copysign(math.exp(round(place) / density), t - origin)
+    return bound_at(dual, sample, rounded, delta)
+
+
+def _best_t(dual: Dual, losses: Cells, size: int, delta: float) -> float:
+    """Suit t to `size` values like these, and to the weight that the bound puts on the limit."""
+    weights = np.append(losses.counts * (size / losses.size), -math.log(delta))
+    return dual.best(np.append(losses.means, 1.0), weights, 1.0)
 
 
 def bound_by_lattice(dual: Dual, sample: Cells, share: float, delta: float) -> float:

@@ -157,7 +157,7 @@ def find_range(values: object, bounds: object, cap: object) -> Range:
     """Return the range as it was declared, here or when a summary was made."""
     if not isinstance(values, Summary):
         return Range.of(bounds, cap)
-    refuse_repeats(bounds=bounds, cap=cap)
+    refuse_settled(bounds=bounds, cap=cap)
     return values.declared
 
 
@@ -166,13 +166,13 @@ def read_summary(
 ) -> Summary:
     """Check and summarise values, wherever they are. A summary is returned as it is."""
     if isinstance(values, Summary):
-        refuse_repeats(subgroups=subgroups, units=units)
+        refuse_settled(subgroups=subgroups, units=units)
         return values
     columns = {name: values, "subgroups": subgroups, "units": units}
     return summarise_blocks(partial(summarise_block, declared, name), columns)
 
 
-def refuse_repeats(**options: object) -> None:
+def refuse_settled(**options: object) -> None:
     """Refuse options that a summary has already settled."""
     for name, option in options.items():
         if option is not None:

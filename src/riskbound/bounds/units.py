@@ -60,7 +60,7 @@ class UnitTotals:
         return UnitTotals(batches, min(self.low, other.low), max(self.high, other.high))
 
     def totals(self) -> _Batch:
-        """Return the sorted labels, and each one's sum and count."""
+        """Return the labels, and each one's sum and count."""
         return self._joined
 
     @cached_property
@@ -68,7 +68,7 @@ class UnitTotals:
         return _join(self.batches)
 
     def means(self) -> Floats:
-        """Return each unit's mean, in the order of their labels."""
+        """Return each unit's mean."""
         _, sums, counts = self.totals()
         if not np.isfinite(sums).all():
             raise ValueError("The values of one of the units are too large to add; rescale them.")
@@ -80,13 +80,13 @@ class UnitTotals:
         return Cells.of(self.means())
 
 
-def read_units(units: object, n_rows: int | None) -> Units | None:
+def read_units(units: object, n_rows: int | None, *, any_order: bool = True) -> Units | None:
     """Number each row's unit, if there are units."""
     if units is None:
         return None
-    labels, codes = check_labels(units, "units", n_rows=n_rows)
+    labels, codes = check_labels(units, "units", n_rows=n_rows, any_order=any_order)
     held = np.fromiter(labels, dtype=object, count=len(labels))
-    if set(map(type, labels)) == {int} and -(2**63) <= held[0] <= held[-1] < 2**63:
+    if set(map(type, labels)) == {int} and -(2**63) <= held.min() <= held.max() < 2**63:
         held = held.astype(np.int64)
     return Units(held, codes)
 
