@@ -9,7 +9,7 @@ from scipy.special import chdtri, ndtri, stdtrit
 
 from riskbound.checks import Floats, Indices
 
-from .inputs import squared_norms, sum_of_squares, unit_of
+from .norms import in_safe_units, squared_norms, sum_of_squares
 from .radius import NORMALITY, Radius, untrusted
 
 FEWEST_OBSERVATIONS = 10
@@ -65,8 +65,8 @@ def influence_radius(
     with np.errstate(over="ignore", invalid="ignore"):
         moments = spectrum(influence, rng)
     if not 1e-200 < moments[0] < 1e200:
-        unit = unit_of(influence)
-        moments = spectrum(influence / unit, rng)
+        influence, unit = in_safe_units(influence)
+        moments = spectrum(influence, rng)
     return three_moment_radius(moments, unit / len(weights), effective_size(weights), level)
 
 

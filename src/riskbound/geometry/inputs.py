@@ -14,9 +14,11 @@ from riskbound.checks import (
     check_confidence_level,
     check_vector,
     describe_nonfinite,
+    refuse_dask,
 )
 
-EPSILON = float(np.finfo(np.float64).eps)
+from .norms import EPSILON, norm, sum_of_squares
+
 _MOST_DENSE_ENTRIES = 50_000_000
 
 # Gives the name of the item at a position, such as "points[3]".
@@ -30,6 +32,7 @@ def items_of(argument: str, kept: Indices | None = None) -> Namer:
 
 def count_items(items: Any, argument: str) -> int:
     """Return the length of a list or an array, which may not be empty."""
+    refuse_dask(items, argument)
     is_scalar = not hasattr(items, "__len__") or getattr(items, "ndim", 1) == 0
     if is_scalar or issparse(items) or isinstance(items, str | bytes | Mapping | Set):
         raise TypeError(f"{argument} must be a list or a dense array; got {items!r:.60}.")
@@ -47,6 +50,8 @@ def take(items: Any, positions: Indices) -> Any:
 
 def read_array(items: Any, name: Namer) -> Floats:
     """Stack items of one shape as finite float64. The result may share memory with `items`."""
+    if isinstance(items, list | tuple):
+        refuse_dask(items[0], name(0))
     if np.ma.is_masked(items):
         first = np.argwhere(np.ma.getmaskarray(items))[0, 0]
         raise ValueError(f"{name(first)} is masked; remove or fill it.")
@@ -131,34 +136,9 @@ def require_within(sizes: Floats, limit: float, name: Namer, what: str, bound: s
         )
 
 
-def squared_norms(rows: Floats) -> Floats:
-    """Return the sum of squares of each row."""
-    squares: Floats = np.einsum("ij,ij->i", rows, rows)
-    return squares
-
-
-def unit_of(values: Floats) -> float:
-    """Return 1, or for extreme values a power of two in whose units fourth powers stay finite."""
-    if 1e-60 < sum_of_squares(values) < 1e60:
-        return 1.0
-    return float(np.ldexp(1.0, np.frexp(np.abs(values).max())[1] - 1))
-
-
-def norm(values: Floats) -> float:
-    """Return the Euclidean norm of all the entries, free of overflow and underflow."""
-    unit = unit_of(values)
-    return unit * float(np.linalg.norm(values / unit))
-
-
 def euclidean_distance(center: Floats, point: Any) -> float:
     """Return the distance between two arrays of one shape."""
     return norm(read_like(point, center) - center)
-
-
-def sum_of_squares(values: Floats) -> float:
-    """Take the quickest pass over an array. Unlike `@`, this does not warn of an overflow."""
-    flat = values.ravel("K")
-    return float(np.vdot(flat, flat))
 
 
 def _densify(table: Any, argument: str) -> Any:

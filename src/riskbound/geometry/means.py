@@ -20,14 +20,7 @@ from .asymptotic import (
     too_alike,
     too_few,
 )
-from .inputs import (
-    count_items,
-    items_of,
-    read_importances,
-    read_level,
-    require_equal_weights,
-    take,
-)
+from .inputs import count_items, items_of, read_importances, read_level, require_equal_weights, take
 from .radius import Radius, make_ball, untrusted
 from .spaces import SPACES, Bures, Mean, Space
 from .support import measure, radius_between_eigenvalues, radius_in_ball
@@ -156,4 +149,8 @@ def _asymptotic_radius(
         for _ in range(count_replicates(level))
     ]
     distances = space.distances(space.read(centers, items_of("replicates")), mean.center)
+    # A mean can stick at a tree's node. Those resamples count as the least move that any made,
+    # so that a lower level never gives a radius of zero, which would be vacuous.
+    if (moved := distances > mean.residual).any():
+        distances = np.maximum(distances, distances[moved].min())
     return replicate_radius(distances, size, level, "bootstrap")

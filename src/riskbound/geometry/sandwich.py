@@ -7,7 +7,8 @@ from riskbound.checks import Floats, check_confidence_level, check_vector
 from riskbound.results import ConfidenceBall
 
 from .asymptotic import FEWEST_OBSERVATIONS, spectrum, three_moment_radius, too_alike, too_few
-from .inputs import EPSILON, euclidean_distance, norm, read_like, read_rows, unit_of
+from .inputs import euclidean_distance, read_like, read_rows
+from .norms import EPSILON, in_safe_units, norm
 from .radius import Radius, make_ball, untrusted
 from .spaces.matrices import read_symmetric
 
@@ -63,7 +64,7 @@ def sandwich_radius(
     estimate = np.zeros(p)
     if center is not None:
         estimate = read_like(check_vector(center, "center"), estimate, "center").copy()
-    slope = rows.mean(axis=0)
+    slope = np.full(n, 1 / n) @ rows
     centred = rows - slope
     if penalty_gradient is not None:
         slope += read_like(penalty_gradient, slope, "penalty_gradient")
@@ -115,7 +116,6 @@ def smooth_radius(
     gradients: Floats, inverse: Floats, level: float, rng: np.random.Generator
 ) -> Radius:
     """Return the radius for centred gradients and the inverse Hessian."""
-    influence = gradients @ inverse
-    unit, n = unit_of(influence), len(influence)
-    influence /= unit
+    influence, unit = in_safe_units(gradients @ inverse)
+    n = len(influence)
     return three_moment_radius(spectrum(influence, rng), unit / n, n, level)

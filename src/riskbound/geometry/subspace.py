@@ -1,11 +1,12 @@
 """The leading principal components, with a confidence radius."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import eigh, svd
+from scipy.linalg import eigh, qr
 from scipy.sparse.linalg import svds
 
 from riskbound.checks import Floats, Indices, check_count, check_number
@@ -21,16 +22,8 @@ from .asymptotic import (
     too_few,
 )
 from .finite import mean_norm_bound, shrink
-from .inputs import (
-    EPSILON,
-    items_of,
-    read_level,
-    read_like,
-    read_rows,
-    require_within,
-    squared_norms,
-    unit_of,
-)
+from .inputs import items_of, read_level, read_like, read_rows, require_within
+from .norms import EPSILON, in_safe_units, squared_norms
 from .radius import Radius, make_ball, proved, untrusted
 
 _MOST_ENTRIES = 20_000_000
@@ -38,10 +31,14 @@ _BLOCK_ENTRIES = 2**15
 
 
 class _Axes(NamedTuple):
-    """Eigenvectors as rows, and their eigenvalues, largest first."""
+    """The top k eigenvectors as rows, and those and more eigenvalues, largest first.
+
+    `scores()` gives the rows' coordinates, with a line for each eigenvalue that was found.
+    """
 
     vectors: Floats
     values: Floats
+    scores: Callable[[], Floats]
 
 
 def principal_subspace(
@@ -98,8 +95,8 @@ def principal_subspace(
             f"k must be below the number of columns ({d}), and at most the number of "
             f"directions that the rows can span ({usable}); got {k}."
         )
-    rng, unit = np.random.default_rng(random_state), unit_of(rows)
-    rows = rows if unit == 1 else rows / unit
+    rng = np.random.default_rng(random_state)
+    rows, unit = in_safe_units(rows)
     if norm_bound is not None:
         norm_bound = check_number(norm_bound, "norm_bound", low=0, open_low=True)
         sizes = np.sqrt(squared_norms(rows)) * unit
@@ -111,7 +108,7 @@ def principal_subspace(
     elif center:
         origin = np.full(n, 1 / n) @ rows
     needs_all = level is not None and norm_bound is None
-    axes = _decompose(rows, origin, d if needs_all else k + 1)
+    axes = _decompose(rows, origin, k, d if needs_all else k + 1)
     gap = float(axes.values[k - 1] - axes.values[k])
     largest = math.sqrt(min(k, d - k))
     rounding = 8 * EPSILON * math.sqrt(k * d) * axes.values[0]
@@ -119,17 +116,14 @@ def principal_subspace(
     radius = None
     if level is not None and norm_bound is not None:
         bound = norm_bound / unit * math.sqrt(2 if center else 1)
-        value = _finite_radius(rows, axes.vectors[:k], gap, bound, 1 - level) + residual
+        value = _finite_radius(rows, axes.vectors, gap, bound, 1 - level) + residual
         claim = f"every possible row has norm at most {norm_bound:g}"
         radius = proved(value, "empirical Bernstein", claim)
     elif level is not None:
-        scores = (rows - origin) @ axes.vectors.T
         radius = (
-            too_few(n)
-            or too_alike(rows)
-            or _asymptotic_radius(scores, axes, k, gap - rounding, level, rng)
+            too_few(n) or too_alike(rows) or _asymptotic_radius(axes, gap - rounding, level, rng)
         )
-    top = axes.vectors[:k]
+    top = axes.vectors
     signs = np.sign(top[np.arange(k), np.abs(top).argmax(axis=1)])
     return make_ball(
         top * signs[:, None],
@@ -144,21 +138,34 @@ def principal_subspace(
     )
 
 
-def _decompose(rows: Floats, origin: Floats, count: int) -> _Axes:
-    """Return up to `count` axes of the second moment about `origin`. The values end with a zero."""
+def _decompose(rows: Floats, origin: Floats, k: int, count: int) -> _Axes:
+    """Find up to `count` axes of the second moment about `origin`. The values end with a zero."""
     n, d = rows.shape
+    vectors: Any
     if min(n, d) > max(500, 20 * count) and n < 4 * d and (centred := rows - origin).any():
         _, singular, vectors = svds(centred, count, rng=0)
         order = np.argsort(-singular)
         values, vectors = singular[order] ** 2, vectors[order]
     elif n < d:
-        _, singular, vectors = svd(rows - origin, full_matrices=False, check_finite=False)
-        values = singular**2
+        centred = rows - origin
+        values, lines = _top_eigenvectors(centred @ centred.T, min(count, n))
+        # Unlike a division by the singular values, this also serves where they are zero.
+        vectors = qr((lines[:k] @ centred).T, mode="economic", check_finite=False)[0].T
+        scores = lines * np.sqrt(np.maximum(values, 0))[:, None]
+        return _Axes(vectors, np.append(values, 0) / n, lambda: scores)
     else:
-        subset = None if count == d else (d - count, d - 1)
-        values, columns = eigh(_scatter(rows, origin), subset_by_index=subset, check_finite=False)
-        values, vectors = values[::-1], columns.T[::-1]
-    return _Axes(np.ascontiguousarray(vectors), np.append(values, 0) / n)
+        values, vectors = _top_eigenvectors(_scatter(rows, origin), count)
+    return _Axes(vectors[:k], np.append(values, 0) / n, lambda: vectors @ (rows - origin).T)
+
+
+def _top_eigenvectors(gram: Floats, count: int) -> tuple[Floats, Floats]:
+    """Return the largest eigenvalues first, and their eigenvectors as rows."""
+    size = len(gram)
+    if count == size:
+        values, columns = np.linalg.eigh(gram)
+    else:
+        values, columns = eigh(gram, subset_by_index=(size - count, size - 1), check_finite=False)
+    return values[::-1], np.ascontiguousarray(columns.T[::-1])
 
 
 def _scatter(rows: Floats, origin: Floats) -> Floats:
@@ -173,27 +180,25 @@ def _scatter(rows: Floats, origin: Floats) -> Floats:
     return total
 
 
-def _asymptotic_radius(
-    scores: Floats, axes: _Axes, k: int, gap: float, level: float, rng: np.random.Generator
-) -> Radius:
-    n = len(scores)
-    top, rest = scores[:, :k], scores[:, k:]
-    if not rest.size or gap <= 4 * np.std(top[:, -1] ** 2 - rest[:, 0] ** 2) / math.sqrt(n):
+def _asymptotic_radius(axes: _Axes, gap: float, level: float, rng: np.random.Generator) -> Radius:
+    scores, k = axes.scores(), len(axes.vectors)
+    top, rest, n = scores[:k], scores[k:], scores.shape[1]
+    if not rest.size or gap <= 4 * np.std(top[-1] ** 2 - rest[0] ** 2) / math.sqrt(n):
         return untrusted(
             f"eigenvalues {k} and {k + 1} are within four standard errors of each other, so their "
             "axes could change places; try another k"
         )
-    gains = 1 / (axes.values[:k, None] - axes.values[k : scores.shape[1]])
+    gains = 1 / (axes.values[:k, None] - axes.values[k : len(scores)])
 
     def influence(chosen: Indices | slice) -> Floats:
-        return (top[chosen, :, None] * rest[chosen, None, :] * gains).reshape(-1, gains.size)
+        turns = top.T[chosen, :, None] * rest.T[chosen, None, :] * gains
+        return turns.reshape(-1, gains.size)
 
     if is_cheap(n, gains.size) and n * gains.size <= _MOST_ENTRIES:
         moments = spectrum(influence(slice(None)), rng)
     else:
-        moments = sampled_spectrum(
-            np.vecdot(top**2, rest**2 @ (gains**2).T), influence, gains.size, rng
-        )
+        squares = np.einsum("ji,ji,ji->i", top, top, gains**2 @ rest**2)
+        moments = sampled_spectrum(squares, influence, gains.size, rng)
     return three_moment_radius(moments, 1 / n, n, level)
 
 

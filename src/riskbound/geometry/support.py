@@ -8,7 +8,8 @@ import numpy as np
 from riskbound.checks import Floats, check_number
 
 from .finite import bures_mean_radius, manifold_mean_radius, metric_mean_radius
-from .inputs import EPSILON, Namer, norm, read_like, require_within, take
+from .inputs import Namer, read_like, require_within, take
+from .norms import EPSILON, norm
 from .radius import Radius, proved
 from .spaces import Bures, Mean, Space
 from .spaces.bures import Roots, transport_maps

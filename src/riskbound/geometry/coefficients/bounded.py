@@ -8,7 +8,8 @@ from scipy.optimize import brentq
 
 from riskbound.checks import Floats, check_number
 from riskbound.geometry.finite import mean_norm_bound, shrink
-from riskbound.geometry.inputs import EPSILON, items_of, norm, require_within, squared_norms
+from riskbound.geometry.inputs import items_of, require_within
+from riskbound.geometry.norms import EPSILON, norm, squared_norms
 from riskbound.geometry.radius import Radius, proved
 from riskbound.solver.losses import Huber, Logistic, Squared
 

@@ -26,7 +26,7 @@ class Derivatives:
             self._reweight(objective.ambiguity, losses, rows)
         ridge = objective.ridge * objective.penalised
         self.gradient = self.weights @ rows + ridge * objective.coefficients.ravel()
-        self.influence = self.influence - self.influence.mean(axis=0)
+        self.influence -= np.full(n, 1 / n) @ self.influence
         self.hessian = np.diag(ridge) + self._tilts.T @ self._tilts
         self._shape = (loss.n_scores, width) * 2
         curvatures = loss.curvature_pairs(scores, objective.targets) * self.weights
@@ -65,11 +65,14 @@ class Derivatives:
             return
         stiffness = ambiguity.curvature(worst, sample, slice(None)).stiffness
         shares = stiffness / stiffness.sum()
-        excess, deviations = losses - shares @ losses, rows - shares @ rows
-        trend = (shares * excess) @ deviations / (shares @ excess**2)
-        unexplained = deviations - np.outer(excess, trend)
+        excess = losses - shares @ losses
+        fitted = np.array([shares, shares * excess / (shares @ excess**2)]) @ rows
+        trend = fitted[1] - fitted[0] * (shares @ excess) / (shares @ excess**2)
+        unexplained = rows - np.column_stack([np.ones(n), excess]) @ np.array([fitted[0], trend])
         ratios = n * worst.weights
         # The integral of r over the loss: r is linear for χ², and exponential for KL.
         integrals = (ratios if isinstance(ambiguity, KL) else ratios**2 / 2) / worst.gain
-        self.influence = ratios[:, None] * unexplained + np.outer(integrals, trend)
-        self._tilts = unexplained * np.sqrt(stiffness)[:, None]
+        self.influence = ratios[:, None] * unexplained
+        self.influence += integrals[:, None] @ trend[None]
+        unexplained *= np.sqrt(stiffness)[:, None]
+        self._tilts = unexplained

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from riskbound.ambiguity import KL
-from riskbound.checks import Floats
+from riskbound.checks import Floats, name_row
 from riskbound.geometry.asymptotic import FEWEST_OBSERVATIONS, effective_size
-from riskbound.geometry.inputs import EPSILON, norm, squared_norms
+from riskbound.geometry.norms import EPSILON, norm, squared_norms
 from riskbound.geometry.radius import Radius, untrusted
 from riskbound.geometry.sandwich import SINGULAR_HESSIAN, invert_hessian, smooth_radius
 
@@ -51,8 +51,8 @@ class LocalModel:
         leverages = derivatives.leverages(self.inverse)
         if not self.lasso and leverages.max() > _MOST_LEVERAGE:
             return untrusted(
-                f"X[{leverages.argmax()}] all but decides part of the fit by itself, so the data "
-                "do not show that part's noise"
+                f"{name_row(leverages.argmax())} all but decides part of the fit by itself, so the "
+                "data do not show that part's noise"
             )
         if not self.lasso and _count(leverages) < 2.5 * needed:
             return untrusted(f"the Hessian rests on only about {_count(leverages):.0f} rows")

@@ -7,8 +7,8 @@ from scipy.sparse import issparse
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.utils.validation import check_is_fitted
 
-from riskbound.ambiguity import KL, ChiSquare
-from riskbound.checks import Floats, check_labels, check_vector
+from riskbound.ambiguity import KL, ChiSquare, check_ambiguity
+from riskbound.checks import Floats, check_labels, check_vector, name_row
 from riskbound.geometry.inputs import read_rows
 from riskbound.solver.losses import (
     Huber,
@@ -113,7 +113,9 @@ def _read_loss(model: Any, y: Any, n_rows: int) -> tuple[Loss, Targets]:
     if not classify:
         values = check_vector(y, "y", n_rows=n_rows)
         if name == "poisson" and values.min() < 0:
-            raise ValueError(f"y[{values.argmin()}] is negative, which loss='poisson' cannot fit.")
+            raise ValueError(
+                f"y is negative at {name_row(values.argmin())}, which loss='poisson' cannot fit."
+            )
         return losses[name], Poisson.prepare(values) if name == "poisson" else values
     labels, codes = check_labels(y, "y", n_rows=n_rows)
     numbers = {label: i for i, label in enumerate(model.classes_.tolist())}
@@ -140,7 +142,7 @@ def _read_penalty(model: Any, n_rows: int) -> tuple[float, float]:
 
 def _read_ambiguity(model: Any) -> ChiSquare | KL | None:
     """Return the ball at the radius of the fit, or None if that is zero."""
-    given = ChiSquare() if model.ambiguity is None else model.ambiguity
+    given = check_ambiguity(model.ambiguity)
     if not isinstance(given, ChiSquare | KL):
         raise ValueError(
             f"coefficient_radius does not cover ambiguity={given!r}, whose worst case has kinks; "

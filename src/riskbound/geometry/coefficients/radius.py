@@ -10,7 +10,8 @@ from sklearn.utils.validation import validate_data
 
 from riskbound.checks import Floats, check_confidence_level
 from riskbound.geometry.asymptotic import too_alike
-from riskbound.geometry.inputs import euclidean_distance, norm, read_like, read_rows
+from riskbound.geometry.inputs import euclidean_distance, read_like, read_rows
+from riskbound.geometry.norms import norm
 from riskbound.geometry.radius import Radius, make_ball, proved, untrusted
 from riskbound.geometry.sandwich import too_many_parameters
 from riskbound.results import ConfidenceBall

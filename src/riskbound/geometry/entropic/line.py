@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import solveh_banded
 
 from riskbound.checks import Floats
-from riskbound.geometry.inputs import EPSILON
+from riskbound.geometry.norms import EPSILON
 
 from .grid import bin_edges, quantiles, total_variation
 

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 
 from riskbound.checks import Floats
-from riskbound.geometry.inputs import EPSILON, Namer
+from riskbound.geometry.inputs import Namer
+from riskbound.geometry.norms import EPSILON
 
 from .base import TOLERANCE, Mean, Space, warn_unconverged
 from .hessian import SpectralHessian, conjugate_gradients

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riskbound.checks import Floats
-from riskbound.geometry.inputs import EPSILON, Namer
+from riskbound.geometry.inputs import Namer
+from riskbound.geometry.norms import EPSILON
 
 from .base import TOLERANCE, Mean, Space, warn_unconverged
 from .hessian import SpectralHessian, conjugate_gradients

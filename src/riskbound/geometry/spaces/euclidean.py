@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from riskbound.checks import Floats
-from riskbound.geometry.inputs import EPSILON, Namer, norm, read_array, squared_norms, unit_of
+from riskbound.geometry.inputs import Namer, read_array
+from riskbound.geometry.norms import EPSILON, in_safe_units, norm, squared_norms
 
 from .base import Mean, Space
 
@@ -21,17 +22,20 @@ class Euclidean(Space):
 
     def distances(self, points: Floats, point: Any) -> Floats:
         differences = (points - np.asarray(point, dtype=np.float64)).reshape(len(points), -1)
-        unit = unit_of(differences)
-        return np.sqrt(squared_norms(differences / unit)) * unit
+        differences, unit = in_safe_units(differences)
+        return np.sqrt(squared_norms(differences)) * unit
 
     def mean(self, points: Floats, weights: Floats) -> Mean:
-        # Measuring from one of the points keeps the digits of data with a large offset.
-        origin = points[weights.argmax()]
-        rows = (points - origin).reshape(len(points), -1)
+        # Averaging again about a first mean keeps the digits of data with a large offset.
+        flat = points.reshape(len(points), -1)
+        first = weights @ flat
+        rows = flat - first
         shift = weights @ rows
-        center = origin + shift.reshape(origin.shape)
+        center = (first + shift).reshape(points.shape[1:])[()]
+        spread = norm(rows[weights.argmax()])
 
         def influence(_: np.random.Generator) -> Floats:
-            return np.asarray(np.subtract(rows, shift, out=rows))
+            # The shift is only rounding, and matters only where the points hardly differ.
+            return rows if norm(shift) < 1e-9 * spread else rows - shift
 
-        return Mean(center, EPSILON * (norm(center) + norm(shift)), influence)
+        return Mean(center, EPSILON * (norm(center) + spread), influence)

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riskbound.checks import Floats
-from riskbound.geometry.inputs import EPSILON, Namer, read_array
+from riskbound.geometry.inputs import Namer, read_array
+from riskbound.geometry.norms import EPSILON
 
 from .base import TOLERANCE, Mean, Space, warn_unconverged
 

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riskbound.checks import Floats
-from riskbound.geometry.inputs import EPSILON, Namer
+from riskbound.geometry.inputs import Namer
+from riskbound.geometry.norms import EPSILON
 
 from .base import Mean, Space
 from .matrices import SINGULAR, apply, compose, not_definite, pack, read_symmetric, square

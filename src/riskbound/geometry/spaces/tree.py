@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riskbound.checks import Floats, check_number
-from riskbound.geometry.inputs import EPSILON, Namer
+from riskbound.geometry.inputs import Namer
+from riskbound.geometry.norms import EPSILON
 
 from .base import Mean, Space
 

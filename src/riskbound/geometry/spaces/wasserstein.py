@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from riskbound.checks import Floats, check_vector
-from riskbound.geometry.inputs import EPSILON, Namer, norm, read_array, squared_norms, unit_of
+from riskbound.geometry.inputs import Namer, read_array
+from riskbound.geometry.norms import EPSILON, norm, squared_norms, unit_of
 
 from .base import Mean, Space
 from .euclidean import Euclidean

@@ -1,0 +1,40 @@
+"""Euclidean norms that neither overflow nor underflow."""
+
+import math
+
+import numpy as np
+
+from riskbound.checks import Floats
+
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+def squared_norms(rows: Floats) -> Floats:
+    """Return the sum of squares of each row."""
+    squares: Floats = np.einsum("ij,ij->i", rows, rows)
+    return squares
+
+
+def unit_of(values: Floats) -> float:
+    """Return 1, or for extreme values a power of two in whose units fourth powers stay finite."""
+    if 1e-60 < sum_of_squares(values) < 1e60:
+        return 1.0
+    return float(np.ldexp(1.0, np.frexp(np.abs(values).max())[1] - 1))
+
+
+def in_safe_units(values: Floats) -> tuple[Floats, float]:
+    """Return the values over their `unit_of`, which copies only extreme ones, and that unit."""
+    unit = unit_of(values)
+    return values if unit == 1 else values / unit, unit
+
+
+def norm(values: Floats) -> float:
+    """Return the Euclidean norm of all the entries."""
+    values, unit = in_safe_units(values)
+    return unit * math.sqrt(sum_of_squares(values))
+
+
+def sum_of_squares(values: Floats) -> float:
+    """Take the quickest pass over an array. Unlike `@`, this does not warn of an overflow."""
+    flat = values.ravel("K")
+    return float(np.vdot(flat, flat))
