@@ -101,14 +101,16 @@ def test_inputs_are_not_modified(model, order):
     assert (given_b == b).all()
 
 
-@pytest.mark.parametrize("model", [u.Interval(0.1), LOOP], ids=type)
-def test_a_failed_solve_is_an_error(model, monkeypatch):
+@pytest.mark.parametrize(
+    "problem", [([[1, 2]], [3], u.Interval(0.1)), (A, b, LOOP)], ids=["Interval", "LFT"]
+)
+def test_a_failed_solve_is_an_error(problem, monkeypatch):
     def fail(*args, **options):
         raise cp.SolverError
 
     monkeypatch.setattr(cp.Problem, "solve", fail)
     with pytest.raises(RuntimeError, match="Clarabel failed"):
-        fit(A, b, model)
+        fit(*problem)
 
 
 def test_only_some_models_need_the_conic_extra():
@@ -118,11 +120,11 @@ sys.modules["cvxpy"] = None
 import riskbound
 u = riskbound.uncertain
 A, b = [[1, 0], [2, 1], [3, 2]], [4, 5, 7]
-for model in 1, u.Columnwise(1), u.Affine.toeplitz(3, 2, 1):
+for model in 1, u.Columnwise(1), u.Interval(0.1), u.Affine.toeplitz(3, 2, 1):
     assert riskbound.robust_lstsq(A, b, model).converged
 assert u.psi(A).upper == 3 and "sklearn" not in sys.modules
 for call in (
-    lambda: u.robust_lstsq(A, b, u.Interval(0.1)),
+    lambda: u.robust_lstsq([[1, 2]], [3], u.Interval(0.1)),
     lambda: u.globalized(0, [1], u.Deviation(u.Box(0, 1))),
 ):
     try:

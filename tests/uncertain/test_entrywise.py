@@ -78,3 +78,15 @@ def test_interval_agrees_with_a_cone_program(m, n, seed):
     worst_A, worst_b = audit.witness.apply(A, b)
     assert (np.abs(np.c_[worst_A - A, worst_b - b]) <= np.c_[E, e] + 1e-12).all()
     assert audit.lower <= fit.value + 1e-12
+
+
+def test_a_tall_interval_problem_needs_no_cone_solver(monkeypatch):
+    rng = np.random.default_rng(0)
+    A = rng.standard_t(3, (300, 6)) * np.geomspace(1e-3, 1e3, 6)
+    b, E = A @ (1 / A.std(axis=0)) + rng.normal(size=300), np.abs(A) * [0, 0.01, 0.1, 0.1, 1, 2]
+    x = cp.Variable(6)
+    best = cp.Problem(cp.Minimize(cp.norm(cp.abs(A @ x - b) + E @ cp.abs(x)))).solve("CLARABEL")
+    monkeypatch.delattr(cp, "Problem")
+    fit = robust_lstsq(A, b, Interval(E))
+    assert fit.converged
+    assert fit.value == pytest.approx(best, rel=1e-7)

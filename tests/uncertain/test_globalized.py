@@ -209,9 +209,9 @@ def test_a_list_of_expressions():
 
 def test_an_uncertain_equality_is_refused_unless_a_decision_responds():
     q, response = cp.Variable(), cp.Variable()
-    with pytest.raises(ValueError, match=r"Row 0 .* cannot hold: ζ moves it by 1 "):
+    with pytest.raises(ValueError, match=r"row 0 .* cannot hold: ζ moves it by 1 "):
         globalized(q + 2 - 10, 1, Deviation(Box(0, 1)), target=Zero())
-    with pytest.raises(ValueError, match=r"Row 1 .* cannot hold"):
+    with pytest.raises(ValueError, match=r"row 1 .* cannot hold"):
         globalized([q, q], [[response], [1]], Deviation(Box(0, 1)), target=Zero())
     minimum(0, globalized(q + 2 - 10, 1 + response, Deviation(Box(0, 1)), target=Zero()))
     assert_allclose([q.value, response.value], [8, -1], atol=1e-6)

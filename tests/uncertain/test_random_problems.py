@@ -16,3 +16,8 @@ def test_certificates_hold(name):
         if "several" not in name:
             assert outcome.witness_miss <= 1e-8, seed
             assert outcome.converged, seed
+
+
+@pytest.mark.parametrize("seed", [229, 329, 431])
+def test_a_full_block_is_proved_optimal_where_the_residual_is_tiny(seed):
+    assert QUALITY["check"](QUALITY["full_block"], seed).converged

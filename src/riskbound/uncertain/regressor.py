@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from riskbound.checks import Floats, check_choice, check_weights
 
-from .arrays import check_array, is_sparse, spread
+from .inputs import check_array, is_sparse, refuse_unreadable, spread
 from .lstsq.api import robust_lstsq
 from .lstsq.columnwise import Columnwise
 from .lstsq.model import Uncertainty
@@ -70,6 +70,8 @@ class RobustLeastSquares(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model. `sample_weight` counts repeats of a row."""
+        refuse_unreadable(X, "X")
+        refuse_unreadable(y, "y")
         A, b = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, y_numeric=True)
         m, n = A.shape
         model, weights = self._model(n), check_weights(sample_weight, m)
@@ -89,6 +91,7 @@ class RobustLeastSquares(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Floats:
         """Return each row's prediction."""
         check_is_fitted(self)
+        refuse_unreadable(X, "X")
         A = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
         return np.asarray(A @ self.coef_ + self.intercept_)
 

@@ -15,7 +15,7 @@ from scipy.linalg import lapack
 
 from riskbound.checks import Floats
 
-from .arrays import EPS, length, probes, unit
+from .arrays import EPSILON, length, probes, unit
 
 Resolvent: TypeAlias = Callable[[Floats], Floats]
 
@@ -85,8 +85,8 @@ def find_multiplier(
         resolvent = gain.resolvent(shift)
         if resolvent is None:
             low = shift
-            high = max(high, low * (1 + 16 * EPS))
-            shift = min(low + max(reach, 8 * EPS * low), (low + high) / 2)
+            high = max(high, low * (1 + 16 * EPSILON))
+            shift = min(low + max(reach, 8 * EPSILON * low), (low + high) / 2)
             reach *= 8
             continue
         Y = resolvent(G)
@@ -95,7 +95,7 @@ def find_multiplier(
             return Multiplier(shift, resolvent, Y)
         newton = shift + (size - 1) * size**2 / float(np.vdot(Y, resolvent(Y))) if size else low
         if size > 1:
-            low, shift = shift, max(newton, shift * (1 + 4 * EPS))
+            low, shift = shift, max(newton, shift * (1 + 4 * EPSILON))
             continue
         # Above the root, Newton may overshoot into the spectrum; inverse iteration finds its end.
         top = resolvent(unit(probes(len(G))) if top is None else top)
@@ -104,9 +104,9 @@ def find_multiplier(
         growth = length(top)
         top /= growth
         low, high = max(low, shift - 1 / growth), shift
-        if high - max(low, newton) <= 32 * EPS * high:
+        if high - max(low, newton) <= 32 * EPSILON * high:
             return Multiplier(shift, resolvent, Y, top)
-        shift = newton if newton > low else low + max(0.02 * (high - low), 8 * EPS * high)
+        shift = newton if newton > low else low + max(0.02 * (high - low), 8 * EPSILON * high)
     raise RuntimeError("The search for the worst perturbation did not converge.")
 
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from riskbound.checks import Floats, check_number
-from riskbound.uncertain.arrays import as_floats, check_array, is_sparse
 from riskbound.uncertain.conic import Expression, cp
+from riskbound.uncertain.inputs import as_floats, check_array, is_sparse
 
 
 def as_affine(value: Any, name: str) -> Expression:

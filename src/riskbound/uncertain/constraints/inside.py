@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from riskbound.checks import Floats
+from riskbound.checks import Floats, name_row
 from riskbound.uncertain.conic import Constraints, Expression, cp, repeat_column
 
 from .blocks import Block, cover, unwrap
@@ -104,7 +104,7 @@ def _check_room(blocks: list[Block], target: Between) -> None:
     if (tight := swing > width + 1e-9 * scale).any():
         i = int(tight.argmax())
         raise ValueError(
-            f"Row {rows[i]} (counting from 0) cannot hold: ζ moves it by {swing[i]:g} or more over "
+            f"In nominal, {name_row(rows[i])} cannot hold: ζ moves it by {swing[i]:g} or more over "
             f"the normal range whatever is decided, and the target is {width[i]:g} wide. Use an "
             "inequality or a wider target, or let a decision respond to ζ by adding a variable "
             "to each constant entry of coef."

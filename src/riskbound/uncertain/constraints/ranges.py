@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 from scipy.linalg import null_space
 from scipy.optimize import linprog
 
 from riskbound.checks import Floats, check_number
-from riskbound.uncertain.arrays import check_array, check_shape, ratio, spread, unit
+from riskbound.uncertain.arrays import ratio, unit
 from riskbound.uncertain.conic import Constraints, Expression, cp, repeat_column
+from riskbound.uncertain.inputs import check_array, check_shape, spread
 
 from .norms import row_norm_expression, row_norms
 
@@ -184,11 +186,11 @@ class Polytope(Range):
         return prices @ self.d, [prices @ self.C == V]
 
     def maximise(self, V: Floats) -> Floats:
-        results = [self._solve(-row) for row in ratio(V, row_norms(V, 2)[:, None])]
-        for result in results:
-            if not result.success:
-                raise RuntimeError(f"The search of the Polytope failed: {result.message}")
-        return np.array([result.x for result in results])
+        # The rows' programs are independent, and one call for all spares the solver's set-up.
+        found = self._solve(-ratio(V, row_norms(V, 2)[:, None]))
+        if not found.success:
+            raise RuntimeError(f"The search of the Polytope failed: {found.message}")
+        return np.asarray(self._scale * found.x.reshape(V.shape))
 
     def chord(self, v: Floats, pinned: NDArray[np.bool_]) -> Floats:
         # The unknowns are two points, side by side.
@@ -204,19 +206,20 @@ class Polytope(Range):
     def _is_empty(self) -> bool:
         """Find a point, then magnify what it misses by, since a gap may be below the tolerance."""
         cost = np.zeros(self.C.shape[1])
-        found: Any = self._solve(cost)
+        found: Any = self._solve(cost[None])
         if found.success:
-            rounding = 1e-12 * (np.abs(self.C) @ np.abs(found.x) + np.abs(self.d))
-            room = self.d - self.C @ found.x + rounding
+            point = self._scale * found.x
+            rounding = 1e-12 * (np.abs(self.C) @ np.abs(point) + np.abs(self.d))
+            room = self.d - self.C @ point + rounding
             if room.min() < 0:
                 found = linprog(cost, A_ub=self.C, b_ub=room / -room.min(), bounds=(None, None))
         return bool(found.status == 2)
 
-    def _solve(self, cost: Floats) -> Any:
-        result = linprog(cost, A_ub=self.C, b_ub=self.d / self._scale, bounds=(None, None))
-        if result.x is not None:
-            result.x *= self._scale
-        return result
+    def _solve(self, costs: Floats) -> Any:
+        """Minimise each row of `costs`, over points in units of `_scale` that lie side by side."""
+        C: Any = sparse.kron(sparse.eye_array(len(costs)), self.C, format="csc")
+        d = np.tile(self.d / self._scale, len(costs))
+        return linprog(costs.ravel(), A_ub=C, b_ub=d, bounds=(None, None))
 
 
 class Vertices(Range):

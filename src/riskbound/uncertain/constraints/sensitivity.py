@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 from riskbound.checks import Floats
 from riskbound.results.formatting import format_number
 from riskbound.results.layout import Summarised
-from riskbound.uncertain.arrays import check_array, probes
+from riskbound.uncertain.arrays import probes
 from riskbound.uncertain.conic import cp, minimise
+from riskbound.uncertain.inputs import check_array
 
 from .cone_ball import ConeBall, fewest_vertices
 from .norms import check_norm

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from riskbound.checks import Floats, check_choice
-from riskbound.uncertain.arrays import check_array, spread
 from riskbound.uncertain.conic import Constraints, Expression, InfeasibleError, cp, minimise
+from riskbound.uncertain.inputs import check_array, spread
 
 from .expressions import as_size, current_value
 from .norms import row_norm_expression, row_norms

@@ -7,7 +7,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from riskbound.checks import check_number
-from riskbound.uncertain.arrays import check_array, check_shape
+from riskbound.uncertain.inputs import check_array, check_shape
 
 from .data import check_data
 from .model import Uncertainty, check_radius

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 from scipy.linalg import lapack, qr_delete
 
 from riskbound.checks import Floats
-from riskbound.uncertain.arrays import EPS, check_array, length, ratio, spread, unit
+from riskbound.uncertain.arrays import EPSILON, length, ratio, unit
 from riskbound.uncertain.conic import cp, minimise
+from riskbound.uncertain.inputs import check_array, spread
 
 from .compression import compressions
 from .data import Data
@@ -66,12 +67,12 @@ class Columnwise(Uncertainty):
         duals = exact.dual_feasible(np.column_stack([u] if dual is None else [u, dual]))
         excess = ratio(data.correlations(duals), rho[:, None]).max(axis=0, initial=1)
         return conclude(
-            data,
             x,
             RankOne(u, row, -self.rho_b, x.copy(), len(u)),
             value=length(residual) + float(rho @ np.abs(x)) + self.rho_b,
             attained=length(residual + (row @ x + self.rho_b) * u),
             lower=self.rho_b + (-data.b @ duals / excess).max(initial=0),
+            rounding=data.rounding(x),
             tol=tol,
         )
 
@@ -104,18 +105,18 @@ def _follow_lasso_path(data: Data, rho: Floats) -> tuple[Floats, Floats]:
         plain, slope = _back_substitute(triangle, np.array([c, z]).T).T
         rest, drift = b - basis @ c, basis @ z
         rest -= basis @ (basis.T @ rest)
-        if (size := length(rest)) <= 8 * EPS * data.b_norm:
+        if (size := length(rest)) <= 8 * EPSILON * data.b_norm:
             rest, size = np.zeros(m), 0.0
-        penalty = size / math.sqrt(max(1 - float(z @ z), EPS))
+        penalty = size / math.sqrt(max(1 - float(z @ z), EPSILON))
         x = np.zeros(n)
         x[support] = plain - penalty * slope
         u = -drift - rest / (penalty or 1)
 
         pull, turn = np.array([rest, drift]) @ A
-        pull[(np.abs(pull) <= 32 * EPS * size * data.norms) | (signs != 0)] = 0
+        pull[(np.abs(pull) <= 32 * EPSILON * size * data.norms) | (signs != 0)] = 0
         events = ratio(np.abs(pull), rho - np.sign(pull) * turn)
         events[support] = ratio(-signs[support] * plain, -signs[support] * slope)
-        events[support] *= np.abs(plain) * data.norms[support] > 8 * EPS * data.b_norm
+        events[support] *= np.abs(plain) * data.norms[support] > 8 * EPSILON * data.b_norm
         if events.max(initial=0) <= penalty * (1 + 1e-13):
             break
         j = int(events.argmax())

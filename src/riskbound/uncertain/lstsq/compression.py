@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from riskbound.checks import Floats
-from riskbound.uncertain.arrays import EPS, length, ratio
+from riskbound.uncertain.arrays import EPSILON, length, ratio
 
 from .data import Data
 
@@ -71,7 +71,7 @@ def _by_cholesky(data: Data) -> Compression | None:
     short = np.zeros((n + 1, n + 1), order="F")
     short[:n, :n], short[:n, n], short[n, n] = R, first + second, leftover
     rows = Data(short[:, :n], short[:, n], data.norms, data.b_norm)
-    return Compression(rows, lift, EPS / inverse_condition, gram)
+    return Compression(rows, lift, EPSILON / inverse_condition, gram)
 
 
 def _by_qr(data: Data) -> Compression:

@@ -10,16 +10,8 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
 from riskbound.checks import Floats, check_vector, describe_nonfinite
-from riskbound.uncertain.arrays import (
-    EPS,
-    LARGEST,
-    as_floats,
-    check_array,
-    column_norms,
-    is_sparse,
-    length,
-    probes,
-)
+from riskbound.uncertain.arrays import EPSILON, column_norms, length, probes
+from riskbound.uncertain.inputs import LARGEST, as_floats, check_array, is_sparse
 
 
 @dataclass(frozen=True)
@@ -37,12 +29,12 @@ class Data:
 
     def rounding(self, x: Floats) -> Any:
         """Return the size below which the residual of x, or of each column of x, is noise."""
-        return 32 * EPS * (self.b_norm + self.norms @ np.abs(x))
+        return 32 * EPSILON * (self.b_norm + self.norms @ np.abs(x))
 
     def correlations(self, U: Floats) -> Floats:
         """Return |AᵀU|, less the rounding in it, for columns of length at most one."""
         # A factorisation's error is small beside each column, an iteration's beside the largest.
-        noise = 8 * EPS * (self.norms if self.is_dense else self.norms.max())
+        noise = 8 * EPSILON * (self.norms if self.is_dense else self.norms.max())
         return np.asarray(np.maximum(np.abs(self.A.T @ U).T - noise, 0).T)
 
     def densified(self) -> "Data":

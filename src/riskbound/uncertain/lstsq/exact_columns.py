@@ -9,7 +9,8 @@ from scipy.linalg import blas
 from scipy.sparse.linalg import LinearOperator
 
 from riskbound.checks import Floats
-from riskbound.uncertain.arrays import EPS, check_dense_size, column_norms, ratio
+from riskbound.uncertain.arrays import EPSILON, column_norms, ratio
+from riskbound.uncertain.inputs import check_dense_size
 
 from .data import Data
 
@@ -26,7 +27,7 @@ class ExactColumns:
             columns = data.A[:, mask] if data.is_dense else data.A @ _embed(mask, np.eye(count))
             scales = ratio(1.0, column_norms(columns))
             U, s, Vt = np.linalg.svd(columns * scales, full_matrices=False)
-            kept = s > max(m, count) * EPS * s[0]
+            kept = s > max(m, count) * EPSILON * s[0]
             self._basis, self._inverse = U[:, kept], scales[:, None] * Vt[kept].T / s[kept]
 
     def project(self, U: Floats) -> Floats:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 
 from riskbound.checks import Floats, check_number
-from riskbound.uncertain.arrays import LARGEST
+from riskbound.uncertain.inputs import LARGEST
 
 from .data import Data
 from .result import RobustFit

@@ -111,10 +111,10 @@ def is_closed(upper: Any, lower: Any, tol: float, rounding: Any) -> Any:
 
 
 def conclude(
-    data: Data,
     x: Floats,
     witness: Witness,
     *,
+    rounding: float,
     value: float,
     attained: float,
     lower: float,
@@ -123,11 +123,8 @@ def conclude(
     message: str = "",
 ) -> RobustFit:
     """Put bounds that rounding may have crossed in order, and say which gaps are closed."""
-    value = float(max(value, attained))
+    value, attained, rounding = float(max(value, attained)), float(attained), float(rounding)
     lower = float(min(max(lower, 0), value))
-    rounding = float(data.rounding(x))
-    converged, exact = (
-        math.isfinite(value) and bool(is_closed(value, other, tol, rounding))
-        for other in (lower, attained)
-    )
-    return RobustFit(x, value, float(attained), lower, witness, converged, exact, penalty, message)
+    converged = value < math.inf and is_closed(value, lower, tol, rounding)
+    exact = value < math.inf and is_closed(value, attained, tol, rounding)
+    return RobustFit(x, value, attained, lower, witness, converged, exact, penalty, message)

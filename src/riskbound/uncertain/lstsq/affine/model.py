@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from riskbound.checks import Floats
-from riskbound.uncertain.arrays import check_array, check_shape, length
+from riskbound.uncertain.arrays import length
+from riskbound.uncertain.inputs import check_array, check_shape
 from riskbound.uncertain.lstsq.data import Data
 from riskbound.uncertain.lstsq.model import Uncertainty, check_radius
 from riskbound.uncertain.lstsq.result import RobustFit, Witness, conclude
@@ -113,4 +114,12 @@ class Affine(Uncertainty):
         if value - lower > tol * value:
             lower = max(lower, lower_bound(data, self.directions, delta[:, None]))
         attained = length(A @ x - b)
-        return conclude(data, x, witness, value=value, attained=attained, lower=lower, tol=tol)
+        return conclude(
+            x,
+            witness,
+            value=value,
+            attained=attained,
+            lower=lower,
+            rounding=data.rounding(x),
+            tol=tol,
+        )

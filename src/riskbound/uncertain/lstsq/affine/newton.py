@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskbound.checks import Floats
-from riskbound.uncertain.arrays import EPS, least_squares, length, probes, ratio
+from riskbound.uncertain.arrays import EPSILON, least_squares, length, probes, ratio
 from riskbound.uncertain.lstsq.data import Data
 from riskbound.uncertain.lstsq.result import is_closed
 from riskbound.uncertain.trust_region import Gain, Multiplier, find_multiplier
@@ -103,7 +103,7 @@ class Search:
         epsilon = 0.05 * (self.upper**2 - self.lower**2)
         point = self._evaluate(self.x, epsilon, self.shift + epsilon)
         for _ in range(_SMOOTHED_STEPS):
-            if point is None or epsilon < 16 * EPS * point.multiplier.shift:
+            if point is None or epsilon < 16 * EPSILON * point.multiplier.shift:
                 return
             step = self._step(point)
             barrier = point.smoothed - point.bound

@@ -17,8 +17,9 @@ from scipy.linalg import lapack, solve_triangular
 
 from riskbound.checks import Floats
 from riskbound.results.formatting import finite_or_none, format_number
-from riskbound.uncertain.arrays import EPS, check_array, check_shape, length
+from riskbound.uncertain.arrays import EPSILON, length
 from riskbound.uncertain.conic import Expression, cp, minimise
+from riskbound.uncertain.inputs import check_array, check_shape
 
 from .structure import Structure
 
@@ -150,7 +151,7 @@ def check_scalings(S: ArrayLike, G: ArrayLike, size: int) -> tuple[Floats, Float
 def well_posed_pair(D: Floats, structure: Structure) -> tuple[Floats, Floats] | None:
     """Return S ≻ 0 and G with Θ₂₂ ≻ 0, which prove every I − DΔ invertible, if there are any."""
     identity = np.eye(len(D))
-    if np.linalg.norm(D, 2) < 1 - 8 * EPS:
+    if np.linalg.norm(D, 2) < 1 - 8 * EPSILON:
         return identity, 0 * identity
     if structure.is_full:
         return None
@@ -204,7 +205,7 @@ def prove_margin(
     if not proofs:
         raise RuntimeError("Clarabel's scalings are not feasible; rescale the data.")
     margin, S, G = max(proofs, key=lambda proof: proof[0])
-    step = 4 * EPS * (abs(margin) + length(T1) + length(T2 @ S @ T2.T)) or 1e-300
+    step = 4 * EPSILON * (abs(margin) + length(T1) + length(T2 @ S @ T2.T)) or 1e-300
     while True:
         margin, step = margin - step, 4 * step
         matrix = np.block(_blocks(T1 - margin * np.eye(len(T1)), T2, T3, T4, S, G))
@@ -224,7 +225,7 @@ def _corner(D: Floats, S: Any, G: Any) -> Any:
 def _is_strict(D: Floats, S: Floats, G: Floats) -> bool:
     """Say whether S and Θ₂₂ are positive definite by more than the rounding in them."""
     terms = np.abs(S) + np.abs(D) @ np.abs(S) @ np.abs(D).T + 2 * np.abs(D) @ np.abs(G)
-    noise = np.diag(4 * len(D) * EPS * terms.diagonal())
+    noise = np.diag(4 * len(D) * EPSILON * terms.diagonal())
     return not any(lapack.dpotrf(matrix - noise)[1] for matrix in (S, _corner(D, S, G)))
 
 

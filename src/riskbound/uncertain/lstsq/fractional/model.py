@@ -9,15 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from riskbound.checks import Floats, check_number
-from riskbound.uncertain.arrays import (
-    check_array,
-    check_shape,
-    column_norms,
-    least_squares,
-    length,
-    ratio,
-)
+from riskbound.uncertain.arrays import column_norms, least_squares, length, ratio
 from riskbound.uncertain.conic import cp
+from riskbound.uncertain.inputs import check_array, check_shape
 from riskbound.uncertain.lstsq.data import Data, check_data
 from riskbound.uncertain.lstsq.model import Uncertainty, check_radius
 from riskbound.uncertain.lstsq.result import RobustFit, Witness, conclude
@@ -188,7 +182,9 @@ class _Problem:
             deltas = np.concatenate([deltas, *found])
         message = "" if self.well_posed else ILL_POSED
         bounds = {"value": value, "attained": attained, "lower": lower}
-        return conclude(self.data, x, witness, **bounds, tol=tol, message=message)
+        return conclude(
+            x, witness, **bounds, rounding=self.data.rounding(x), tol=tol, message=message
+        )
 
     def vectors(self, x: Floats) -> tuple[Floats, Floats]:
         """Return the nominal residual r, and the c that enters the loop."""

@@ -1,9 +1,10 @@
 """Bad perturbations of the residual r + LΔ(I − DΔ)⁻¹c."""
 
 import numpy as np
+from scipy.linalg import orth
 
 from riskbound.checks import Floats
-from riskbound.uncertain.arrays import least_squares, length, probes, ratio
+from riskbound.uncertain.arrays import column_norms, least_squares, length, probes, ratio
 from riskbound.uncertain.conic import cp, minimise
 
 from .structure import Structure
@@ -57,14 +58,18 @@ def scenario_bound(As: Floats, bs: Floats) -> tuple[float, Floats]:
     is returned too.
     """
     count, m, n = As.shape
-    weights, best = np.ones(count), np.zeros(n)
-    if count > 1 and (size := length(bs)):
-        scales = ratio(1.0, np.linalg.norm(As, axis=(0, 1)))
-        x, worst = cp.Variable(n), cp.Variable()
-        stacked = (As * scales).reshape(-1, n) @ x - bs.ravel() / size
+    A, b = As.reshape(-1, n), bs.ravel()
+    weights, best = np.ones(count), least_squares(A, b)
+    residuals = A @ best - b
+    if count > 1 and A.any() and (size := length(residuals)):
+        # In an orthonormal basis, and in units of the residuals, the weights get all their digits.
+        basis = orth(A * ratio(1.0, column_norms(A)))
+        step, worst = cp.Variable(basis.shape[1]), cp.Variable()
+        stacked = basis @ step + residuals / size
         each = cp.norm(cp.reshape(stacked, (count, m), order="C"), axis=1) <= worst
         minimise(worst, [each], "weigh the scenarios")
-        weights, best = np.maximum(each.dual_value, 0), size * scales * x.value
-    roots = np.sqrt(weights / weights.sum())
-    A, b = (roots[:, None, None] * As).reshape(-1, n), (roots[:, None] * bs).ravel()
+        weights = np.maximum(each.dual_value, 0)
+        best = best + size * least_squares(A, basis @ step.value)
+    roots = np.sqrt(weights / weights.sum()).repeat(m)
+    A, b = roots[:, None] * A, roots * b
     return length(A @ least_squares(A, b) - b), best

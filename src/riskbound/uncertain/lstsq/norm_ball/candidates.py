@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from riskbound.checks import Floats
-from riskbound.uncertain.arrays import EPS, column_norms, length
+from riskbound.uncertain.arrays import EPSILON, column_norms, length
 from riskbound.uncertain.lstsq.compression import Compression, compressions
 from riskbound.uncertain.lstsq.data import Data
 
@@ -35,8 +35,10 @@ class Candidate:
 def decompose(short: Compression, tau: float) -> Ridge:
     """Decompose compressed data in the quickest way that keeps enough digits."""
     norms = column_norms(short.data.A)
-    easy = short.error > 0 and short.error * norms.max() ** 2 < 1e4 * EPS * norms.min() ** 2
-    return Ridge.of(short.data, tau, well_conditioned=easy)
+    easy = (
+        short.gram is not None and short.error * norms.max() ** 2 < 1e4 * EPSILON * norms.min() ** 2
+    )
+    return Ridge.of(short.data, tau, gram=short.gram if easy else None)
 
 
 def dense_candidates(data: Data, rhos: Floats, tau: float) -> Iterator[Candidate]:

@@ -10,7 +10,7 @@ from scipy.optimize import brentq
 from scipy.sparse.linalg import lsqr
 
 from riskbound.checks import Floats
-from riskbound.uncertain.arrays import EPS, column_norms, length, ratio
+from riskbound.uncertain.arrays import EPSILON, column_norms, length, ratio
 from riskbound.uncertain.lstsq.data import Data
 
 from .candidates import Candidate
@@ -36,7 +36,7 @@ class Bidiagonalisation:
     def coupling(self) -> float:
         """The size of the term that leaves the subspace: zero once it holds the solution."""
         size = length(self._next)
-        return size if size > 8 * EPS * max(self._alphas + self._betas[1:], default=0) else 0.0
+        return size if size > 8 * EPSILON * max(self._alphas + self._betas[1:], default=0) else 0.0
 
     def grow(self) -> bool:
         """Take some more steps, and say whether there was room for any."""
@@ -47,7 +47,7 @@ class Bidiagonalisation:
             V[steps] = self._next / alpha
             u = self.data.A @ V[steps] - alpha * self._u
             beta = length(u)
-            self._u = u / beta if beta > 8 * EPS * alpha else np.zeros_like(u)
+            self._u = u / beta if beta > 8 * EPSILON * alpha else np.zeros_like(u)
             self._alphas.append(alpha)
             self._betas.append(beta)
             v = self._transpose @ self._u - beta * V[steps]
@@ -94,11 +94,11 @@ def krylov_candidates(data: Data, rhos: Floats, tau: float, tol: float) -> Itera
         values += rhos * np.hypot(column_norms(Y), tau)
         escape = basis.coupling * np.abs(duals[-1])
         correlation = np.hypot(np.minimum(column_norms(short.A.T @ duals), rhos), escape)
-        correlation = np.maximum(correlation - EPS * data.norms.min(), 0)
+        correlation = np.maximum(correlation - EPSILON * data.norms.min(), 0)
         gaps = values - dual_value(rhos, tau, -short.b @ duals, correlation)
         # The gap is quadratic in the error of x, so a few more steps buy x its digits.
         promising = (gaps <= 1e-3 * tol * values + short.rounding(Y) / 4).all()
-        stalled = (escape <= EPS * data.norms.max() / 8).all()
+        stalled = (escape <= EPSILON * data.norms.max() / 8).all()
         full = len(basis.V) == basis.limit
         if promising or stalled or full:
             yield Candidate(basis.V.T @ Y, mu, duals, basis.lift)
@@ -116,7 +116,9 @@ def krylov_candidates(data: Data, rhos: Floats, tau: float, tol: float) -> Itera
 
 def _lsqr(A: Any, b: Floats, mu: float = 0.0) -> Floats:
     limit = 10 * min(A.shape)
-    return np.asarray(lsqr(A, b, math.sqrt(mu), atol=EPS, btol=EPS, conlim=0, iter_lim=limit)[0])
+    return np.asarray(
+        lsqr(A, b, math.sqrt(mu), atol=EPSILON, btol=EPSILON, conlim=0, iter_lim=limit)[0]
+    )
 
 
 def _by_lsqr(data: Data, rho: float, tau: float, start: float) -> tuple[Floats, float]:

@@ -156,16 +156,21 @@ class NormBall(Uncertainty):
         rows, shifts = (uncertain * scales).T, (-scales * self.b_weight**2).tolist()
         attained = sizes + np.einsum("ji,ij->j", rows, X) - shifts
         values = sizes * (1 + error) + rhos * N
+        # Plain numbers, found for all the radii at once, keep a long path quick.
+        numbers = np.array([values, attained, lower, exact.data.rounding(X)]).T.tolist()
+        mus = [None] * len(rhos) if penalties is None else penalties.tolist()
         return [
             conclude(
-                exact.data,
                 x,
-                RankOne(u, rows[i], shifts[i], x.copy(), len(exact.data.b)),
-                value=values[i],
-                attained=attained[i],
-                lower=lower[i],
+                RankOne(u, row, shift, kept, len(exact.data.b)),
+                value=value,
+                attained=reached,
+                lower=floor,
+                rounding=rounding,
                 tol=tol,
-                penalty=None if penalties is None else float(penalties[i]),
+                penalty=mu,
             )
-            for i, x in enumerate(X.T.copy())
+            for x, kept, row, shift, mu, (value, reached, floor, rounding) in zip(
+                X.T.copy(), X.T.copy(), rows, shifts, mus, numbers, strict=True
+            )
         ]

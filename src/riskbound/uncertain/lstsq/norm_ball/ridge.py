@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from riskbound.checks import Floats
-from riskbound.uncertain.arrays import EPS, column_norms, length, ratio
+from riskbound.uncertain.arrays import EPSILON, column_norms, length, ratio
 from riskbound.uncertain.lstsq.data import Data
 
 
@@ -24,24 +24,27 @@ class Ridge:
     tau: float
 
     @classmethod
-    def of(cls, data: Data, tau: float, *, well_conditioned: bool = False) -> Self:
-        """Decompose dense data, counting as zero what is only rounding."""
-        if well_conditioned:  # Twice as fast as an SVD.
-            squares, V = np.linalg.eigh(data.A.T @ data.A)
+    def of(cls, data: Data, tau: float, *, gram: Floats | None = None) -> Self:
+        """Decompose dense data, counting as zero what is only rounding.
+
+        Give AᵀA as `gram` where it is well conditioned: that is twice as fast as an SVD.
+        """
+        if gram is not None:
+            squares, V = np.linalg.eigh(gram)
             s = np.sqrt(squares)
             U = data.A @ V / s
         else:
             U, s, Vt = np.linalg.svd(data.A, full_matrices=False)
             V = Vt.T
         # Noise in a direction comes from the columns it uses, at their size before projection.
-        kept = s > EPS * (32 * (data.norms @ np.abs(V)) + 8 * s.max(initial=0))
+        kept = s > EPSILON * (32 * (data.norms @ np.abs(V)) + 8 * s.max(initial=0))
         U, s, V = U[:, kept], s[kept], V[:, kept]
         c = U.T @ data.b
         rest = data.b - U @ c
         again = U.T @ rest
         c, rest = c + again, rest - U @ again
         leftover = length(rest)
-        if length(c) <= 8 * EPS * data.b_norm:
+        if length(c) <= 8 * EPSILON * data.b_norm:
             c = np.zeros_like(c)
         # Least squares can be huge on ill-conditioned data, and its rounding with it.
         if leftover <= min(data.rounding(V @ (c / s)), 1e-10 * data.b_norm) / 4:
@@ -68,7 +71,7 @@ class Ridge:
             high = ratio(self.s.max() ** 2 * rho, largest - rho, math.inf)
             high = np.minimum(high, ratio(rho * b_size, self.tau, math.inf))
             low = rho * self.leftover / self._plain_size()
-            low = low if self.leftover else np.full_like(rho, EPS * self.s.min() ** 2)
+            low = low if self.leftover else np.full_like(rho, EPSILON * self.s.min() ** 2)
             tiny = np.finfo(float).tiny
             mu[sought] = self._find_roots(rho, *np.log(np.maximum([low, high], tiny)))
         return mu

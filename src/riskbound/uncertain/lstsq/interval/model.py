@@ -1,27 +1,23 @@
-"""A bound on each entry's error."""
+"""The entry-wise model, and the certificates of its solutions."""
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from riskbound.checks import Floats
-from riskbound.uncertain.arrays import (
-    check_array,
-    column_norms,
-    least_squares,
-    length,
-    ratio,
-    spread,
-)
+from riskbound.uncertain.arrays import column_norms, least_squares, length, ratio
 from riskbound.uncertain.conic import cp, minimise
+from riskbound.uncertain.inputs import check_array, spread
+from riskbound.uncertain.lstsq.data import Data
+from riskbound.uncertain.lstsq.exact_columns import ExactColumns
+from riskbound.uncertain.lstsq.model import Uncertainty
+from riskbound.uncertain.lstsq.result import RobustFit, Witness, conclude
 
-from .data import Data
-from .exact_columns import ExactColumns
-from .model import Uncertainty
-from .result import RobustFit, Witness, conclude
+from .interior import InteriorPoint
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +42,9 @@ class Corner(Witness):
 
 
 class Interval(Uncertainty):
-    """Each entry of A and b may move by its own half-width. Fitting needs the `conic` extra.
+    """Each entry of A and b may move by its own half-width.
+
+    Fitting needs the `conic` extra if A is wide or nearly singular.
 
     Parameters
     ----------
@@ -77,10 +75,12 @@ class Interval(Uncertainty):
         if (zero := self.audit(data, np.zeros_like(fit.x), tol)).value < fit.value:
             fit = zero
         # Each round is centred and scaled at the answer of the one before.
-        for reach in (math.inf, math.inf, 10, 10):
+        quick = [_by_interior_point] * 2 if len(data.b) >= len(fit.x) else []
+        general = [partial(_by_cone_solver, reach=reach) for reach in (math.inf, math.inf, 10, 10)]
+        for solve in quick + general:
             if fit.converged:
                 break
-            x, u, v = _solve_quadratic_program(data, *self._widths(data), fit, reach)
+            x, u, v = solve(data, *self._widths(data), fit)
             fit = self._certify(data, x, tol, (u, v))
         return fit
 
@@ -105,20 +105,40 @@ class Interval(Uncertainty):
         margins = E @ np.abs(x) + e
         worst = np.abs(residual) + margins
         return conclude(
-            data,
             x,
             Corner(signs, np.sign(x), self.dA, self.db),
             value=length(worst),
             attained=length(residual + signs * margins),
             lower=_lower_bound(data, E, e, *(dual or (worst, signs * worst))),
+            rounding=data.rounding(x),
             tol=tol,
         )
 
 
-def _solve_quadratic_program(
+def _by_interior_point(
+    data: Data, E: Floats, e: Floats, near: RobustFit
+) -> tuple[Floats, Floats, Floats]:
+    """Return x and the dual pair (u, v), working in units of the change from `near`."""
+    scales = ratio(1.0, data.norms + column_norms(E))
+    is_loose = E.any(axis=0)
+    exact, loose = np.flatnonzero(~is_loose), np.flatnonzero(is_loose)
+    columns = np.concatenate([exact, loose, loose])
+    signs = np.where(np.arange(len(columns)) < len(scales), 1, -1)
+    units = signs * scales[columns]
+    z, u, v = InteriorPoint(
+        data.A[:, columns] * units,
+        E[:, columns] * scales[columns],
+        (data.A @ near.x - data.b) / near.value,
+        (E @ np.abs(near.x) + e) / near.value,
+        np.maximum(near.x[columns[len(exact) :]] / units[len(exact) :], 0) / near.value,
+    ).solve()
+    return near.x + near.value * np.bincount(columns, units * z), u, v
+
+
+def _by_cone_solver(
     data: Data, E: Floats, e: Floats, near: RobustFit, reach: float
 ) -> tuple[Floats, Floats, Floats]:
-    """Return x and the dual pair (u, v), working in units of the change from `near`.
+    """Do the same by Clarabel, which is slower but suits wide and nearly singular data.
 
     A finite `reach` moves far kinks of |x| that close, which helps the last digits.
     """

@@ -1,0 +1,95 @@
+"""Checks of the arrays that describe uncertain data."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from riskbound.checks import Floats, describe_nonfinite, refuse_dask, refuse_masked
+
+MAX_DENSE_ENTRIES = 250_000_000
+# The solvers square ratios and products of sizes, which must stay within floating point.
+LARGEST = 1e50
+
+
+def is_sparse(values: object) -> bool:
+    """Say whether this is a SciPy sparse matrix, without narrowing its type to a bare base."""
+    return sparse.issparse(values)
+
+
+def refuse_unreadable(values: Any, name: str) -> None:
+    """Refuse what a conversion to an array would silently collect or unmask."""
+    refuse_dask(values, name)
+    refuse_masked(values, name)
+
+
+def as_floats(values: Any, name: str) -> Floats:
+    """Return a dense float64 array, which may share memory with `values`."""
+    refuse_unreadable(values, name)
+    if is_sparse(values):
+        check_dense_size(values.shape, name)
+        values = values.toarray()
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "biufO" or values is None:
+            raise TypeError(f"got {values!r:.60}")
+        return array.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{name} must be a regular array of real numbers: {error}") from None
+
+
+def check_dense_size(shape: tuple[int, ...], name: str) -> None:
+    """Refuse to expand something sparse into more memory than a workstation has."""
+    if math.prod(shape) > MAX_DENSE_ENTRIES:
+        raise ValueError(
+            f"{name} would be a dense array of shape {shape}, past the limit of "
+            f"{MAX_DENSE_ENTRIES:,} entries. Only NormBall, with few exact columns, keeps data "
+            "sparse."
+        )
+
+
+def check_array(
+    values: Any, name: str, *, ndim: tuple[int, ...], low: float = -math.inf, finite: bool = True
+) -> Floats:
+    """Return a read-only copy with one of the allowed numbers of axes, and no NaN."""
+    array = as_floats(values, name).copy()
+    if array.ndim not in ndim or array.size == 0:
+        kinds = ["a number", "a vector", "a matrix", "a stack of matrices"]
+        raise ValueError(
+            f"{name} must be {' or '.join(kinds[axes] for axes in ndim)}, and not empty; "
+            f"got shape {array.shape}."
+        )
+    bad = ~np.isfinite(array) if finite else np.isnan(array)
+    if bad.any():
+        raise ValueError(
+            f"{name} contains {describe_nonfinite(array[bad][0])}{_place(bad)}; "
+            f"every value must be {'finite' if finite else 'a number'}."
+        )
+    if (bad := array < low).any():
+        raise ValueError(f"{name} is {array[bad][0]:g}{_place(bad)}; it must be at least {low:g}.")
+    if (bad := np.isfinite(array) & (np.abs(array) > LARGEST)).any():
+        raise ValueError(
+            f"{name} is too large to square safely{_place(bad)}; change its units so that every "
+            f"value is within ±{LARGEST:g}."
+        )
+    array.flags.writeable = False
+    return array
+
+
+def check_shape(array: Any, name: str, shape: tuple[int, ...], reason: str) -> None:
+    """Require an exact shape."""
+    if array.shape != shape:
+        raise ValueError(f"{name} has shape {array.shape}, but must have {shape}: {reason}.")
+
+
+def spread(values: Floats, name: str, size: int, each: str) -> Floats:
+    """Return `size` numbers from one number or from exactly that many."""
+    if values.ndim:
+        check_shape(values, name, (size,), f"give one number for each {each}, or one for all")
+    return np.broadcast_to(values, (size,))
+
+
+def _place(bad: Any) -> str:
+    index = np.argwhere(bad)[0].tolist()
+    return f" at {index} (counting from 0)" if index else ""

@@ -1,0 +1,5 @@
+"""A bound on each entry's error."""
+
+from .model import Interval
+
+__all__ = ["Interval"]
