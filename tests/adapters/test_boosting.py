@@ -293,3 +293,35 @@ def test_codes_in_place_of_categories_are_not_all_read_as_missing(kind):
 def test_a_random_forest_is_refused_by_name():
     with pytest.raises(ValueError, match="boosting_type='rf' grows its trees independently"):
         RobustLGBMRegressor(boosting_type="rf").fit(*table("squared"))
+
+
+def test_dart_is_lightgbms_own_with_the_start_kept_out_of_the_trees():
+    X, y = table("classes")
+    # Every tree is dropped, since a custom objective changes which ones chance picks.
+    options = {"boosting_type": "dart", "drop_rate": 1, "skip_drop": 0, "uniform_drop": True}
+    options |= {"n_estimators": 10, "n_jobs": 1}
+    start = np.tile(np.log(np.bincount(y) / len(y)), (len(y), 1))
+    theirs = lightgbm.LGBMClassifier(verbose=-1, **options).fit(X, y, init_score=start)
+    ours = RobustLGBMClassifier(ChiSquare(0), **options).fit(X, y)
+    expected = start + theirs.predict(X, raw_score=True)
+    assert ours.decision_function(X) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("kind", "option"), [(RobustLGBMClassifier, "boosting"), (RobustXGBClassifier, "booster")]
+)
+def test_dart_cannot_stop_early(kind, option):
+    X, y = table("binary")
+    with pytest.raises(ValueError, match="cannot be used with 'dart'"):
+        kind(early_stopping_rounds=3, **{option: "dart"}).fit(X, y, eval_set=(X, y))
+
+
+@pytest.mark.parametrize("ambiguity", [ChiSquare(1), CVaR(0.3), KL(0.3), WorstGroup()], ids=repr)
+@pytest.mark.parametrize("kind", [RobustLGBMRegressor, RobustLGBMClassifier])
+def test_with_nothing_to_split_on_the_constant_is_robust(kind, ambiguity):
+    X, y = np.zeros((30, 1)), np.repeat([0, 1, 4], [24, 3, 3])
+    robust, plain = (
+        ambiguity.worst_case(kind(given).fit(X, y, subgroups=y).losses(X, y), subgroups=y).value
+        for given in (ambiguity, ChiSquare(0))
+    )
+    assert robust < 0.85 * plain

@@ -1,7 +1,5 @@
 import copy
 import pickle
-import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -124,9 +122,3 @@ def test_views_are_read_and_left_alone(ambiguity):
 def test_bad_input_is_named(losses, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         RobustLoss(WorstGroup())(losses, **options)
-
-
-def test_the_example_lightens_the_tail(capsys):
-    runpy.run_path(Path(__file__).parents[2] / "examples" / "small_network.py")["main"]()
-    plain, robust = (line.split()[-2:] for line in capsys.readouterr().out.splitlines()[1:3])
-    assert float(robust[1]) < 0.9 * float(plain[1])

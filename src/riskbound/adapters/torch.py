@@ -6,11 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.ambiguity import AmbiguitySet
+from riskbound.ambiguity import AmbiguitySet, check_ambiguity
 from riskbound.checks import Floats, check_weights
 from riskbound.extras import import_extra
-
-from .options import check_ambiguity
 
 if TYPE_CHECKING:
     import torch
@@ -29,6 +27,7 @@ class RobustLoss(torch.nn.Module):  # type: ignore[misc]
     Parameters
     ----------
     ambiguity : ChiSquare, CVaR, KL or WorstGroup
+        None is `ChiSquare()`.
 
     Examples
     --------
@@ -40,7 +39,7 @@ class RobustLoss(torch.nn.Module):  # type: ignore[misc]
     (3.5, [0.0, 0.0, 0.0, 0.5, 0.5])
     """
 
-    def __init__(self, ambiguity: AmbiguitySet) -> None:
+    def __init__(self, ambiguity: AmbiguitySet | None) -> None:
         super().__init__()
         self.ambiguity = check_ambiguity(ambiguity)
 
@@ -80,24 +79,16 @@ class RobustLoss(torch.nn.Module):  # type: ignore[misc]
         return repr(self.ambiguity)
 
 
-class _KnownGradient(torch.autograd.Function):  # type: ignore[misc]
-    """A value found outside PyTorch. Summing weights·losses again would round it afresh."""
-
-    @staticmethod
-    def forward(ctx: Any, losses: torch.Tensor, value: float, slopes: torch.Tensor) -> torch.Tensor:
-        ctx.save_for_backward(slopes)
-        return slopes.new_full((), value)
-
-    @staticmethod
-    def backward(ctx: Any, outer: torch.Tensor) -> tuple[torch.Tensor, None, None]:
-        return outer * ctx.saved_tensors[0], None, None
-
-
 def _attach(losses: torch.Tensor, value: float, weights: Floats) -> torch.Tensor:
+    """Return `value` as a tensor whose gradient in the losses is `weights`."""
     # In half precision, small weights would vanish before a gradient scaler could lift them.
     kind = np.float64 if losses.dtype == torch.float64 else np.float32
-    slopes = torch.from_numpy(weights.astype(kind, copy=False).reshape(losses.shape))
-    return _KnownGradient.apply(losses, value, slopes.to(losses.device))
+    slopes = torch.from_numpy(weights.astype(kind, copy=False)).to(losses.device)
+    # A built-in product goes backward without calling Python. Its own sum is rounded afresh,
+    # and nothing is derived from it, so the exact value takes its place.
+    risk = slopes.dot(losses.flatten().to(slopes.dtype))
+    risk.detach().fill_(value)
+    return risk
 
 
 def _to_numpy(values: Any) -> Any:

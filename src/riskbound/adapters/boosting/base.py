@@ -13,9 +13,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, _safe_indexing, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from riskbound.adapters.options import check_ambiguity
-from riskbound.ambiguity import AmbiguitySet, ChiSquare
-from riskbound.checks import Floats, check_count, check_weights, refuse_masked
+from riskbound.ambiguity import AmbiguitySet, check_ambiguity, with_default_set
+from riskbound.checks import Floats, check_count, check_weights, refuse_dask, refuse_masked
 from riskbound.linear.base import all_or_nothing
 from riskbound.linear.inputs import read_targets
 
@@ -56,9 +55,8 @@ class RobustBooster(BaseEstimator, ABC):  # type: ignore[misc]
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, the library's included; `ambiguity__radius` works on None too."""
+        params = with_default_set(params, self.ambiguity)
         self.__dict__.update({name: value for name, value in params.items() if "__" not in name})
-        if self.ambiguity is None and any(name.startswith("ambiguity__") for name in params):
-            self.ambiguity = ChiSquare()
         super().set_params(**{name: value for name, value in params.items() if "__" in name})
         return self
 
@@ -110,7 +108,7 @@ class RobustBooster(BaseEstimator, ABC):  # type: ignore[misc]
     def losses(self, X: ArrayLike, y: ArrayLike) -> Floats:
         """Return each row's loss."""
         scores = self._scores(X)
-        task = self._read_task(read_targets(self, y, len(scores)), None, reset=False)[0]
+        task = self._read_task(self._read_targets(y, len(scores)), None, reset=False)[0]
         return task.evaluate(np.atleast_2d(scores.T))[0].astype(np.float64)
 
     @property
@@ -173,6 +171,13 @@ class RobustBooster(BaseEstimator, ABC):  # type: ignore[misc]
             )
         return allowed[0] if objective is None else self._OBJECTIVES[objective]
 
+    def _refuse_stopping_dart(self, kind: object) -> None:
+        if kind == "dart" and self.early_stopping_rounds is not None:
+            raise ValueError(
+                "early_stopping_rounds cannot be used with 'dart', whose later rounds rescale the "
+                "earlier trees. Choose n_estimators from validation_risks_, and fit again."
+            )
+
     def _check_validation(
         self, eval_set: Any, weights: object, subgroups: object
     ) -> tuple[Any, Any] | None:
@@ -188,23 +193,21 @@ class RobustBooster(BaseEstimator, ABC):  # type: ignore[misc]
         pair = eval_set[0] if isinstance(eval_set, list) and len(eval_set) == 1 else eval_set
         if not isinstance(pair, tuple | list) or len(pair) != 2 or isinstance(pair[0], tuple):
             raise ValueError("eval_set must be one pair, (X_valid, y_valid).")
-        if subgroups is None and self.ambiguity is not None and self._set().needs_subgroups:
+        if subgroups is None and check_ambiguity(self.ambiguity).needs_subgroups:
             raise ValueError(
                 f"{self.ambiguity!r} needs eval_subgroups, with a label for each row of eval_set."
             )
         return pair[0], pair[1]
-
-    def _set(self) -> AmbiguitySet:
-        return ChiSquare() if self.ambiguity is None else check_ambiguity(self.ambiguity)
 
     def _read_problem(
         self, X: Any, y: Any, sample_weight: Any, subgroups: object, *, reset: bool = False
     ) -> Problem:
         features = self._read_features(X, reset=reset)
         n_rows = features.shape[0]
-        targets = read_targets(self, y, n_rows)
+        targets = self._read_targets(y, n_rows)
         task, weights = self._read_task(targets, check_weights(sample_weight, n_rows), reset=reset)
-        sample = self._set().read_sample(n_rows, check_weights(weights, n_rows), subgroups)
+        ambiguity = check_ambiguity(self.ambiguity)
+        sample = ambiguity.read_sample(n_rows, check_weights(weights, n_rows), subgroups)
         if weights is not None and (rows := sample.support) is not None:
             # The libraries would still count these rows, in leaves and in bins.
             task = self._read_task(targets[rows], None, reset=False)[0]
@@ -213,9 +216,14 @@ class RobustBooster(BaseEstimator, ABC):  # type: ignore[misc]
                 weights[rows],
                 sample.take(rows),
             )
-        return Problem(features, task, weights, sample, self._set())
+        return Problem(features, task, weights, sample, ambiguity)
+
+    def _read_targets(self, y: ArrayLike, n_rows: int) -> NDArray[Any]:
+        refuse_dask(y, "y")
+        return read_targets(self, y, n_rows)
 
     def _read_features(self, X: Any, *, reset: bool) -> Any:
+        refuse_dask(X, "X")
         kinds = [np.float64, np.float32]
         if not hasattr(X, "iloc") or X.ndim != 2 or X.empty:
             if reset:

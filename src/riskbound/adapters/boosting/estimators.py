@@ -9,7 +9,7 @@ from scipy.special import softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.class_weight import compute_class_weight
 
-from riskbound.checks import Floats, Indices, check_number, check_vector
+from riskbound.checks import Floats, Indices, check_number, check_vector, name_row
 from riskbound.linear.classifier import MAX_CLASSES
 from riskbound.linear.labels import encode_labels
 
@@ -62,7 +62,7 @@ class BoostedClassifier(ClassifierMixin, RobustBooster):  # type: ignore[misc]
         places: Indices = np.array([known.get(label, -1) for label in labels.tolist()])[codes]
         if places[row := int(places.argmin())] < 0:
             raise ValueError(
-                f"y holds {labels.tolist()[codes[row]]!r} at row {row} (counting from 0), which "
+                f"y holds {labels.tolist()[codes[row]]!r} at {name_row(row)}, which "
                 f"is none of the training classes, {list(known)}."
             )
         return places
@@ -101,7 +101,7 @@ class BoostedRegressor(RegressorMixin, RobustBooster):  # type: ignore[misc]
         outside = (values < low) | (values > _LARGEST_TARGET)
         if outside[row := int(outside.argmax())]:
             raise ValueError(
-                f"y is {values[row]:g} at row {row} (counting from 0), but this objective needs "
+                f"y is {values[row]:g} at {name_row(row)}, but this objective needs "
                 f"values from {low:g} to {_LARGEST_TARGET:g}."
             )
         if reset and self._task is Counts and not np.average(values, weights=weights):

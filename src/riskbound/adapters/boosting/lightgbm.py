@@ -50,6 +50,7 @@ class _LightGBM(RobustBooster):
     ) -> tuple[Any, int, list[float]]:
         lightgbm = import_extra("lightgbm", extra="lightgbm", feature=type(self).__name__)
         for alias in ("boosting", "boosting_type", "boost"):
+            self._refuse_stopping_dart(params.get(alias))
             if params.get(alias) in ("rf", "random_forest"):
                 raise ValueError(
                     f"{alias}={params[alias]!r} grows its trees independently, so cannot follow "
@@ -79,11 +80,13 @@ class _LightGBM(RobustBooster):
         # Here warnings are left on, as they name any parameter that LightGBM does not know.
         data = dataset(training, params=params | dict.fromkeys(quiet, 0)).construct()
         params |= quiet
-        # With no feature to split on, LightGBM refuses a custom objective, and gives the mean.
+        objective = Objective(training, damping)
         if any(map(data.feature_num_bin, range(data.num_feature()))):
-            objective = Objective(training, damping)
             # LightGBM copies its parameters deeply, but not what a function refers to.
             params["objective"] = lambda scores, data: objective(scores, data)
+        else:
+            # With no feature to split on, LightGBM refuses a custom objective and keeps the start.
+            start = objective.best_constant(start)
         risks: list[float] = []
 
         def judge(scores: Floats, _data: object) -> tuple[str, float, bool]:

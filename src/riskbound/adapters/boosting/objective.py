@@ -11,6 +11,9 @@ from riskbound.checks import Floats
 from .tasks import Task
 from .weighting import GroupWeighting, LossWeighting, Singles
 
+_CONSTANT_ROUNDS = 200
+_CONSTANT_RATE = 0.2
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -61,3 +64,10 @@ class Objective:
         if self._damping != 1:
             hessian *= self._damping
         return gradient.T.reshape(scores.shape), hessian.T.reshape(scores.shape)
+
+    def best_constant(self, start: Floats) -> Floats:
+        """Return the scores that trees of one leaf reach from `start`."""
+        for _ in range(_CONSTANT_ROUNDS):
+            gradient, hessian = self(np.tile(start, (len(self._task.labels), 1)), None)
+            start = start - _CONSTANT_RATE * gradient.sum(0, float) / hessian.sum(0, float)
+        return start

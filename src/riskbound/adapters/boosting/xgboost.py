@@ -41,6 +41,7 @@ class _XGBoost(RobustBooster):
         xgboost = import_extra("xgboost", extra="xgboost", feature=type(self).__name__)
         if params.get("booster") == "gblinear":
             raise ValueError("For booster='gblinear', use RobustClassifier or RobustRegressor.")
+        self._refuse_stopping_dart(params.get("booster"))
         task, damping = training.task, 1.0
         params["objective"] = next(k for k, v in self._OBJECTIVES.items() if isinstance(task, v))
         start = task.mean(training.sample)
