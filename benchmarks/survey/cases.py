@@ -58,12 +58,12 @@ def case(*covers, on, label=None, seconds=0.15, **options):
     return register
 
 
-def sized(make, *sizes, **options):
+def sized(make, *sizes, grows=True, **options):
     """Return a source for each number of rows. The last is the usual size, and can grow."""
 
     def source(n):
         label = ", ".join([_words(make), f"{n:,}", *(f"{k}={v}" for k, v in options.items())])
-        enlarge = (lambda factor: make(factor * n, **options)) if n == sizes[-1] else None
+        enlarge = (lambda factor: make(factor * n, **options)) if grows and n == sizes[-1] else None
         return Source(label, lambda _: make(n, **options), enlarge)
 
     return [source(n) for n in sizes]

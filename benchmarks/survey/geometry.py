@@ -147,7 +147,7 @@ def entropic_radius(counts, grid):
 def three_axes(X):
     yield partial(rb.principal_subspace, X, 3, **FIT_ONLY)
     peer = PCA(3, svd_solver="covariance_eigh" if len(X) > X.shape[1] else "arpack")
-    yield Peer("PCA", partial(peer.fit, X))
+    yield Peer("PCA, in float64", lambda: peer.fit(np.asarray(X, float)))
 
 
 @case(rb.principal_subspace, on=[*VECTORS, *sized(heavy_vectors, 300, d=2_000)])

@@ -127,9 +127,7 @@ def checking_scalings(A, b):
     yield Floor("the matrix's eigenvalues", partial(np.linalg.eigvalsh, matrix()))
 
 
-@case(
-    un.s_procedure, on=[source._replace(enlarge=None) for source in sized(drifting_record, 8, 20)]
-)
+@case(un.s_procedure, on=sized(drifting_record, 8, 20, grows=False))
 def two_blocks(A, b):
     blocks = [("full", 2), ("repeated", 2)]
     yield partial(un.s_procedure, np.diag(b), A[:, :4], A[:, 4:].T, np.eye(4) / 3, blocks)
@@ -198,7 +196,9 @@ RISING = np.eye(4) - np.eye(4, k=-1)
 @case(un.Zero, on=sized(sensitivities, 4, 1_000), target_cone=un.Zero(), norm=2)
 @case(un.PolyhedralCone, on=sized(sensitivities, 4, 20), cone=un.PolyhedralCone(RISING))
 @case(un.SecondOrderCone, on=sized(sensitivities, 4, 20), target_cone=un.SecondOrderCone())
-@case(un.SemidefiniteCone, on=sized(sensitivities, 9)[:1], target_cone=un.SemidefiniteCone())
+@case(
+    un.SemidefiniteCone, on=sized(sensitivities, 9, grows=False), target_cone=un.SemidefiniteCone()
+)
 def sensitivity(M, **options):
     yield partial(un.psi, M, **options)
     yield one_small_program(M)
