@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from riskbound.checks import Floats, Indices, check_labels, named_columns
+from riskbound.checks import Indices, check_labels, named_columns
 from riskbound.results import name_labels
-
-from .units import UnitTotals, read_units
 
 _MOST_SUBGROUPS = 10_000
 _SAME_NAME = "subgroups gives two groups the same name; rename one of its columns."
@@ -53,12 +51,6 @@ def check_group_count(n_groups: int, column: str | None) -> None:
             f"{_name_argument(column)} has {n_groups:,} different labels; the limit is "
             f"{_MOST_SUBGROUPS:,}. Put numbers into bands, or pass an identifier as units=."
         )
-
-
-def average_units(values: Floats, units: object) -> Floats:
-    """Return the independent draws: each unit's mean value or, without units, the values."""
-    row_units = read_units(units, values.size)
-    return values if row_units is None else UnitTotals.of(values, row_units).means()
 
 
 def _name_argument(column: str | None) -> str:

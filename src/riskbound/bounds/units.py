@@ -59,25 +59,17 @@ class UnitTotals:
             batches = (_join(batches),)
         return UnitTotals(batches, min(self.low, other.low), max(self.high, other.high))
 
-    def totals(self) -> _Batch:
-        """Return the labels, and each one's sum and count."""
-        return self._joined
+    def cells(self) -> Cells:
+        """Return the independent draws: each unit's mean."""
+        return self._means
 
     @cached_property
-    def _joined(self) -> _Batch:
-        return _join(self.batches)
-
-    def means(self) -> Floats:
-        """Return each unit's mean."""
-        _, sums, counts = self.totals()
+    def _means(self) -> Cells:
+        _, sums, counts = _join(self.batches)
         if not np.isfinite(sums).all():
             raise ValueError("The values of one of the units are too large to add; rescale them.")
         # Rounding must not carry a mean past the declared range.
-        return np.clip(sums / counts, self.low, self.high)
-
-    def cells(self) -> Cells:
-        """Return the independent draws."""
-        return Cells.of(self.means())
+        return Cells.of(np.clip(sums / counts, self.low, self.high))
 
 
 def read_units(units: object, n_rows: int | None, *, any_order: bool = True) -> Units | None:

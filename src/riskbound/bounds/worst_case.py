@@ -122,7 +122,7 @@ def answer_worst_case(
         excluded_from=f"{question.excluded_from} before the worst case is taken",
         assumptions=question.assumptions + (_INDEPENDENT_REFERENCE,) * (reference is not None),
     )
-    estimate = observe_worst_case(sample, ambiguity)
+    estimate = _observe(sample, ambiguity)
     return worded.certificate(estimate, sample.size, upper=upper, excluded_share=excluded_share)
 
 
@@ -136,7 +136,7 @@ def worst_case_of_rate(rate: Certificate, sample: Cells, ambiguity: AmbiguitySet
         )
     return replace(
         rate,
-        estimate=observe_worst_case(sample, ambiguity),
+        estimate=_observe(sample, ambiguity),
         upper=upper,
         target=_name_target(rate.target, rate.sampled, ambiguity),
         vacuous=upper == rate.bounds[1],
@@ -144,7 +144,7 @@ def worst_case_of_rate(rate: Certificate, sample: Cells, ambiguity: AmbiguitySet
     )
 
 
-def observe_worst_case(sample: Cells, ambiguity: AmbiguitySet) -> float:
+def _observe(sample: Cells, ambiguity: AmbiguitySet) -> float:
     """Return the sample's own worst case, with each value at its cell's mean."""
     repeats = None if sample.size == sample.means.size else sample.counts
     return ambiguity.worst_case(sample.means, repeats).value
