@@ -61,6 +61,7 @@ def paths(value, path=()):
         (["target", "classes"], ["no"], "target.classes must be a list of 2 or more"),
         (["predictor", "coefficients"], [[1.0]], "predictor.coefficients must be 1 by 7 finite"),
         (["predictor", "intercepts"], [np.nan], "predictor.intercepts must be 1 finite"),
+        (["features", 3, "levels", 0], "\ud800", "features[3].levels must be a list of 1 or more"),
         (["fingerprint", "bits"], "!", "fingerprint.bits must be base64"),
         (["predictor", "coefficients", 0, 0], 0.5, "has changed since it was certified"),
     ],

@@ -86,3 +86,11 @@ def test_one_column_never_stands_in_for_two(run, refusal, loans):
     run("fit t.csv --target late --out model.json")
     table.drop("DEBT").write_csv("new.csv")
     assert "needs both 'debt' and 'DEBT'" in refusal("predict model.json new.csv")
+
+
+@pytest.mark.parametrize("command", ["predict", "certify"])
+def test_a_score_that_overflows_gives_no_class(run, refusal, loans, command):
+    loans().with_columns(pl.col("debt") * 1e-250).write_csv("t.csv")
+    run("fit t.csv --target late --out model.json")
+    Path("far.csv").write_text("debt,age,income,region,late\n0,30,1,north,no\n1e99,30,1,north,no\n")
+    assert "line 3 is so far outside" in refusal(command, "model.json", "far.csv")

@@ -164,3 +164,8 @@ def test_files_in_the_wrong_order_are_recognised(refusal, fitted):
 def test_a_combination_with_no_meaning_is_refused(refusal, loans, options, message):
     loans().with_columns(change=-1 - np.arange(400) % 3).write_csv("t.csv")
     assert message in refusal(f"fit t.csv --target {options}")
+
+
+def test_a_collapse_under_the_lasso_names_alpha_first(refusal, table):
+    message = refusal(fit("late") + " --l1-ratio 1 --alpha 0.2 --radius 1")
+    assert "Lower --alpha. Otherwise: the largest useful radius" in message

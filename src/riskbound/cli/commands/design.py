@@ -9,7 +9,7 @@ from scipy import sparse
 
 from riskbound.cli.chunks import Selection, each
 from riskbound.cli.chunks.threads import in_parallel
-from riskbound.cli.models.features import Category, Column, design_matrix, is_sparse
+from riskbound.cli.models.features import Category, Column, Date, design_matrix, is_sparse
 from riskbound.cli.terminal import advance
 from riskbound.parts import Block
 
@@ -17,6 +17,8 @@ from .problem import Problem
 
 # The solver holds about ten numbers for each row and score.
 _SOLVER_BYTES = 80
+# An entry of a sparse matrix takes 12 bytes, and is held twice while the matrix is put together.
+_SPARSE_BYTES = 24
 _Piece = tuple[int, slice]
 
 
@@ -27,7 +29,8 @@ class Design:
         held_out, self._features = problem.held_out, problem.encoding.features
         self._is_sparse, self.n_rows = is_sparse(self._features), len(rows)
         self.width = sum(feature.width for feature in self._features)
-        stored = 12 * len(self._features) if self._is_sparse else 8 * self.width
+        entries = sum(1 + len(one.cycles) if isinstance(one, Date) else 1 for one in self._features)
+        stored = _SPARSE_BYTES * entries if self._is_sparse else 8 * self.width
         self.row_bytes = stored + _SOLVER_BYTES * max(len(held_out.target.class_keys) - 1, 1)
         self._y, groups = rows.of(held_out.y), held_out.groups.only(rows).subgroups
         self._codes = {name: one.codes for name, one in groups.items()} if with_subgroups else {}

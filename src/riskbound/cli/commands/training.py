@@ -27,7 +27,7 @@ from .solving import as_predictor, choose_criterion, fit_both, loss_parameters
 _FOLDS = 5
 # In bytes: rows that are fitted as one block, each block of more, and those blocks kept in memory.
 _WHOLE, _BLOCK, _BLOCKS_IN_MEMORY = 2**29 + 2**25, 2**24, 2**27
-_TUNED = 2**27
+_TUNED = 2**26
 _FEWEST_TUNED = 10_000
 
 

@@ -11,7 +11,6 @@ from riskbound.checks import Floats
 from riskbound.cli.chunks import Chunked, Mask, Selection, any_row, count, each
 from riskbound.cli.chunks.statistics import Moments, evenly_spaced, few_distinct, moments
 from riskbound.cli.chunks.tally import mix_into, tally
-from riskbound.cli.chunks.threads import in_parallel
 from riskbound.cli.tables.dates import look_like_dates
 from riskbound.cli.tables.labels import Labels
 from riskbound.cli.tables.table import Table
@@ -56,16 +55,17 @@ def learn_encoding(
     `numbers` and `categories` name the columns whose kind the user has stated.
     """
     learner = _Learner(table, train, units)
-    names = [name for name in table.names if name != target and name not in left_out]
-
-    def learn(name: str) -> Feature | str:
+    features, reasons = [], dict(left_out)
+    for number, name in enumerate(table.names):
+        advance(number / len(table.names))
+        if name == target or name in left_out:
+            continue
         if name in numbers:
-            return learner.number(name, stated=True)
-        return learner.category(name, stated=True) if name in categories else learner.guess(name)
-
-    features, reasons = list[Feature](), dict(left_out)
-    for number, (name, outcome) in enumerate(zip(names, in_parallel(learn, names), strict=True)):
-        advance((number + 1) / len(names))
+            outcome = learner.number(name, stated=True)
+        elif name in categories:
+            outcome = learner.category(name, stated=True)
+        else:
+            outcome = learner.guess(name)
         if isinstance(outcome, str):
             reasons[name] = outcome
         else:

@@ -2,9 +2,10 @@
 
 import base64
 import math
+import re
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from riskbound.checks import Floats, check_number
 from riskbound.cli.wording import quoted
 
 _Value = TypeVar("_Value")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class NewerModelError(ValueError):
@@ -83,16 +85,21 @@ class Fields:
 
     def _typed(self, key: str, kind: type[_Value], expected: str) -> _Value:
         value = self.content.get(key)
-        if type(value) is not kind:
+        if not _is_a(value, kind):
             raise self._error(key, expected)
         return value
 
     def _list(self, key: str, kind: type[_Value], fewest: int, expected: str) -> list[_Value]:
         items: list[_Value] = self._typed(key, list, expected)
-        if len(items) < fewest or any(type(item) is not kind for item in items):
+        if len(items) < fewest or not all(_is_a(item, kind) for item in items):
             raise self._error(key, expected)
         return items
 
     def _error(self, key: str, expected: str) -> ValueError:
         problem = f"must be {expected}" if key in self.content else "is missing"
         return ValueError(f"{self.prefix}{key} {problem}")
+
+
+def _is_a(value: object, kind: type[_Value]) -> TypeGuard[_Value]:
+    # JSON can spell half of a surrogate pair, which is no text.
+    return type(value) is kind and not (isinstance(value, str) and _SURROGATE.search(value))

@@ -102,25 +102,30 @@ def copied_share(
     """Return the share of held-out rows that equal a training row; 0 if chance or under `least`."""
     scale, held = _scale(train.of(y)), ~train.rows
     # Rows that differ in their first columns are no copies, which often saves hashing the rest.
-    for part in (columns[:_COLUMNS_FOR_SCREENING], columns)[
-        len(columns) <= _COLUMNS_FOR_SCREENING :
-    ]:
-        hashes = _hashes(part, y, _STEPS_A_DEVIATION[-1], scale)
-        trained = tally(train.of(hashes))
-        sampled = each(lambda some: np.sort(some[trained.covers(some)]), hashes.where(held)).kept()  # noqa: B023
-        share = total(np.count_nonzero, each(trained.has, sampled)) / max(total(len, sampled), 1)
-        if share < least:
+    for n_columns in sorted({min(_COLUMNS_FOR_SCREENING, len(columns)), len(columns)}):
+        hashes = _hashes(columns[:n_columns], y, _STEPS_A_DEVIATION[-1], scale)
+        if (share := _share_among(hashes.where(held), tally(train.of(hashes)))) < least:
             return 0.0
     # Two rows would agree this often if the columns were unrelated. Related ones agree far more.
     chance = math.prod(
         _chance_of_agreeing(column, each(np.ones_like, held)) for column in [*columns, y]
     )
-    return float(share) if share > 10_000 * total(len, held) * chance else 0.0
+    return share if share > 10_000 * total(len, held) * chance else 0.0
+
+
+def _share_among(hashes: Chunked[Hashes], seen: Tally) -> float:
+    n_found = n_sampled = 0
+    for some in hashes:
+        # Sorted hashes are found several times more quickly.
+        sampled = np.sort(some[seen.covers(some)])
+        n_found, n_sampled = n_found + int(seen.has(sampled).sum()), n_sampled + len(sampled)
+    return n_found / max(n_sampled, 1)
 
 
 def _trained_once(seen: Tally, held: Chunked[Hashes], is_seen: Callable[[Hashes], Mask]) -> Hashes:
-    once = seen.hashes[seen.counts == 1]
-    return once[~tally(some[is_seen(some)] for some in held).has(once)]  # type: ignore[no-any-return]
+    once, held_out = seen.hashes[seen.counts == 1], tally(some[is_seen(some)] for some in held)
+    trained: Hashes = once[~held_out.has(once)]
+    return trained
 
 
 def _chance_of_agreeing(column: Chunked[Column], rows: Chunked[Mask]) -> float:

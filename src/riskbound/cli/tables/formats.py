@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -85,14 +85,16 @@ def open_contents(path: Path, stream: IO[bytes], request: Request) -> Iterator[C
 
 
 def _read_parquet(path: Path, stream: IO[bytes], request: Request) -> Contents:
-    def collected(query: Callable[[pl.LazyFrame], pl.LazyFrame]) -> pl.DataFrame:
+    def collected(query: pl.LazyFrame) -> pl.DataFrame:
         try:
-            return query(source).collect()
+            return query.collect()
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise ValueError(f"{path} is a damaged Parquet file: {error}") from None
 
-    source = pl.scan_parquet(stream)
-    head = collected(lambda rows: rows.head(ROWS_FOR_DECIMAL_MARK))
+    # polars maps an open file into memory, but reads a named one piece by piece.
+    named = path.resolve() if path.is_file() else stream
+    source = pl.scan_parquet(named, glob=False, hive_partitioning=False)
+    head = collected(source.head(ROWS_FOR_DECIMAL_MARK))
     _check_names(path, head.columns)
     # pandas stores its row index as a column of this name.
     names = [name for name in head.columns if name != "__index_level_0__"]
@@ -101,10 +103,10 @@ def _read_parquet(path: Path, stream: IO[bytes], request: Request) -> Contents:
     step = min(int(_chunk_bytes(len(read)) / max(row_bytes, 1)) + 1, request.most_rows)
 
     def chunks() -> Iterator[Chunk]:
-        n_rows = collected(lambda rows: rows.select(pl.len())).item()
+        n_rows = collected(source.select(pl.len())).item()
         for start in range(0, n_rows, step):
             # Slices take far less memory than polars's own batches, which read ahead.
-            frame = collected(lambda rows: rows.select(pl.nth(read or [0])).slice(start, step))  # noqa: B023
+            frame = collected(source.select(pl.nth(read or [0])).slice(start, step))
             places = Places(path, "row", range(start + 1, start + frame.height + 1))
             cells = {one.name: one for one in frame} if read else {}
             yield cells, places, (start + frame.height) / n_rows

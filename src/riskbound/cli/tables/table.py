@@ -2,10 +2,13 @@
 
 import difflib
 import unicodedata
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import methodcaller
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -119,9 +122,16 @@ class Table:
 
     def only(self, rows: Chunked[Mask]) -> "Table":
         """Return the table of just these rows."""
-        if count(rows) == len(self):
-            return self
-        take = Selection(rows).of
+        return self if count(rows) == len(self) else self._part(Selection(rows).of)
+
+    def by_file(self) -> dict[Path, "Table"]:
+        """Return the rows of each file that has any."""
+        chunks = defaultdict(list)
+        for index, places in enumerate(self.places):
+            chunks[places.path].append(index)
+        return {file: self._part(methodcaller("pick", own)) for file, own in chunks.items()}
+
+    def _part(self, take: Callable[[Chunked[Any]], Chunked[Any]]) -> "Table":
         columns = {
             name: RawColumn(take(one.cells), one.dtype, one.values and take(one.values))
             for name, one in self.columns.items()

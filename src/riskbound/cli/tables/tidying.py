@@ -53,10 +53,10 @@ def without_totals(table: Table, names_by_file: dict[Path, list[str]]) -> Table:
 
     If they are only called so, refuse. The files are given with their columns in their own order.
     """
-    last_lines = {}
-    for file, names in names_by_file.items():
-        rows = each(lambda places: np.full(len(places), places.path == file), table.places)  # noqa: B023
-        last_lines[file] = _last_line_of_data(table.only(rows), names)
+    files = table.by_file()
+    last_lines = {
+        file: _last_line_of_data(files[file], names) for file, names in names_by_file.items()
+    }
 
     def is_data(places: Places) -> Mask:
         return places.as_array() <= last_lines.get(places.path, np.inf)
