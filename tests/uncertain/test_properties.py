@@ -124,8 +124,28 @@ def test_a_wider_range_or_a_smaller_alpha_costs_more(normal, seed):
         return value
 
     value = optimum(0.5, 1)
-    assert optimum(0.5, 1, slice(None, None, -1), 100) == pytest.approx(value, rel=1e-6)
+    for scale in 100, 1e-12:
+        assert optimum(0.5, 1, slice(None, None, -1), scale) == pytest.approx(value, rel=1e-6)
     assert max(optimum(1, 1), optimum(0.5, 0.1)) <= value + 1e-6
+
+
+def test_a_row_in_tiny_units_holds_beside_one_in_ordinary_units():
+    x, units = cp.Variable(2, nonneg=True), np.array([1, 1e-10])
+    coef = cp.diag(cp.multiply(units / 4, x))
+    rows = un.globalized(cp.multiply(units, x - 10), coef, un.Deviation(un.Box(-1, 1)))
+    cp.Problem(cp.Maximize(cp.sum(x)), rows.constraints).solve("CLARABEL")
+    assert x.value == pytest.approx([8, 8])
+
+
+@pytest.mark.parametrize("scale", [1, 1e-6, 1e-12])
+@pytest.mark.parametrize("is_cone", [False, True])
+def test_a_conic_constraint_holds_in_any_units(scale, is_cone):
+    x, moves = cp.Variable(2), scale * np.eye(3, 2, -1) / 10
+    parts = (scale * cp.hstack([1, x[0], x[1]]), moves) if is_cone else (scale * x, moves[1:])
+    target = un.SecondOrderCone() if is_cone else un.Ball(scale)
+    disc = un.globalized(*parts, un.Deviation(un.Ellipsoid()), target=target)
+    best = cp.Problem(cp.Maximize(cp.sum(x)), disc.constraints).solve("CLARABEL")
+    assert best == pytest.approx(0.9 * 2**0.5)
 
 
 @few

@@ -8,6 +8,8 @@ from riskbound.checks import Floats, check_number
 from riskbound.uncertain.conic import Expression, cp
 from riskbound.uncertain.inputs import as_floats, check_array, is_sparse
 
+_TINY = 1e-3
+
 
 def as_affine(value: Any, name: str) -> Expression:
     """Return a real affine expression from an expression, numbers, or nested lists of both."""
@@ -67,12 +69,21 @@ def fixed_entries(expression: Expression) -> Floats:
     return np.where(first == second, first, np.nan)
 
 
-def typical_size(expression: Any) -> Floats:
+def typical_size(expression: Any, *, read_parameters: bool = True) -> Floats:
     """Return how large each entry gets when the decisions are about one in size."""
     if not isinstance(expression, cp.Expression):
         return np.asarray(np.abs(expression))
-    samples = [_sample(expression, seed, read_parameters=True) for seed in range(4)]
+    samples = [_sample(expression, seed, read_parameters=read_parameters) for seed in range(4)]
     return np.asarray(np.abs(samples).max(axis=0))
+
+
+def magnification(sizes: Floats) -> Floats:
+    """Return factors that lift tiny sizes to one, as solvers' tolerances are absolute.
+
+    A size of NaN, which a parameter may yet change, is left alone.
+    """
+    is_tiny = (sizes > 0) & (sizes < _TINY)
+    return np.asarray(1 / np.where(is_tiny, sizes, 1))
 
 
 def _sample(expression: Expression, seed: int, *, read_parameters: bool) -> Floats:

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from riskbound.checks import Floats, name_row
 from riskbound.uncertain.conic import Constraints, Expression, cp, repeat_column
 
 from .blocks import Block, cover, unwrap
-from .expressions import fixed_entries
+from .expressions import fixed_entries, magnification, typical_size
 from .ranges import MAX_CORNER_AXES
 from .targets import Ball, Between, NonNegative, SecondOrderCone, Target
 
@@ -30,12 +31,13 @@ class Counterpart:
 def hold_inside(nominal: Expression, blocks: list[Block], target: Target) -> Counterpart:
     """Keep nominal + Σ coef·ζ in the target for every ζ in the product of the normal ranges."""
     nominal, blocks, target = unwrap(nominal, blocks, target)
+    ends = _ends(target, nominal.size)
+    _check_room(blocks, ends)
+    nominal, blocks, target = _magnify(nominal, blocks, target, ends)
     if isinstance(target, Between):
         return Counterpart(_rows(nominal, blocks, target))
     if not blocks:
         return Counterpart(target.constrain(repeat_column(nominal, 1).T))
-    if isinstance(target, Ball) and isinstance(target.radius, float):
-        _check_room(blocks, Between(-target.radius, target.radius).sized(nominal.size, "target"))
     found, coef = cover(blocks), cp.hstack([block.coef for block in blocks])
     if found and not found.factors:
         copies = repeat_column(nominal, len(found.points)) + coef @ found.points.T
@@ -53,6 +55,34 @@ def hold_inside(nominal: Expression, blocks: list[Block], target: Target) -> Cou
     )
 
 
+def _ends(target: Target, size: int) -> Between:
+    """Return fixed limits on each row of the target, which are infinite if none are known."""
+    if isinstance(target, Between):
+        return target
+    radius = getattr(target, "radius", None)
+    reach = radius if isinstance(radius, float) else np.inf
+    return Between(-reach, reach).sized(size, "target")
+
+
+def _magnify(
+    nominal: Expression, blocks: list[Block], target: Target, ends: Between
+) -> tuple[Expression, list[Block], Target]:
+    """Return the same constraint in larger units where its terms are all tiny."""
+    finite = np.nan_to_num([ends.lo, ends.hi], posinf=0, neginf=0)
+    terms = [*finite, nominal, *(block.coef for block in blocks)]
+    sizes = np.column_stack([typical_size(term, read_parameters=False) for term in terms])
+    # Only linear rows can each have units of their own.
+    gains = magnification(sizes.max(axis=1 if isinstance(target, Between) else None))
+    if (gains == 1).all():
+        return nominal, blocks, target
+    if isinstance(target, Between):
+        target = Between(gains * target.lo, gains * target.hi)
+    elif isinstance(target, Ball):
+        target = Ball(float(gains) * target.radius)
+    matrix = sparse.diags_array(np.broadcast_to(gains, nominal.size))
+    return matrix @ nominal, [block.through(matrix) for block in blocks], target
+
+
 def _intractable(blocks: list[Block], target: Target) -> ValueError:
     ranges = " × ".join(type(block.normal).__name__ for block in blocks)
     other = "an Ellipsoid or a Box" if isinstance(target, Ball | SecondOrderCone) else "a Box"
@@ -65,7 +95,6 @@ def _intractable(blocks: list[Block], target: Target) -> ValueError:
 
 
 def _rows(nominal: Expression, blocks: list[Block], target: Between) -> Constraints:
-    _check_room(blocks, target)
     constraints = []
     for sign, rows, ends in ((1, ~target.up, target.hi), (-1, ~target.down, target.lo)):
         if not rows.any():

@@ -8,6 +8,7 @@ import numpy as np
 from riskbound.uncertain.conic import Expression, cp
 
 from .cone_ball import ConeBall, fewest_vertices
+from .expressions import magnification, typical_size
 from .inside import Counterpart
 from .norms import DUAL
 from .ranges import MAX_CORNER_AXES
@@ -18,6 +19,9 @@ def limit_sensitivity(
     V: Expression, deviations: ConeBall, violations: ConeBall, alpha: Any
 ) -> Counterpart:
     """Keep −fᵀVe at most alpha for all f in `violations` and e in `deviations`."""
+    sizes = [typical_size(term, read_parameters=False).max() for term in (V, alpha)]
+    if (gain := float(magnification(np.max(sizes)))) != 1:
+        V, alpha = gain * V, gain * alpha
     side = fewest_vertices(deviations, violations)
     if side is not None:
         few, other, N = (violations, deviations, V) if side else (deviations, violations, V.T)
