@@ -3,6 +3,7 @@ import pytest
 
 from riskbound.solver import losses
 from riskbound.solver.collapse import _AlongSlopes, _Exponential
+from riskbound.solver.pairs import pair_indices
 
 RNG = np.random.default_rng(0)
 N = 40
@@ -41,7 +42,7 @@ def test_derivatives_match_finite_differences(loss, targets):
     np.testing.assert_allclose((up[1] - down[1]) / 2e-6, product, 1e-6, 1e-7)
 
     hessians = np.empty((loss.n_scores, loss.n_scores, N))
-    first, second = losses.pair_indices(loss.n_scores)
+    first, second = pair_indices(loss.n_scores)
     hessians[first, second] = hessians[second, first] = loss.curvature_pairs(scores, targets)
     np.testing.assert_allclose(np.einsum("kli,li->ki", hessians, change), product, atol=1e-10)
     np.testing.assert_allclose(np.trace(hessians) / loss.n_scores, loss.curvature(scores, targets))

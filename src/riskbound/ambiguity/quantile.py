@@ -2,13 +2,11 @@
 
 import math
 
-import numpy as np
-
 from riskbound.checks import Floats
 from riskbound.parts import WHOLE, Parts
 
 from .sample import Sample
-from .subset import FEW_ROWS, Subset, bracket, draw_pilot, middle_loss
+from .subset import FEW_ROWS, Subset, bracket, draw_pilot, middle_loss, order_statistic
 
 
 def upper_quantile(losses: Floats, sample: Sample, share: float) -> float:
@@ -22,8 +20,7 @@ def upper_quantile(losses: Floats, sample: Sample, share: float) -> float:
 def _search(parts: Parts, rows: Subset, wanted: float, equal: bool) -> float:
     while True:
         if equal and parts.is_whole:
-            rank = max(rows.losses.size - math.ceil(wanted), 0)
-            return float(np.partition(rows.losses, rank)[rank])
+            return order_statistic(rows.losses, max(rows.losses.size - math.ceil(wanted), 0))
         n_rows, share = _measure(parts, rows)
         if n_rows <= FEW_ROWS and not parts.is_whole:
             parts, rows = WHOLE, _collect(parts, rows)

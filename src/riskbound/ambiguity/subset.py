@@ -98,12 +98,22 @@ def bracket(pilot: Subset, guess: float) -> tuple[float, float]:
     return low, float(ordered[rank + margin]) if rank + margin < ordered.size else math.inf
 
 
+def order_statistic(values: Floats, rank: int) -> float:
+    """Return the value that sorting would put at `rank`."""
+    if values.size > PILOT_ROWS:
+        # On many ties NumPy's selection is tens of times slower than its sort.
+        probe = np.sort(values[:: values.size // 64])
+        if np.count_nonzero(probe[1:] == probe[:-1]) > 16:
+            return float(np.sort(values)[rank])
+    return float(np.partition(values, rank)[rank])
+
+
 def middle_loss(parts: Parts, rows: Subset) -> float | None:
     """Return a loss with at least a quarter of the rows on each side, if there are any rows."""
 
     def middle() -> list[tuple[float, int]]:
         size = rows.losses.size
-        return [(float(np.partition(rows.losses, size // 2)[size // 2]), size)] if size else []
+        return [(order_statistic(rows.losses, size // 2), size)] if size else []
 
     middles = sorted(parts.total(middle))
     sizes = np.cumsum([size for _, size in middles])

@@ -22,8 +22,9 @@ import numpy as np
 from riskbound.ambiguity import KL, AmbiguitySet, ChiSquare, CVaR
 from riskbound.checks import Floats
 
-from .losses import Hinge, Loss, SquaredHinge, Targets, pair_indices
+from .losses import Hinge, Loss, SquaredHinge, Targets
 from .objective import Objective, Point
+from .pairs import pair_products
 from .penalty import Penalty
 
 _ONE = np.ones(1)
@@ -115,8 +116,7 @@ class _AlongSlopes(Loss):
         return np.asarray(self._bend(scores, targets) * np.square(targets).mean(axis=0))
 
     def curvature_pairs(self, scores: Floats, targets: Targets) -> Floats:
-        first, second = pair_indices(self.n_scores)
-        return np.asarray(self._bend(scores, targets) * targets[first] * targets[second])
+        return pair_products(self._bend(scores, targets) * targets, targets)
 
     def curvature_times(self, scores: Floats, targets: Targets, change: Floats) -> Floats:
         return np.asarray(self._bend(scores, targets) * _along(change, targets) * targets)

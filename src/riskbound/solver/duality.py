@@ -17,10 +17,11 @@ import numpy as np
 from riskbound.checks import Floats, Indices
 from riskbound.parts import Parts
 
-from .losses import Loss, Targets, pair_indices
+from .losses import Loss, Targets
 from .metrics import Cholesky
 from .newton import Newton
 from .objective import Objective, Point
+from .pairs import pair_indices
 
 _Arrays: TypeAlias = tuple[Floats, Targets, Floats, Floats]
 

@@ -5,6 +5,7 @@ With p the worst-case weights and g a row's gradient, it is Σ p·(the row's Hes
 set of groups, g is a group's mean gradient.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -16,8 +17,8 @@ from riskbound.checks import Floats, Indices
 from riskbound.parts import WHOLE
 
 from .blocks import N_TICKETS
-from .losses import pair_indices
 from .objective import Objective, Point
+from .pairs import pair_indices, pair_products
 
 # Every row is drawn with at least one chance in this many, so that a sample overstates the
 # curvature in no direction by a larger factor.
@@ -54,8 +55,18 @@ def _row_curvatures(objective: Objective, point: Point) -> Floats:
 
 def draw_rows(objective: Objective, point: Point, n_rows: int) -> RowSample | None:
     """Draw about `n_rows` rows in proportion to their curvature. None stands for all rows."""
-    if n_rows >= objective.data.n_rows:
-        return None
+    return _draw(objective, point, n_rows) if n_rows < objective.data.n_rows else None
+
+
+def thin_rows(objective: Objective, point: Point) -> RowSample | None:
+    """Keep every row but those of little curvature, which are sampled, if those are many."""
+    n_rows = objective.data.n_rows
+    return _draw(objective, point, 2 * n_rows, most=0.75 * n_rows)
+
+
+def _draw(
+    objective: Objective, point: Point, n_rows: int, most: float = math.inf
+) -> RowSample | None:
     parts, data = objective.parts, objective.data
 
     def scaled(chances: Floats, least: float) -> Floats:
@@ -74,7 +85,7 @@ def draw_rows(objective: Objective, point: Point, n_rows: int) -> RowSample | No
         return rows, 1 / chances[rows]
 
     drawn = RowSample(*parts.several(2, draw))
-    return drawn if parts.total(lambda: drawn.rows.size) else None
+    return drawn if 0 < parts.total(lambda: drawn.rows.size) < most else None
 
 
 def full_hessian(
@@ -112,26 +123,25 @@ def _hessian_terms(
 ) -> tuple[Floats, Floats, Floats | None]:
     """Return one part's Gram matrices and sums, and the Gram matrix of the set's constraints."""
     n_scores = objective.loss.n_scores
-    first, second = pair_indices(n_scores)
     held_grams = []
 
     def weigh(block: Rows) -> tuple[Floats, Floats | None]:
         pairs = point.loss.curvature_pairs(point.scores[:, block], objective.targets[..., block])
-        pairs *= point.loss_weights[block]
-        cross, copies = None, drawn and drawn.copies_of(block)
+        cross, copies, weights = None, drawn and drawn.copies_of(block), point.loss_weights[block]
+        pairs *= weights if copies is None else weights * copies
         if _rows_are_stiff(objective, point):
             stiffness, held = objective.ambiguity.curvature(point.worst, objective.sample, block)
+            stiffness = stiffness if copies is None else stiffness * copies
             slopes = point.slopes[:, block]
             stiff = slopes * stiffness
-            pairs += stiff * slopes if n_scores == 1 else stiff[first] * slopes[second]
-            counted = held if copies is None else held * copies
-            cross = (counted[:, None] * stiff).reshape(len(held) * n_scores, stiffness.size)
-            held_grams.append((counted * stiffness) @ held.T)
-        if copies is not None:
-            pairs *= copies
+            pairs += pair_products(stiff, slopes)
+            cross = (held[:, None] * stiff).reshape(len(held) * n_scores, stiffness.size)
+            held_grams.append((held * stiffness) @ held.T)
         return pairs, cross
 
-    grams, sums = objective.data.second_moments(weigh, drawn and drawn.rows, precise=precise)
+    grams, sums = objective.data.second_moments(
+        weigh, drawn and drawn.rows, precise=precise, n_grams=n_scores * (n_scores + 1) // 2
+    )
     return grams, sums, sum(held_grams[1:], held_grams[0]) if held_grams else None
 
 

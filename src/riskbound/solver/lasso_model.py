@@ -148,7 +148,7 @@ class _Orthant:
             rest[self.crossing(move)] = 0
             forced = (rest - self.free) * self.current
             move = forced - self.model.solve(self.slope + self.times(forced), rest, self.ridges)
-        for length in (1.0,) if self.model.is_exact else (1.0, 0.5, 0.2, 0.05):
+        for length in (1.0,) if self.model.is_exact else 0.4 ** np.arange(14):
             trial = np.where(self.crossing(length * move), -self.current, length * move)
             product = self.times(trial)
             if np.vdot(self.slope + product / 2, trial) < 0:

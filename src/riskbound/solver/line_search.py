@@ -31,7 +31,7 @@ class Line(NamedTuple):
 
 
 def search_line(
-    objective: Objective, line: Line, *, flat: float, rounding: float = 0.0
+    objective: Objective, line: Line, *, flat: float, rounding: float = 0.0, length: float = 1.0
 ) -> tuple[Point, float] | None:
     """Find a lower point whose slope is at most `flat` times the first. Return it and its length.
 
@@ -52,7 +52,7 @@ def search_line(
         return objective.at(line.params + length * line.step, scores, line.smoothing, guess)
 
     short, long = _Trial(0.0, line.value, line.slope), None
-    length = 1.0
+    length = min(length, longest)
     for _ in range(_MAX_TRIALS):
         point = move(length)
         slope = objective.slope(point, line.step, line.step_scores) + chord

@@ -16,6 +16,7 @@ from .hessian import (
     hessian_product,
     row_curvatures,
     shared_hessian,
+    thin_rows,
 )
 from .metrics import Cholesky, Operator, QuasiNewton, conjugate_gradients
 from .objective import Objective, Point
@@ -53,19 +54,30 @@ class Newton:
         self.has_matrix = True
         # With no ridge to set a floor, single precision could lose a column of tiny values.
         self._precise = objective.penalty.ridge < 1e-20
-        self._may_draw = True
+        self._may_draw, self._thinnings_left = True, 3
         self._drawn: RowSample | None = None
         self._n_products = 10  # in the last solve without a matrix
         self._n_stiff_rows = 0
 
+    def use_most_rows(self) -> None:
+        """From now on, leave out no rows but some that have little curvature."""
+        self._may_draw, self.n_rows = False, self.costs.n_rows
+
     def use_all_rows(self) -> bool:
         """Draw no more samples. Return whether that is a change."""
-        changed, self._may_draw, self.n_rows = self._may_draw, False, self.costs.n_rows
+        changed, self._thinnings_left = self._may_draw or self.is_sampled, 0
+        self.use_most_rows()
         return changed
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether the last Hessian left out rows."""
+        return self._drawn is not None
 
     def be_careful(self) -> bool:
         """Use every row and every digit from now on. Return whether that is a change."""
-        changed, self._precise = not self._precise or self.n_rows < self.costs.n_rows, True
+        changed, self._precise = not self._precise or self.is_sampled, True
+        changed |= self.n_rows < self.costs.n_rows
         self.use_all_rows()
         return changed
 
@@ -82,8 +94,20 @@ class Newton:
         objective = self._objective
         self.has_matrix = self._is_worth_forming()
         if not self.has_matrix:
+            self._drawn = None
             return self._by_products(objective, point, self._preconditioner(point), accuracy)
         self._drawn = draw_rows(objective, point, self.n_rows)
+        costly = self.costs.n_rows * self.costs.hessian_row > 3 * self.costs.step
+        if (
+            not self._drawn
+            and costly
+            and self._thinnings_left
+            and not objective.is_near_kinks(point)
+        ):
+            self._drawn, self._thinnings_left = (
+                thin_rows(objective, point),
+                self._thinnings_left - 1,
+            )
         return QuasiNewton(self._factorise(full_hessian, objective, point, self._drawn))
 
     def first_stepper(self, plain: Objective, zero: Point, gradient: Floats) -> Stepper:

@@ -71,11 +71,13 @@ def _leave_zero(objective: Objective, zero: Point, step: Floats) -> Point | None
     rises = objective.parts.each(lambda: np.einsum("ki,ki->i", zero.slopes, line.step_scores))
     slope = objective.ambiguity.maximise(rises, objective.sample).value
     del rises
-    return _search(objective, line._replace(slope=slope + objective.penalty.lasso_value(step)))
+    slope += objective.penalty.lasso_value(step)
+    length = 1 + objective.loss.shortfall * min(-slope / zero.value, 1.5)
+    return _search(objective, line._replace(slope=slope), length)
 
 
-def _search(objective: Objective, line: Line) -> Point | None:
-    found = search_line(objective, line, flat=0.15)
+def _search(objective: Objective, line: Line, length: float = 1.0) -> Point | None:
+    found = search_line(objective, line, flat=0.15, length=length)
     return found[0] if found else None
 
 

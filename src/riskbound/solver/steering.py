@@ -66,7 +66,7 @@ class Steering:
 
     def step(self, point: Point, gradient: Floats, wanted: float) -> Floats:
         """Return a step, on the way to a promise of `wanted`."""
-        changeable = self._objective.is_near_kinks(point)
+        changeable, was_fresh = self._objective.is_near_kinks(point), self.is_fresh
         if self._stepper is not None and not changeable and self.newton.can_reuse(gradient):
             if self._last is not None:
                 self._stepper.learn(point.params - self._last[0], gradient - self._last[1])
@@ -75,9 +75,11 @@ class Steering:
                 return step
             if self._formed_at < _FAR:
                 # A Hessian from near the optimum failed, so its sample missed rows that matter.
-                self.newton.use_all_rows()
+                self.newton.use_most_rows()
         self._steps_on_kinks += changeable
-        if self._steps_on_kinks > _STEPS_A_STAGE or 0 < self.step_length < 0.01:
+        # Away from kinks, a new Hessian's step overshoots so far only if it missed rare columns.
+        shortest = 0.25 if was_fresh and not changeable else 0.01
+        if self._steps_on_kinks > _STEPS_A_STAGE or 0 < self.step_length < shortest:
             self.newton.use_all_rows()
         return self.newton_step(point, gradient, wanted)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from riskbound.ambiguity import KL, ChiSquare, Sample
 from riskbound.checks import Floats
-from riskbound.solver.losses import pair_indices
+from riskbound.solver.pairs import pair_indices
 
 from .models import Objective
 

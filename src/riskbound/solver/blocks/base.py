@@ -13,6 +13,8 @@ from riskbound.ambiguity.sample import Rows
 from riskbound.checks import Floats, Indices, describe_nonfinite, name_row
 from riskbound.parts import Parts
 
+from .grams import weighted_grams
+
 N_TICKETS = 2**16
 CELLS_IN_CACHE = 65_536
 LARGEST_VALUE = 1e100
@@ -111,17 +113,19 @@ class Blocks(ABC):
         *,
         precise: bool = True,
         diagonal: bool = False,
+        n_grams: int = 1,
     ) -> tuple[Floats, Floats]:
         """Return weighted Gram matrices and weighted sums, in one pass.
 
         Unless `precise`, single precision will do. With `diagonal`, only diagonals are formed.
         A lone Gram matrix must have no negative weights. The sums begin with those for the Gram
-        matrices' own weights.
+        matrices' own weights. `n_grams`, their number, sets the size of a block.
         """
+        longest = max(CELLS_IN_CACHE // n_grams, 512)
         grams: Any = np.float64(0)
         sums: Any = np.float64(0)
         totals: Any = np.float64(0)
-        for chosen, block in self._centred_blocks(rows, precise, diagonal):
+        for chosen, block in self._centred_blocks(rows, precise, diagonal, longest):
             gram_weights, sum_weights = weigh(chosen)
             lines = gram_weights if sum_weights is None else np.vstack([gram_weights, sum_weights])
             totals += lines.sum(axis=1, keepdims=True)
@@ -189,19 +193,7 @@ class Blocks(ABC):
         """Return the weighted Gram matrices of a dense block, which is overwritten."""
         if diagonal:
             return np.asarray(weights @ np.square(block, out=block))
-        if len(weights) == 1:
-            # A product with its own transpose takes half the work of a general one.
-            block *= np.sqrt(weights).T
-            return np.asarray(block.T @ block)[None]
-        n_rows, n_columns = block.shape
-        columns = np.ascontiguousarray(block.T)
-        grams = np.zeros((len(weights), n_columns, n_columns), block.dtype)
-        size = max(4 * CELLS_IN_CACHE // (len(weights) * n_columns), 256)
-        for start in range(0, n_rows, size):
-            part = columns[:, start : start + size]
-            weighted = weights[:, None, start : start + size] * part
-            grams += (weighted.reshape(-1, part.shape[1]) @ part.T).reshape(grams.shape)
-        return grams
+        return weighted_grams(block, weights)
 
     def _chunks(self, rows: Indices | None, size: int) -> Iterator[tuple[slice, Rows]]:
         """Yield each block's place among `rows` and in the data: one empty block, if no other."""
@@ -220,9 +212,9 @@ class Blocks(ABC):
 
     @abstractmethod
     def _centred_blocks(
-        self, rows: Indices | None, precise: bool, diagonal: bool
+        self, rows: Indices | None, precise: bool, diagonal: bool, longest: int
     ) -> Iterator[tuple[Rows, Any]]:
-        """Yield blocks, less the centre, for `_grams`."""
+        """Yield blocks, less the centre, for `_grams`. Dense ones have `longest` rows at most."""
 
     @abstractmethod
     def _gather(self, rows: Rows) -> Any: ...

@@ -1,7 +1,7 @@
 """Blocks of a float64 or float32 array in either memory order, which is never copied whole."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from riskbound.ambiguity.sample import Rows
 from riskbound.checks import Floats, Indices
 
 from .base import CELLS_IN_CACHE, LARGEST_VALUE, Blocks
+from .grams import NARROW
 
 _PILOT_ROWS = 31
 # Subtracting a centre after a product loses as many digits as it is spreads away from zero.
@@ -72,16 +73,19 @@ class DenseBlocks(Blocks):
                 yield place, block - self._early_shift
 
     def _centred_blocks(
-        self, rows: Indices | None, precise: bool, diagonal: bool
+        self, rows: Indices | None, precise: bool, diagonal: bool, longest: int
     ) -> Iterator[tuple[Rows, Any]]:
         dtype = np.float64 if precise else np.float32
-        fewest = 16 if diagonal else 1024
-        size = min(max(4 * CELLS_IN_CACHE // self.n_columns, fewest), 16_384)
+        fewest, narrow = 16 if diagonal else 1024, self.n_features <= NARROW
+        size = min(
+            max((2 if narrow else 4) * CELLS_IN_CACHE // self.n_columns, fewest), 16_384, longest
+        )
+        order: Literal["F", "K"] = "F" if narrow else "K"
         for _, chosen in self._chunks(rows, size):
             block = self._gather(chosen)
             if self._early_shift is not None:
                 block = block - self._early_shift
-            block = block.astype(dtype, copy=rows is None and self._early_shift is None)
+            block = block.astype(dtype, order, copy=rows is None and self._early_shift is None)
             if self._late_shift is not None:
                 block -= self._late_shift.astype(dtype)
             yield chosen, block

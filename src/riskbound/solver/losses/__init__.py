@@ -1,6 +1,6 @@
 """Losses: a value and two derivatives for each row, from scores and targets alone."""
 
-from .base import Loss, Targets, pair_indices
+from .base import Loss, Targets
 from .criterion import CLASS_LOSSES, LOSS_OPTIONS, VALUE_LOSSES, Criterion
 from .huber import Huber
 from .kinked import Absolute, Hinge, Quantile
@@ -26,5 +26,4 @@ __all__ = [
     "Squared",
     "SquaredHinge",
     "Targets",
-    "pair_indices",
 ]

@@ -1,10 +1,8 @@
 """What the solver may ask of a loss."""
 
 from abc import ABC, abstractmethod
-from functools import cache
 from typing import Any, TypeAlias
 
-import numpy as np
 from numpy.typing import NDArray
 
 from riskbound.checks import Floats
@@ -21,6 +19,8 @@ class Loss(ABC):
 
     n_scores = 1
     has_kink = False
+    # Newton's step from zero falls short by about this, times the share of the loss it promises.
+    shortfall = 0.0
 
     @abstractmethod
     def evaluate(self, scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
@@ -56,10 +56,3 @@ class Loss(ABC):
     def curvature_times(self, scores: Floats, targets: Targets, change: Floats) -> Floats:
         """Return each row's Hessian times its `change` of scores."""
         return self.curvature(scores, targets) * change
-
-
-@cache
-def pair_indices(n_scores: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Return the places in the upper triangle of a row's Hessian."""
-    first, second = np.triu_indices(n_scores)
-    return first, second

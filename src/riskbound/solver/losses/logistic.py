@@ -12,6 +12,8 @@ _LARGEST_EXPONENT = 700.0
 class Logistic(Loss):
     """ln(1 + e^(−yf)). Targets are −y, that is, +1 for the first class and −1 for the second."""
 
+    shortfall = 1.0
+
     def evaluate(self, scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
         exponents = scores[0] * targets
         excess = None

@@ -1,11 +1,14 @@
 """The logistic loss for three or more classes."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy.linalg import helmert
 
 from riskbound.checks import Floats
+from riskbound.solver.pairs import pair_products
 
-from .base import Loss, Targets, pair_indices
+from .base import Loss, Targets
 
 
 class Softmax(Loss):
@@ -21,6 +24,10 @@ class Softmax(Loss):
         basis = helmert(n_classes) if reduced else np.eye(n_classes)
         self.basis: Floats = np.asarray(basis, dtype=np.float64)
         self.n_scores = len(basis)
+
+    @cached_property
+    def _basis_pairs(self) -> Floats:
+        return pair_products(self.basis, self.basis)
 
     def evaluate(self, scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
         logits = self._logits(scores)
@@ -43,10 +50,9 @@ class Softmax(Loss):
 
     def curvature_pairs(self, scores: Floats, targets: Targets) -> Floats:
         chances = self._probabilities(scores)
-        first, second = pair_indices(self.n_scores)
         means = self.basis @ chances
-        pairs = (self.basis[first] * self.basis[second]) @ chances
-        pairs -= means[first] * means[second]
+        pairs: Floats = self._basis_pairs @ chances
+        pairs -= pair_products(means, means)
         return pairs
 
     def curvature_times(self, scores: Floats, targets: Targets, change: Floats) -> Floats:
