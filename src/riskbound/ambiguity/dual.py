@@ -14,7 +14,7 @@ class Dual(Protocol):
     """The dual form of a set of fixed size, for losses that are at most `high`."""
 
     def transform(self, losses: Floats, t: float, high: float) -> Floats:
-        """Return the values to average. They rise with the losses."""
+        """Return the values to average. They rise with the losses, and are convex in them."""
 
     def value(self, mean: float, t: float, high: float) -> float:
         """Return the upper bound on the worst case that goes with the values' mean."""

@@ -16,12 +16,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from riskbound.ambiguity import AmbiguitySet, check_ambiguity, with_default_set
-from riskbound.checks import Floats, check_choice, check_number
+from riskbound.checks import Floats, check_choice, check_number, is_dask
 from riskbound.parts import (
     WHOLE,
     Parts,
     cut_into_blocks,
-    is_dask,
     is_out_of_core,
     map_blocks,
     run_in_parts,

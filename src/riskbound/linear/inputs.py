@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from riskbound.checks import Floats, check_repeats, refuse_masked, refuse_no_weight
+from riskbound.checks import Floats, check_repeats, is_dask, refuse_masked, refuse_no_weight
 from riskbound.extras import import_extra
-from riskbound.parts import Parts, is_dask
+from riskbound.parts import Parts
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 # Values are checked later, by a pass over them that is made anyway.

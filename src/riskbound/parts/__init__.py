@@ -3,7 +3,7 @@
 from .base import WHOLE, Parts
 from .jobs import fold_blocks, map_blocks, run_in_parts
 from .labels import number_labels
-from .sources import Block, cut_into_blocks, is_dask, is_out_of_core
+from .sources import Block, cut_into_blocks, is_out_of_core
 
 __all__ = [
     "WHOLE",
@@ -11,7 +11,6 @@ __all__ = [
     "Parts",
     "cut_into_blocks",
     "fold_blocks",
-    "is_dask",
     "is_out_of_core",
     "map_blocks",
     "number_labels",

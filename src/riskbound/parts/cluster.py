@@ -17,11 +17,13 @@ from weakref import WeakValueDictionary, finalize
 import dask
 import distributed
 
+from riskbound.checks import is_dask
+
 from .allocator import reusing_memory
 from .base import T
 from .orders import Visit
 from .shelf import Shelf
-from .sources import Block, is_dask
+from .sources import Block
 from .store import Layout, Store, merge_results
 
 _MOST_ATTEMPTS = 4

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from numpy.typing import NDArray
 
-from riskbound.checks import rows_placed
+from riskbound.checks import is_dask, rows_placed
 
 from .base import T
-from .sources import Block, cut_into_blocks, is_dask, known_sizes
+from .sources import Block, cut_into_blocks, known_sizes
 
 if TYPE_CHECKING:
     from .orders import Visit

@@ -9,6 +9,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from riskbound.checks import is_dask
+
 # A function of no arguments, or a Dask `Delayed`, that gives a tuple of columns of equal length.
 Block: TypeAlias = Any
 
@@ -16,11 +18,6 @@ _BLOCK_BYTES = 2**25
 _MOST_BLOCK_ROWS = 2**18
 # Smaller maps, such as those that joblib hands to its workers, are read faster in one piece.
 _SMALLEST_MAP_IN_PARTS = 2**28
-
-
-def is_dask(value: object) -> bool:
-    """Say whether `value` is a Dask collection, without importing Dask."""
-    return "dask" in sys.modules and bool(sys.modules["dask"].is_dask_collection(value))
 
 
 def is_out_of_core(value: object) -> bool:
