@@ -45,7 +45,7 @@ class Case(NamedTuple):
     seconds: float
 
 
-def case(*covers, on, label=None, seconds=0.15, **options):
+def case(*covers, on, label=None, seconds=0.4, **options):
     """Declare a case for some public objects or commands. The function also gets `options`."""
 
     def register(declare):
