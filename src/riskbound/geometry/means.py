@@ -48,7 +48,7 @@ def barycenter(
     space : str or Space, default="euclidean"
         "euclidean" takes arrays of one shape; "spd" (affine-invariant) and "log-euclidean",
         positive definite matrices; "bures", positive semi-definite ones; "hyperbolic", vectors in
-        the Poincaré ball; "wasserstein-1d", samples of any lengths, or `Distribution`s.
+        the Poincaré ball; "wasserstein-1d", samples of any lengths, or `Distribution` objects.
     weights : array-like of shape (n,), optional
         Importances, not repeats: only their ratios matter. Points of weight zero are ignored.
     support : (centre, radius), optional
