@@ -1,14 +1,22 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+OLDEST := $(VENV)-oldest
+TESTS ?= -n auto --maxprocesses 4 --dist loadgroup
 
-.PHONY: demo test lint benchmark examples
+.PHONY: demo test test-oldest lint docs benchmark examples
 
 demo: $(VENV)/.installed
 	$(BIN)/riskbound demo
 
-test: $(VENV)/.installed-dev
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup
+test: $(VENV)/.installed-test
+	$(BIN)/pytest -q $(TESTS)
+
+test-oldest:
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(OLDEST)/bin/python -m pip install --quiet uv
+	$(OLDEST)/bin/uv pip install --python $(OLDEST) --resolution lowest-direct --editable ".[test]"
+	$(OLDEST)/bin/pytest -q $(TESTS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -16,10 +24,15 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# From scratch: Sphinx repeats no warning about a page that it has already read.
+docs: $(VENV)/.installed-docs
+	rm -rf docs/_build docs/reference/generated
+	$(BIN)/sphinx-build -q -W docs docs/_build
+
 benchmark: $(VENV)/.installed-benchmark
 	$(BIN)/python benchmarks/run.py $(if $(DATA),--data "$(DATA)") $(ONLY)
 
-examples: $(VENV)/.installed-dev
+examples: $(VENV)/.installed-test
 	$(BIN)/python examples/run.py $(if $(DATA),--data "$(DATA)") $(if $(OUT),--out "$(OUT)") $(ONLY)
 
 $(BIN)/python:
@@ -29,10 +42,6 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+$(VENV)/.installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	touch $@ $(VENV)/.installed
-
-$(VENV)/.installed-benchmark: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[benchmark]"
-	touch $@

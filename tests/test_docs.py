@@ -1,6 +1,8 @@
-"""Run every example in the README and the manual, each page in an empty folder."""
+"""Run each page's examples in an empty folder, and check the links and the reference."""
 
 import doctest
+import importlib
+import inspect
 import os
 import re
 import subprocess
@@ -11,6 +13,9 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+REFERENCE = sorted(ROOT.glob("docs/reference/*.md"))
+PACKAGES = ["audit", "bounds", "geometry", "report", "theory", "uncertain"]
+ADAPTERS = ["adapters.boosting", "adapters.torch"]
 
 
 def fenced(page, language):
@@ -49,7 +54,39 @@ def test_shell_examples(page, tmp_path):
         assert done.returncode == 0, f"{command}\n{done.stderr}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=[page.name for page in PAGES])
+@pytest.mark.parametrize(
+    "page",
+    [ROOT / "CONTRIBUTING.md", *PAGES, *REFERENCE],
+    ids=lambda page: page.relative_to(ROOT).as_posix(),
+)
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text("utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("name", ["riskbound", *(f"riskbound.{p}" for p in PACKAGES + ADAPTERS)])
+def test_reference_has_every_public_name(name):
+    if name.endswith("torch"):
+        pytest.importorskip("torch")
+    listed = {
+        (module, entry)
+        for page in REFERENCE
+        for module, block in re.findall(
+            r"currentmodule:: (\S+)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S
+        )
+        for entry in re.findall(r"^ +(\w+)$", block, re.M)
+    }
+    module = importlib.import_module(name)
+    members = {entry: getattr(module, entry) for entry in module.__all__}
+    # A name that several modules export is listed under one of them.
+    missing = [
+        entry
+        for entry, member in members.items()
+        if not inspect.ismodule(member)
+        and not any(
+            getattr(importlib.import_module(home), entry) is member
+            for home, other in listed
+            if other == entry
+        )
+    ]
+    assert missing == [], "Add these to a page in docs/reference/."
