@@ -16,12 +16,13 @@ smartquotes = False  # They would turn --option into a dash.
 default_role = "py:obj"
 autodoc_mock_imports = ["torch"]
 autodoc_typehints = "none"  # The docstrings give the types, in words.
-autodoc_preserve_defaults = True
 numpydoc_show_class_members = False
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
 html_title = f"{project} {release}"
+html_static_path = ["_static"]
+html_css_files = ["manual.css"]
 html_show_copyright = False
 html_copy_source = False
 
