@@ -351,7 +351,7 @@ def _code_any(rows: Any, name: str) -> tuple[list[Any], Indices]:
     """Return the labels seen, in any order, and each row's position among them."""
     if hasattr(rows, "factorize"):
         codes, seen = rows.factorize(use_na_sentinel=False)
-        return seen.to_list(), codes
+        return seen.tolist(), codes
     if hasattr(rows, "has_nulls"):
         text = rows.cast(str)
         seen = text.unique()
