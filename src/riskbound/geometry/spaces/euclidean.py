@@ -1,5 +1,6 @@
 """Numbers, vectors and arrays, with the ordinary distance."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from riskbound.geometry.inputs import Namer, read_array
 from riskbound.geometry.norms import EPSILON, in_safe_units, norm, squared_norms
 
 from .base import Mean, Space
+
+_LARGE_OFFSET = 1e3
 
 
 class Euclidean(Space):
@@ -26,16 +29,15 @@ class Euclidean(Space):
         return np.sqrt(squared_norms(differences)) * unit
 
     def mean(self, points: Floats, weights: Floats) -> Mean:
-        # Averaging again about a first mean keeps the digits of data with a large offset.
         flat = points.reshape(len(points), -1)
-        first = weights @ flat
-        rows = flat - first
-        shift = weights @ rows
-        center = (first + shift).reshape(points.shape[1:])[()]
-        spread = norm(rows[weights.argmax()])
-
-        def influence(_: np.random.Generator) -> Floats:
-            # The shift is only rounding, and matters only where the points hardly differ.
-            return rows if norm(shift) < 1e-9 * spread else rows - shift
-
-        return Mean(center, EPSILON * (norm(center) + spread), influence)
+        origin, center = flat[weights.argmax()], weights @ flat
+        spread = norm(origin - center)
+        rounding = EPSILON * (norm(center) + spread)
+        if norm(center) < _LARGE_OFFSET * spread:
+            shift, rounding = center, rounding * math.sqrt(len(flat))
+        else:
+            # Measuring from one of the points costs a copy, but keeps the digits.
+            flat = flat - origin
+            shift = weights @ flat
+            center = origin + shift
+        return Mean(center.reshape(points.shape[1:])[()], rounding, lambda _: flat - shift)
