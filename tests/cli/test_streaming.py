@@ -249,7 +249,9 @@ def test_a_pipe_is_read_like_a_file(run, fitted, loans, write):
     writer.join()
 
 
-def test_work_on_a_sample_says_so_and_leaves_the_certificate_alone(run, loans, monkeypatch):
+def test_work_on_a_sample_says_so_and_leaves_the_certificate_alone(
+    run, refusal, loans, monkeypatch
+):
     loans(2_000).with_columns(shop=np.arange(2_000) // 4).write_csv("t.csv")
     monkeypatch.setattr("riskbound.cli.commands.slices._MOST_ROWS", 200)
     monkeypatch.setattr("riskbound.cli.commands.training._TUNED", 0)
@@ -261,6 +263,8 @@ def test_work_on_a_sample_says_so_and_leaves_the_certificate_alone(run, loans, m
     assert outcome.json["robust"]["mean"]["n"] == 100
     monkeypatch.setattr("riskbound.cli.commands.slices._MOST_ROWS", 10)
     assert "no weak spots" in run("fit t.csv --target late --units shop --report page.html").err
+    loans(2_000).with_columns(late=np.arange(2_000) < 20).write_csv("t.csv")
+    assert "nearly all of those are of one class" in refusal("fit t.csv --target late --tune")
 
 
 def test_compare_bounds_each_models_worst_share(run, awkward):
@@ -276,10 +280,11 @@ def test_compare_bounds_each_models_worst_share(run, awkward):
 
 
 @pytest.mark.xdist_group("cluster")
-def test_a_cluster_fits_the_same_model(run, fitted, cut, cluster_client):
-    cut()
-    address = cluster_client.scheduler.address
-    result = run("fit train.csv --target late --radius 0.1 --json --scheduler", address).json
+def test_a_cluster_fits_the_same_model(fitted, cluster_client):
+    # Only a process of its own has no client but the command's.
+    command = FIT.replace("t.csv", "train.csv") + f" --scheduler {cluster_client.scheduler.address}"
+    arguments = [sys.executable, "-m", "riskbound", *command.split()]
+    result = json.loads(subprocess.run(arguments, capture_output=True, check=True).stdout)
     assert_close(result["observed"], fitted["observed"], rel=1e-3)
 
 

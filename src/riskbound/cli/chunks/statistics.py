@@ -1,6 +1,7 @@
 """Statistics of a column that is in chunks, in bounded memory."""
 
 import math
+import operator
 import pickle
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -33,24 +34,26 @@ def moments(column: Iterable[Floats]) -> Moments:
     """Describe a column in one pass."""
     pieces, n_missing = [], 0
     for values in column:
-        if values.size and np.isnan(values.sum()):
+        if values.size and math.isnan(values.sum()):
             missing = np.isnan(values)
             values, n_missing = values[~missing], n_missing + int(np.count_nonzero(missing))
         if values.size:
-            low, high, mean = values.min(), values.max(), values.mean()
+            low, high, mean = values.min(), values.max(), values.sum() / values.size
             # Dividing first keeps the squares of tiny values from vanishing.
             deviations = (values - mean) / (high - low or 1.0)
-            deviation = math.sqrt(np.square(deviations, out=deviations).mean()) * (high - low)
+            squares = np.square(deviations, out=deviations).sum()
+            deviation = math.sqrt(squares / values.size) * (high - low)
             pieces.append((values.size, low, high, mean, deviation))
     if not pieces:
         return Moments(0, n_missing, 0.0, 0.0, 0.0, 1.0)
-    sizes, lows, highs, means, deviations = np.transpose(pieces)
-    n_filled, low, high = int(sizes.sum()), float(lows.min()), float(highs.max())
+    sizes, lows, highs, means, deviations = zip(*pieces, strict=True)
+    n_filled, low, high = sum(sizes), float(min(lows)), float(max(highs))
     if low == high:
         return Moments(n_filled, n_missing, low, high, low, 1.0)
-    shares = sizes / n_filled
-    center = float(shares @ means)
-    scale = math.hypot(*(np.sqrt(shares) * np.hypot(deviations, means - center)))
+    shares = [size / n_filled for size in sizes]
+    center = math.fsum(map(operator.mul, shares, means))
+    parts = zip(shares, deviations, means, strict=True)
+    scale = math.hypot(*(share**0.5 * math.hypot(sd, mean - center) for share, sd, mean in parts))
     return Moments(n_filled, n_missing, low, high, center, scale or high - low)
 
 

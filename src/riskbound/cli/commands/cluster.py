@@ -20,7 +20,7 @@ def connect(address: str | None) -> Iterator[Any]:
         raise ValueError("--scheduler needs an address, such as tcp://127.0.0.1:8786.")
     distributed = import_extra("distributed", extra="dask", feature="--scheduler")
     try:
-        client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT)
     except (OSError, ValueError) as error:
         raise ValueError(f"No Dask scheduler answers at --scheduler {address}: {error}") from None
     with client:

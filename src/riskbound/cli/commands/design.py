@@ -61,10 +61,10 @@ class Design:
             yield pieces
 
     def _block(self, columns: Any, pieces: list[_Piece]) -> tuple[Any, ...]:
-        def joined(column: Any) -> Column:
+        def gathered(column: Any) -> Column:
             return np.concatenate([column[index][rows] for index, rows in pieces])
 
-        y = joined(self._y)
+        y = gathered(self._y)
         X: Any
         if self._is_sparse:
             encoded = [self._sparse(columns(index), rows) for index, rows in pieces]
@@ -79,7 +79,7 @@ class Design:
 
             list(in_parallel(write, range(len(pieces))))
         advance(pieces[-1][0] / len(self._y))
-        return X, y, {name: joined(codes) for name, codes in self._codes.items()} or None
+        return X, y, {name: gathered(codes) for name, codes in self._codes.items()} or None
 
     def _sparse(self, columns: tuple[Column, ...], rows: slice) -> Any:
         matrices = []

@@ -8,7 +8,7 @@ import numpy as np
 from riskbound.cli.chunks import Chunked, Selection, each
 from riskbound.cli.models.encoding import holds_numbers
 from riskbound.cli.models.features import Category, Column, Date, Feature, place_in_cycle
-from riskbound.cli.tables.labels import Labels
+from riskbound.cli.tables.labels import MOST_COUNTED, Labels
 from riskbound.cli.wording import note, one_line
 
 from .holdout import draw_sample
@@ -43,7 +43,8 @@ def feature_columns(held_out: HeldOut, features: Sequence[Feature]) -> dict[str,
     for feature in features:
         name = table.find(feature.name, "the model")
         if isinstance(feature, Category):
-            columns[one_line(name)] = _shown(table.labels(name))
+            if len(table.labels(name).keys) <= MOST_COUNTED:
+                columns[one_line(name)] = _shown(table.labels(name))
         elif isinstance(feature, Date):
             for part in ("year", *feature.cycles):
                 columns[f"{part} of {one_line(name)}"] = each(
@@ -71,7 +72,7 @@ def other_columns(held_out: HeldOut, left_out: Collection[str]) -> dict[str, Chu
 
 
 def _shown(labels: Labels) -> Chunked[Column]:
-    """Return each row's label, or None where it is missing or not among the known `keys`."""
+    """Return each row's label, or None where it is missing."""
     names = np.array([*map(one_line, labels.spellings), None], dtype=object)
     return each(names.take, labels.positions_in(labels.keys))
 

@@ -29,6 +29,8 @@ _FOLDS = 5
 _WHOLE, _BLOCK, _BLOCKS_IN_MEMORY = 2**29 + 2**25, 2**24, 2**27
 _TUNED = 2**26
 _FEWEST_TUNED = 10_000
+# Rows of a sample outside its commonest class, below which tuning would follow noise.
+_FEWEST_RARE = 10 * _FOLDS
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,8 @@ def train(problem: Problem, options: FitOptions, progress: Progress, client: Any
     if fits["robust"].status == "collapsed":
         raise ValueError(_describe_collapse(radius, fits["robust"].collapse_radius, options))
     for fit in fits.values():
-        if fault := describe_failure(
-            fit, loss=criterion.name, tol=TOL, alpha="--alpha", max_iter=None
-        ):
+        fault = describe_failure(fit, loss=criterion.name, tol=TOL, alpha="--alpha", max_iter=None)
+        if fault is not None:
             note(f"{fault} The certificate still holds.")
 
     size = {"share": ambiguity.share} if isinstance(ambiguity, CVaR) else {"radius": radius}
@@ -89,6 +90,11 @@ def _tune(
     rows = draw_sample(train, by_unit, most) or draw_sample(train, None, most)
     assert rows is not None
     X, y, _ = Design(problem, rows).blocks(math.inf)[0]()
+    if rows is not train and criterion.n_classes and len(y) - np.bincount(y).max() < _FEWEST_RARE:
+        raise ValueError(
+            f"--tune works on a random {len(rows):,} of so many rows, and nearly all of those are "
+            "of one class. Give --radius or --cvar-share instead."
+        )
     units = None if by_unit is None else rows.gather(by_unit.codes)
     size = len(y) if units is None else len(np.unique(units))
     given: dict[str, Any] = {

@@ -53,7 +53,9 @@ def find_header(lines: list[bytes], wanted: Collection[str]) -> Header:
         # A title fills one cell, and may happen to be a column's name.
         return named, min(filled, 2), -header.line, len(header.names)
 
-    return max(candidates, key=merit)
+    # A first line that names all that is wanted cannot be bettered, and long rows are slow to rate.
+    first = max((header for header in candidates if header.line == 1), key=merit)
+    return first if merit(first)[:2] == (len(keys), 2) else max(candidates, key=merit)
 
 
 @dataclass(frozen=True)

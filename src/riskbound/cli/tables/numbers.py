@@ -66,6 +66,8 @@ def plain_numbers(sample: pl.Series, marks: set[Decimal]) -> PlainNumbers | None
     """Say how to parse a column that starts with `sample`, if no cell so parsed can mislead."""
     dtype = pl.Float64 if marks == {"point"} else pl.Int64
     values = sample.cast(dtype, strict=False)
+    if values.count() == sample.count() > 0:
+        return PlainNumbers(dtype, None)
     others = sample.filter(values.is_null()).drop_nulls().unique()
     if not values.count() or len(others) > 1 or (len(others) and without_missing(others).count()):
         return None
