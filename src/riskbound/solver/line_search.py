@@ -55,6 +55,8 @@ def search_line(
     length = min(length, longest)
     for _ in range(_MAX_TRIALS):
         point = move(length)
+        if _fell_like_a_parabola(objective, line, point, length, flat, rounding):
+            return point, length
         slope = objective.slope(point, line.step, line.step_scores) + chord
         lower = point.value <= line.value + rounding
         if lower and (abs(slope) <= -flat * line.slope or (length == longest and slope < 0)):
@@ -71,6 +73,16 @@ def search_line(
             part = min(max(_interpolate(short, long, rounding), 1e-3), 0.9 if lower else 0.6)
             length = short.length + (long.length - short.length) * part
     return (move(short.length), short.length) if short.length else None
+
+
+def _fell_like_a_parabola(
+    objective: Objective, line: Line, point: Point, length: float, flat: float, rounding: float
+) -> bool:
+    """Say whether the value alone shows, on a smooth line, that the slope is flat enough."""
+    expected = length * line.slope / 2
+    if -expected < 100 * rounding or objective.is_near_kinks(point):
+        return False
+    return abs(point.value - line.value - expected) < -0.5 * flat * expected
 
 
 def _moved(scores: Floats, step_scores: Floats, length: float) -> Floats:

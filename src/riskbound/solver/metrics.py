@@ -75,12 +75,15 @@ def conjugate_gradients(
 
 
 class QuasiNewton:
-    """Steps from an inverse Hessian, corrected by the curvature met since (L-BFGS)."""
+    """Steps from an inverse Hessian, corrected by the curvature met since (L-BFGS).
+
+    With `rescale`, the inverse is taken to have the right shape but not the right size.
+    """
 
     _MEMORY = 12
 
-    def __init__(self, inverse: Operator) -> None:
-        self._inverse = inverse
+    def __init__(self, inverse: Operator, *, rescale: bool = False) -> None:
+        self._inverse, self._rescale, self._size = inverse, rescale, 1.0
         self._pairs: list[tuple[Floats, Floats, float]] = []
 
     def learn(self, step: Floats, gradient_change: Floats) -> None:
@@ -88,6 +91,9 @@ class QuasiNewton:
         curvature = float(np.vdot(step, gradient_change))
         if curvature > 0:
             self._pairs = [*self._pairs[1 - self._MEMORY :], (step, gradient_change, curvature)]
+            if self._rescale:
+                expected = float(np.vdot(gradient_change, self._inverse(gradient_change)))
+                self._size = curvature / expected if expected > 0 else self._size
 
     def step(self, params: Floats, gradient: Floats) -> Floats:
         """Return the step to the model's minimum."""
@@ -96,6 +102,7 @@ class QuasiNewton:
             lengths.append(float(np.vdot(step, left)) / curvature)
             left -= lengths[-1] * change
         result = self._inverse(left)
+        result *= self._size
         for step, change, curvature in self._pairs:
             result += (lengths.pop() - float(np.vdot(change, result)) / curvature) * step
         return result

@@ -114,7 +114,7 @@ class Newton:
         """Return a cheap stepper for the plain risk at zero."""
         self.has_matrix = self._is_worth_forming()
         if self.has_matrix:
-            return QuasiNewton(self._shared(plain, zero))
+            return QuasiNewton(self._shared(plain, zero), rescale=True)
         diagonal = Diagonal(plain, row_curvatures(plain, zero))
         return self._by_products(plain, zero, diagonal.inverse(), 0.2)
 

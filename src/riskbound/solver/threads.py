@@ -24,19 +24,24 @@ class _SharedLimit:
 
     def __init__(self) -> None:
         self._lock, self._holders = threading.Lock(), 0
-        self._limiter: Any = None
+        self._lowered: list[tuple[Any, int]] = []
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._holders:
-                self._limiter = _controller().limit(limits=1, user_api="blas")
+                # `limit` would first describe every library, in a twentieth of a small fit's time.
+                counts = ((library, library.num_threads) for library in _blas_libraries())
+                self._lowered = [(library, count) for library, count in counts if count != 1]
+                for library, _ in self._lowered:
+                    library.set_num_threads(1)
             self._holders += 1
 
     def __exit__(self, *error: object) -> None:
         with self._lock:
             self._holders -= 1
             if not self._holders:
-                self._limiter.restore_original_limits()
+                for library, count in self._lowered:
+                    library.set_num_threads(count)
 
 
 _ONE_THREAD = _SharedLimit()
@@ -56,5 +61,5 @@ def suitable_threads(data: Blocks) -> Iterator[None]:
 
 
 @cache
-def _controller() -> Any:
-    return ThreadpoolController()
+def _blas_libraries() -> Any:
+    return ThreadpoolController().select(user_api="blas").lib_controllers

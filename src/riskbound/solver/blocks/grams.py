@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from riskbound.solver.pairs import pair_indices, pair_products
 
 # Shorter rows leave vector units idle, so such blocks are best held column by column.
-NARROW = 24
+NARROW = 16
 # BLAS multiplies matrices where they lie, without packing them, up to about this many products.
 _SMALL_PRODUCT = 900_000
 _CELLS_AT_ONCE = 2**18
