@@ -34,7 +34,7 @@ def test_sums_match_plain_arithmetic(store, offset, density):
         for count in (1, 2):
             expected = np.stack([part.T * line @ part for line in lines[:count]])
 
-            def weigh(block, count=count):
+            def weigh(_, block, count=count):
                 return weights[:count, block], weights[count:, block]
 
             grams, sums = data.second_moments(weigh, rows)

@@ -9,9 +9,8 @@ from riskbound.checks import Floats
 from riskbound.solver import Fit, Objective, Penalty, fit_linear
 from riskbound.solver.fit import as_model, as_params
 from riskbound.solver.minimise import Start
-from riskbound.solver.newton import Stepper
 from riskbound.solver.smoothing import first_smoothing
-from riskbound.solver.steering import Steering
+from riskbound.solver.steering import Inheritance, Steering
 
 _MOST_POINTS = 6
 # A fit that takes more steps shows that its Hessian has gone stale.
@@ -27,7 +26,7 @@ class Continuation:
     def __init__(self, *, classify: bool, tol: float, max_iter: int) -> None:
         self._classify, self._tol, self._max_iter = classify, tol, max_iter
         self._solutions: dict[float, Floats] = {}
-        self._hessian: tuple[Penalty, Stepper] | None = None
+        self._hessian: tuple[Penalty, Inheritance] | None = None
         self._miss = math.inf  # how far the last start was off, in units of loss
 
     def solve(self, objective: Objective, position: float) -> Fit:
@@ -62,8 +61,8 @@ class Continuation:
             elif fit.status == "converged" and steering.next_params is not None:
                 # Extrapolation magnifies errors, and the step that was not needed cuts them.
                 solution = as_model(objective, steering.next_params)
-            if fit.n_iter <= _FEW_STEPS and (stepper := steering.reusable()):
-                self._hessian = objective.penalty, stepper
+            if fit.n_iter <= _FEW_STEPS and (inheritance := steering.reusable()):
+                self._hessian = objective.penalty, inheritance
         self._solutions[position] = np.column_stack(solution)
         return fit
 

@@ -94,7 +94,7 @@ class Folds:
             )
         rows = np.concatenate([fold.test for fold in self._folds])
         repeats = np.full(objective.data.n_rows, objective.sample.size, dtype=np.float64)
-        repeats *= objective.sample.shares_of(slice(None))
+        repeats *= objective.sample.all_shares
         scored = np.flatnonzero(np.bincount(rows))
         self.size = max(float(repeats[scored].sum()), scored.size)
         weighted = objective.sample.shares is not None
@@ -108,7 +108,7 @@ class Folds:
 
     def losses(self, vary: Callable[[Objective], Objective], position: float) -> Floats | None:
         """Return the held-out losses of the setting that `vary` makes, or None if it collapses."""
-        parts = []
+        pooled = []
         for fold in self._folds:
             training, held_out = fold.objectives()
             fit = fold.fits.solve(vary(training), position)
@@ -117,8 +117,8 @@ class Folds:
                 return None
             if fit.status != "converged":
                 self.failure = fit
-            parts.append(row_losses(held_out, fit))
-        return np.concatenate(parts)
+            pooled.append(row_losses(held_out, fit))
+        return np.concatenate(pooled)
 
     def branch(self, at: float, position: float) -> None:
         """Turn to another coordinate, in which the setting `at` lies at `position`."""
@@ -130,7 +130,7 @@ class Folds:
         n_units = max(float(self._copies.sum()), self._copies.size)
         if n_units < 2:
             return math.inf
-        deviations = (values - self.sample.mean(values)) * self.sample.shares_of(slice(None))
+        deviations = (values - self.sample.mean(values)) * self.sample.all_shares
         sums = np.bincount(self._units, deviations)
         return math.sqrt(float(sums @ (sums / self._copies)) * n_units / (n_units - 1))
 

@@ -18,7 +18,7 @@ def shortest_optimum(objective: Objective, outcome: Outcome, goal: Goal) -> Outc
 
     def own_gram() -> Floats:
         shares = np.broadcast_to(sample.all_shares, (1, targets.shape[-1]))
-        return np.asarray(data.second_moments(lambda rows: (shares[:, rows], None))[0][0])
+        return np.asarray(data.second_moments(lambda rows, _: (shares[:, rows], None))[0][0])
 
     gram = objective.parts.total(own_gram)
     means = None

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from .hessian import MOST_COPIES
 from .objective import Objective
+from .sampling import MOST_COPIES
 
 
 class Costs(NamedTuple):

@@ -10,7 +10,7 @@ of the gradient.
 """
 
 import math
-from typing import TypeAlias, cast
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 
@@ -19,34 +19,30 @@ from riskbound.parts import Parts
 
 from .losses import Loss, Targets
 from .metrics import Cholesky
-from .newton import Newton
 from .objective import Objective, Point
 from .pairs import pair_indices
 
 _Arrays: TypeAlias = tuple[Floats, Targets, Floats, Floats]
 
 
-def lower_bound(
-    objective: Objective,
-    point: Point,
-    gradient: Floats,
-    n_rows: int,
-    newton: Newton | None = None,
-) -> float:
-    """Return a number that is at most the optimum, up to rounding.
+class Turn(NamedTuple):
+    """Whose tangents turn (None is every row's), and the step that they follow, if any.
 
-    The tangents of about `n_rows` rows are turned. With `newton`, they follow a Newton step.
+    A row follows it by its own curvature, times its `copies`. Or, if `curvatures` are given, its
+    weighted slope follows it by those.
     """
+
+    rows: Indices | None = None
+    step: Floats | None = None
+    copies: Floats | None = None
+    curvatures: Floats | None = None
+
+
+def lower_bound(objective: Objective, point: Point, gradient: Floats, turn: Turn) -> float:
+    """Return a number that is at most the optimum, up to rounding, whatever the `turn`."""
     parts, penalty, data, worst = objective.parts, objective.penalty, objective.data, point.worst
     loss, allowed = point.loss, objective.loss.allowed_slopes
-    drawn = step = None
-    if newton is not None:
-        # On a kink the weights follow the step too. Elsewhere they stay, and add no curvature.
-        model = point if worst.slack else point._replace(worst=worst._replace(gain=0.0))
-        step, drawn = newton.exact_step(model, gradient, n_rows)
-    rows = None if drawn is None else drawn.rows
-    if newton is None and n_rows < data.n_rows:
-        rows = data.draw_evenly(n_rows)
+    rows, step, copies, curvatures = turn
     chosen = point.scores, objective.targets, worst.weights, point.slopes
     if rows is not None:
         chosen = parts.several(4, lambda: _on_rows(chosen, rows))
@@ -54,25 +50,27 @@ def lower_bound(
     slopes, before = first_slopes, parts.each(lambda: weights * first_slopes)
 
     if step is not None:
-        change = parts.each(
-            lambda: data.scores(step, rows) * (1 if drawn is None else drawn.copies)
-        )
+        change = parts.each(lambda: data.scores(step, rows) * (1 if copies is None else copies))
         if worst.slack:
             losses = parts.each(lambda: loss.evaluate(scores, targets)[0])
             rises = parts.each(lambda: np.einsum("ki,ki->i", slopes, change))
             weights = objective.ambiguity.nudge(
                 worst, losses, rises, objective.sample, point.smoothing.of_set
             )
-        slopes = parts.each(
-            lambda: allowed(slopes + loss.curvature_times(scores, targets, change), targets)
-        )
+
+        def follow() -> Floats:
+            if curvatures is None:
+                return allowed(slopes + loss.curvature_times(scores, targets, change), targets)
+            return allowed(slopes + change * (curvatures / (weights + 1e-100)), targets)
+
+        slopes = parts.each(follow)
     pull = penalty.without_ridge(point.params, gradient)
     if data.centre is not None:
         left = pull[:, -1]
         if step is not None:
             left = left + parts.total(lambda: (weights * slopes - before).sum(axis=1))
-        turn = _level(parts, loss, scores, targets, weights, left)
-        slopes = parts.each(lambda: allowed(slopes + turn, targets))
+        shift = _level(parts, loss, scores, targets, weights, left)
+        slopes = parts.each(lambda: allowed(slopes + shift, targets))
     moved, sizes, total_weight = parts.total(
         lambda: (
             data.sum_rows(weights * slopes - before, rows),

@@ -5,9 +5,7 @@ With p the worst-case weights and g a row's gradient, it is Σ p·(the row's Hes
 set of groups, g is a group's mean gradient.
 """
 
-import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,25 +14,9 @@ from riskbound.ambiguity.sample import Rows
 from riskbound.checks import Floats, Indices
 from riskbound.parts import WHOLE
 
-from .blocks import N_TICKETS
 from .objective import Objective, Point
 from .pairs import pair_indices, pair_products
-
-# Every row is drawn with at least one chance in this many, so that a sample overstates the
-# curvature in no direction by a larger factor.
-MOST_COPIES = 16
-
-
-class RowSample(NamedTuple):
-    """Drawn rows, ascending, and how many rows each stands for."""
-
-    rows: Indices
-    copies: Floats
-
-    def copies_of(self, block: Rows) -> Floats:
-        """Return the copies of a run of the drawn rows."""
-        assert not isinstance(block, slice)
-        return self.copies[self.rows.searchsorted(block[:1]).sum() :][: block.size]
+from .sampling import RowSample
 
 
 def row_curvatures(objective: Objective, point: Point) -> Floats:
@@ -53,45 +35,18 @@ def _row_curvatures(objective: Objective, point: Point) -> Floats:
     return curvatures
 
 
-def draw_rows(objective: Objective, point: Point, n_rows: int) -> RowSample | None:
-    """Draw about `n_rows` rows in proportion to their curvature. None stands for all rows."""
-    return _draw(objective, point, n_rows) if n_rows < objective.data.n_rows else None
-
-
-def thin_rows(objective: Objective, point: Point) -> RowSample | None:
-    """Keep every row but those of little curvature, which are sampled, if those are many."""
-    n_rows = objective.data.n_rows
-    return _draw(objective, point, 2 * n_rows, most=0.75 * n_rows)
-
-
-def _draw(
-    objective: Objective, point: Point, n_rows: int, most: float = math.inf
-) -> RowSample | None:
-    parts, data = objective.parts, objective.data
-
-    def scaled(chances: Floats, least: float) -> Floats:
-        factor = n_rows / (parts.total(lambda: chances.sum()) + 1e-300)
-        return parts.each(lambda: np.clip(np.multiply(chances, factor, chances), least, 1, chances))
-
-    chances = row_curvatures(objective, point)
-    # Near kinks a few rows hold most of the curvature; they must not use up the sample.
-    for _ in range(3 * objective.is_near_kinks(point)):
-        chances = scaled(chances, 0)
-    chances = scaled(chances, 1 / MOST_COPIES)
-
-    def draw() -> tuple[Indices, Floats]:
-        chances[data.wild_rows] = 1
-        rows = np.flatnonzero(data.tickets < chances * N_TICKETS)
-        return rows, 1 / chances[rows]
-
-    drawn = RowSample(*parts.several(2, draw))
-    return drawn if 0 < parts.total(lambda: drawn.rows.size) < most else None
-
-
 def full_hessian(
     objective: Objective, point: Point, drawn: RowSample | None, precise: bool
 ) -> Floats:
     """Return the Hessian in the flattened parameters."""
+    hessian, of_set = split_hessian(objective, point, drawn, precise)
+    return hessian if of_set is None else np.add(hessian, of_set, out=hessian)
+
+
+def split_hessian(
+    objective: Objective, point: Point, drawn: RowSample | None, precise: bool
+) -> tuple[Floats, Floats | None]:
+    """Return the Hessian's sum over rows, with the ridge, and what the set adds to that."""
     n_scores, n_columns = objective.shape
     first, second = pair_indices(n_scores)
     grams, sums, held_gram = objective.parts.total(
@@ -104,18 +59,17 @@ def full_hessian(
         tiles = np.empty((n_scores, n_columns, n_scores, n_columns))
         tiles[first, :, second] = tiles[second, :, first] = grams
         hessian = tiles.reshape(n_scores * n_columns, -1)
-    diagonal = np.einsum("ii->i", hessian)
+    diagonal, of_set = np.einsum("ii->i", hessian), None
     if held_gram is not None:
         cross = sums[len(grams) :].reshape(-1, len(hessian))
-        noise = diagonal * (1e-15 if precise else 1e-7)
-        hessian -= cross.T @ _explain(held_gram, cross)
+        of_set = -cross.T @ _explain(held_gram, cross)
         # What is left of a difference cannot be trusted below the rounding of its terms.
-        diagonal += noise
+        diagonal *= 1 + (1e-15 if precise else 1e-7)
     elif point.worst.gain:
         # A constant column's mean gradients are rounding errors, which must not pass for curvature.
-        hessian += _between_groups(objective, point, diagonal > 0)
+        of_set = _between_groups(objective, point, diagonal > 0)
     objective.penalty.coef(diagonal.reshape(n_scores, n_columns))[...] += objective.penalty.ridge
-    return hessian
+    return hessian, of_set
 
 
 def _hessian_terms(
@@ -125,9 +79,13 @@ def _hessian_terms(
     n_scores = objective.loss.n_scores
     held_grams = []
 
-    def weigh(block: Rows) -> tuple[Floats, Floats | None]:
+    def weigh(place: slice, block: Rows) -> tuple[Floats, Floats | None]:
         pairs = point.loss.curvature_pairs(point.scores[:, block], objective.targets[..., block])
-        cross, copies, weights = None, drawn and drawn.copies_of(block), point.loss_weights[block]
+        cross, copies, weights = (
+            None,
+            None if drawn is None else drawn.copies[place],
+            point.loss_weights[block],
+        )
         pairs *= weights if copies is None else weights * copies
         if _rows_are_stiff(objective, point):
             stiffness, held = objective.ambiguity.curvature(point.worst, objective.sample, block)
@@ -146,24 +104,19 @@ def _hessian_terms(
 
 
 def shared_hessian(
-    objective: Objective, point: Point, drawn: RowSample | None, precise: bool
+    objective: Objective, rows: Indices | None, curvatures: Floats, precise: bool
 ) -> Floats:
-    """Return one matrix that stands in for the Hessian in every score.
+    """Return the Gram matrix of some rows, weighted by their `curvatures`, plus the ridge.
 
-    It is exact for the plain risk at zero.
+    It stands in for the Hessian in every score, and is exact for the plain risk at zero.
     """
-
-    def own_gram() -> Floats:
-        curvatures = row_curvatures(objective, point)
-        if drawn is not None:
-            curvatures[drawn.rows] *= drawn.copies
-        grams, _ = objective.data.second_moments(
-            lambda block: (curvatures[None, block], None), drawn and drawn.rows, precise=precise
-        )
-        return np.asarray(grams[0])
-
-    gram = objective.parts.total(own_gram)
-    np.einsum("ii->i", gram)[: objective.data.n_features] += objective.penalty.ridge
+    data = objective.data
+    gram: Floats = data.parts.total(
+        lambda: data.second_moments(
+            lambda place, _: (curvatures[None, place], None), rows, precise=precise
+        )[0][0]
+    )
+    np.einsum("ii->i", gram)[: data.n_features] += objective.penalty.ridge
     return gram
 
 

@@ -134,7 +134,7 @@ def _polish(
 ) -> Point:
     """Take a last step: for its exact zeros, or to double the correct digits at no cost."""
     costs, size = steering.newton.costs, point.params.size
-    tiny = costs.n_rows <= 500 and size <= 200 and costs.n_rows * size**2 < 6e5
+    tiny = costs.n_rows <= 800 and size <= 200 and costs.n_rows * size**2 < 1.2e6
     if tiny and not objective.is_near_kinks(point):
         step = step if steering.is_fresh else steering.newton_step(point, gradient)
     elif not objective.penalty.makes_zeros:

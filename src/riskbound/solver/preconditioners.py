@@ -19,7 +19,9 @@ class Diagonal:
     def __init__(self, objective: Objective, curvatures: Floats) -> None:
         data = objective.data
         squares, sums = data.parts.total(
-            lambda: data.second_moments(lambda rows: (curvatures[None, rows], None), diagonal=True)
+            lambda: data.second_moments(
+                lambda rows, _: (curvatures[None, rows], None), diagonal=True
+            )
         )
         width = objective.data.n_features
         self.spreads, self.means, self.total = squares[0, :width], None, 0.0

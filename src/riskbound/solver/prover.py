@@ -1,12 +1,13 @@
 """Decide when to seek a dual bound, and of which kind."""
 
 import math
+from collections.abc import Iterator
 
 from riskbound.checks import Floats
 
-from .duality import lower_bound
-from .hessian import MOST_COPIES
+from .duality import Turn, lower_bound
 from .objective import Objective, Point
+from .sampling import MOST_COPIES
 from .steering import Steering
 
 _PATIENCE = 5
@@ -29,6 +30,8 @@ class Prover:
         self.bound = 0.0
         self.gave_up = not needed or objective.penalty.is_absent
         self._caution = 1.0  # how much smaller than the allowed gap a promise must be
+        self._expected = math.inf  # what the best proof at hand would lose
+        self._staleness = 1.15  # how much more an old Hessian's turn loses than a new one's
         self._may_sample = objective.penalty.is_smooth
         self._least_promise, self._idle_steps = math.inf, 0
 
@@ -38,39 +41,51 @@ class Prover:
 
     def attempt(self, point: Point, gradient: Floats, needed: float, room: float) -> None:
         """Try for a bound of `needed`, which is `room` under the height of the tangents."""
-        objective, steering = self._objective, self._steering
-        penalty, newton, promise = objective.penalty, steering.newton, steering.promise
+        steering, penalty, promise = self._steering, self._objective.penalty, self._steering.promise
         fall, scale = penalty.fall(point.params, penalty.without_ridge(point.params, gradient))
-        expected = fall + (1 - scale) ** 2 * point.value + promise / 2
-        n_rows, near_kinks = newton.costs.n_rows, objective.is_near_kinks(point)
-        if expected <= room:
+        self._expected = fall + (1 - scale) ** 2 * point.value + promise / 2
+        for turn in self._turns(point, gradient, room):
+            self.bound = max(self.bound, lower_bound(self._objective, point, gradient, turn))
+            if self.bound >= needed:
+                return
+        missed = self._expected if self._expected > room else 30 * room
+        self._caution = max(self._caution, missed / promise)
+        idle = self._idle_steps + steering.is_fresh
+        self._idle_steps = 0 if promise < self._least_promise / 2 else idle
+        self._least_promise = min(self._least_promise, promise)
+        self.gave_up = self._idle_steps >= _PATIENCE or promise < 1e-30 * point.value
+
+    def _turns(self, point: Point, gradient: Floats, room: float) -> Iterator[Turn]:
+        """Yield the turns that are expected to lose less than `room`, the cheapest first."""
+        objective, steering = self._objective, self._steering
+        newton, promise, n_rows = steering.newton, steering.promise, objective.data.n_rows
+        near_kinks = objective.is_near_kinks(point)
+        if self._expected <= room:
             # The fewer rows are turned to level the intercept, the further each must go.
-            few = max(
-                int(n_rows * min(4 * promise / (room - expected + 1e-300), 1)), _FEWEST_TURNED
-            )
-            may_sample = self._may_sample and not near_kinks and few < n_rows / 8
-            for n_turned in [few] * may_sample + [n_rows]:
-                self.bound = max(self.bound, lower_bound(objective, point, gradient, n_turned))
-                if self.bound >= needed:
-                    break
-        if self.bound >= needed:
-            return
+            share = 4 * promise / max(room - self._expected, 4 * promise)
+            few = max(int(share * n_rows), _FEWEST_TURNED)
+            if self._may_sample and not near_kinks and few < n_rows / 8:
+                yield Turn(objective.data.draw_evenly(few))
+            yield Turn()
+
+        steps_saved = math.log(max(self._expected / room, 1)) / max(steering.rate, 0.1)
+        gram = newton.gram
+        if gram and not near_kinks and (gram.copies > 2 or steps_saved > 0.5):
+            self._expected = min(self._expected, self._staleness * promise * gram.copies / 2)
+            if self._expected <= room:
+                yield Turn(gram.rows, gram.inverse(-gradient), curvatures=gram.curvatures)
+                self._staleness *= 8
+            if self._staleness < 100 and self._expected < room * math.exp(steering.rate):
+                return  # One more step is cheaper than a Hessian.
 
         # Following a Newton step costs a Hessian. On kinks nothing else overcomes rounding.
         if self._may_sample and newton.has_matrix and not point.worst.slack:
             n_rows = newton.costs.rows_to_draw((20 if near_kinks else 5) * point.params.size)
-        steps_saved = math.ceil(math.log(max(expected / room, 1)) / max(steering.rate, 0.1))
-        cheaper = newton.has_matrix and 1.3 * newton.renewal_cost(n_rows) < steps_saved
-        if cheaper or near_kinks or not penalty.is_smooth:
-            expected = promise * min(newton.costs.n_rows / n_rows, MOST_COPIES) / 2
-            if expected <= room:
-                bound = lower_bound(objective, point, gradient, n_rows, newton)
-                self.bound, self._may_sample = max(self.bound, bound), False
-        if self.bound < needed:
-            self._caution = max(
-                self._caution, (expected if expected > room else 30 * room) / promise
-            )
-            idle = self._idle_steps + steering.is_fresh
-            self._idle_steps = 0 if promise < self._least_promise / 2 else idle
-            self._least_promise = min(self._least_promise, promise)
-            self.gave_up = self._idle_steps >= _PATIENCE or promise < 1e-30 * point.value
+        cheaper = newton.has_matrix and 1.3 * newton.renewal_cost(n_rows) < math.ceil(steps_saved)
+        if cheaper or near_kinks or not objective.penalty.is_smooth:
+            self._expected = promise * min(newton.costs.n_rows / n_rows, MOST_COPIES) / 2
+            if self._expected <= room:
+                self._may_sample = False
+                # On a kink the weights follow the step too. Elsewhere they add no curvature.
+                still = point.worst if point.worst.slack else point.worst._replace(gain=0.0)
+                yield newton.exact_turn(point._replace(worst=still), gradient, n_rows)

@@ -7,7 +7,8 @@ import numpy as np
 from riskbound.checks import Floats, Indices
 
 from .costs import estimate_costs
-from .hessian import RowSample, draw_rows, full_hessian, hessian_product, row_curvatures
+from .duality import Turn
+from .hessian import full_hessian, hessian_product, row_curvatures
 from .lasso_model import MatrixModel, Model, ProductModel, minimise_model
 from .newton import LARGEST_MATRIX, ROWS_PER_PARAMETER, Newton, Stepper
 from .norm_limit import step_within_limit
@@ -37,11 +38,9 @@ class ProximalNewton(Newton):
     def first_stepper(self, plain: Objective, zero: Point, gradient: Floats) -> Stepper:
         return self._build(plain, zero, gradient, 0.2, self.n_rows)
 
-    def exact_step(
-        self, point: Point, gradient: Floats, n_rows: int
-    ) -> tuple[Floats, RowSample | None]:
+    def exact_turn(self, point: Point, gradient: Floats, n_rows: int) -> Turn:
         stepper = self._build(self._objective, point, gradient, 1e-3, self.costs.n_rows)
-        return stepper.step(point.params, gradient), None
+        return Turn(step=stepper.step(point.params, gradient))
 
     def _build(
         self, objective: Objective, point: Point, gradient: Floats, accuracy: float, n_rows: int
@@ -63,7 +62,7 @@ class ProximalNewton(Newton):
         self._cost = costs.hessian(n_rows) / (self.costs.step + 2 * costs.factor)
         model: Model
         if self.has_matrix:
-            drawn = draw_rows(objective, point, n_rows)
+            drawn = self._draw(objective, point, n_rows)
             model = MatrixModel(full_hessian(objective, point, drawn, True))
         else:
             times = hessian_product(objective, point)

@@ -1,13 +1,14 @@
 """Choose each step's direction, and decide when a new Hessian is worth its cost."""
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 
 from riskbound.checks import Floats
 
 from .kinks import SignEstimates
-from .newton import Newton, Stepper
+from .newton import Gram, Newton, Stepper
 from .objective import Objective, Point
 from .proximal import ProximalNewton
 
@@ -17,19 +18,23 @@ _NEAR = 1e-3
 # More Newton steps than this at one smoothing mean that sampled Hessians miss rows that matter.
 _STEPS_A_STAGE = 5
 
+Inheritance: TypeAlias = tuple[Stepper, Gram | None]
+
 
 class Steering:
     """Quasi-Newton steps on top of a Hessian that is renewed only when progress slows.
 
-    A step's *promise* is the fall in the objective that its slope predicts. `stepper` is the
-    Hessian of a nearby problem, to set out with.
+    A step's *promise* is the fall in the objective that its slope predicts. `inherited` is the
+    Hessian of a nearby problem on the same rows, to set out with.
     """
 
-    def __init__(self, objective: Objective, stepper: Stepper | None = None) -> None:
+    def __init__(self, objective: Objective, inherited: Inheritance | None = None) -> None:
         self._objective = objective
         self.newton = (Newton if objective.penalty.is_smooth else ProximalNewton)(objective)
         self._signs = SignEstimates(objective)
-        self._stepper = stepper
+        self._stepper: Stepper | None = None
+        if inherited is not None:
+            self._stepper, self.newton.gram = inherited
         self._last: tuple[Floats, Floats] | None = None
         self._promises: list[float] = []
         self._left = 1.0  # the last promise, as a share of the objective
@@ -103,10 +108,10 @@ class Steering:
         assert self._stepper is not None
         return self._stepper.step(params, gradient)
 
-    def reusable(self) -> Stepper | None:
+    def reusable(self) -> Inheritance | None:
         """Return the last Hessian, if it could serve a nearby problem."""
         formed = self.newton.has_matrix and self._objective.penalty.is_smooth
-        return self._stepper if formed else None
+        return (self._stepper, self.newton.gram) if formed and self._stepper else None
 
     def forget(self) -> None:
         """Drop the Hessian."""

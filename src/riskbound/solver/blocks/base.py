@@ -19,8 +19,9 @@ N_TICKETS = 2**16
 CELLS_IN_CACHE = 65_536
 LARGEST_VALUE = 1e100
 
-# Given some rows, returns their weights in each Gram matrix, and their weights in each sum.
-Weigh: TypeAlias = Callable[[Rows], tuple[Floats, Floats | None]]
+# Given a block's place among the rows asked for, and in the data, returns its rows' weights in
+# each Gram matrix and in each sum.
+Weigh: TypeAlias = Callable[[slice, Rows], tuple[Floats, Floats | None]]
 
 
 class Blocks(ABC):
@@ -125,8 +126,8 @@ class Blocks(ABC):
         grams: Any = np.float64(0)
         sums: Any = np.float64(0)
         totals: Any = np.float64(0)
-        for chosen, block in self._centred_blocks(rows, precise, diagonal, longest):
-            gram_weights, sum_weights = weigh(chosen)
+        for place, chosen, block in self._centred_blocks(rows, precise, diagonal, longest):
+            gram_weights, sum_weights = weigh(place, chosen)
             lines = gram_weights if sum_weights is None else np.vstack([gram_weights, sum_weights])
             totals += lines.sum(axis=1, keepdims=True)
             lines = lines.astype(block.dtype, copy=False)
@@ -213,7 +214,7 @@ class Blocks(ABC):
     @abstractmethod
     def _centred_blocks(
         self, rows: Indices | None, precise: bool, diagonal: bool, longest: int
-    ) -> Iterator[tuple[Rows, Any]]:
+    ) -> Iterator[tuple[slice, Rows, Any]]:
         """Yield blocks, less the centre, for `_grams`. Dense ones have `longest` rows at most."""
 
     @abstractmethod

@@ -74,21 +74,21 @@ class DenseBlocks(Blocks):
 
     def _centred_blocks(
         self, rows: Indices | None, precise: bool, diagonal: bool, longest: int
-    ) -> Iterator[tuple[Rows, Any]]:
+    ) -> Iterator[tuple[slice, Rows, Any]]:
         dtype = np.float64 if precise else np.float32
         fewest, narrow = 16 if diagonal else 1024, self.n_features <= NARROW
         size = min(
             max((2 if narrow else 4) * CELLS_IN_CACHE // self.n_columns, fewest), 16_384, longest
         )
         order: Literal["F", "K"] = "F" if narrow else "K"
-        for _, chosen in self._chunks(rows, size):
+        for place, chosen in self._chunks(rows, size):
             block = self._gather(chosen)
             if self._early_shift is not None:
                 block = block - self._early_shift
             block = block.astype(dtype, order, copy=rows is None and self._early_shift is None)
             if self._late_shift is not None:
                 block -= self._late_shift.astype(dtype)
-            yield chosen, block
+            yield place, chosen, block
 
     def _gather(self, rows: Rows) -> Any:
         X = self._X

@@ -67,15 +67,16 @@ class SparseBlocks(Blocks):
 
     def _centred_blocks(
         self, rows: Indices | None, precise: bool, diagonal: bool, longest: int
-    ) -> Iterator[tuple[Rows, Any]]:
+    ) -> Iterator[tuple[slice, Rows, Any]]:
         if diagonal or self._gram_times[0] < self._gram_times[1]:
-            yield (slice(None), self._X) if rows is None else (rows, self._gather(rows))
+            every = slice(None)
+            yield (every, every, self._X) if rows is None else (every, rows, self._gather(rows))
             return
         dtype = np.float64 if precise else np.float32
-        for _, chosen in self._chunks(
+        for place, chosen in self._chunks(
             rows, min(max(8 * CELLS_IN_CACHE // self.n_columns, 512), longest)
         ):
-            yield chosen, self._gather(chosen).astype(dtype).toarray()
+            yield place, chosen, self._gather(chosen).astype(dtype).toarray()
 
     def _grams(self, block: Any, weights: NDArray[Any], diagonal: bool) -> NDArray[Any]:
         if isinstance(block, np.ndarray):
