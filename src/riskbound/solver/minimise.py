@@ -76,7 +76,7 @@ def minimise(objective: Objective, start: Start, goal: Goal) -> Outcome:
             if not prover.gave_up:
                 prover.attempt(point, gradient, exact - allowed, allowed - slack)
             if prover.gave_up and not (goal.rough or steering.is_fresh):
-                steering.newton.be_careful()
+                steering.newton.matrices.be_careful()
                 step = steering.newton_step(point, gradient)
         gap = slack + margin * steering.promise
         if goal.report is not None:
@@ -100,7 +100,7 @@ def minimise(objective: Objective, start: Start, goal: Goal) -> Outcome:
         found = search_line(objective, line, flat=0.35, rounding=goal.rounding(value))
         if found is None:
             point = objective.at(line.params, line.scores, line.smoothing)
-            if not steering.newton.be_careful() and steering.is_fresh:
+            if not steering.newton.matrices.be_careful() and steering.is_fresh:
                 status = "converged" if gap <= allowed else "stalled"
                 break
             steering.forget()

@@ -69,7 +69,7 @@ class Prover:
             yield Turn()
 
         steps_saved = math.log(max(self._expected / room, 1)) / max(steering.rate, 0.1)
-        gram = newton.gram
+        gram = newton.matrices.gram
         if gram and not near_kinks and (gram.copies > 2 or steps_saved > 0.5):
             self._expected = min(self._expected, self._staleness * promise * gram.copies / 2)
             if self._expected <= room:

@@ -10,7 +10,8 @@ from .costs import estimate_costs
 from .duality import Turn
 from .hessian import full_hessian, hessian_product, row_curvatures
 from .lasso_model import MatrixModel, Model, ProductModel, minimise_model
-from .newton import LARGEST_MATRIX, ROWS_PER_PARAMETER, Newton, Stepper
+from .matrices import ROWS_PER_PARAMETER
+from .newton import LARGEST_MATRIX, Newton, Stepper
 from .norm_limit import step_within_limit
 from .objective import Objective, Point
 from .penalty import Penalty
@@ -33,10 +34,10 @@ class ProximalNewton(Newton):
         return self._cost
 
     def stepper(self, point: Point, gradient: Floats, accuracy: float) -> Stepper:
-        return self._build(self._objective, point, gradient, accuracy, self.n_rows)
+        return self._build(self._objective, point, gradient, accuracy, self.matrices.n_rows)
 
     def first_stepper(self, plain: Objective, zero: Point, gradient: Floats) -> Stepper:
-        return self._build(plain, zero, gradient, 0.2, self.n_rows)
+        return self._build(plain, zero, gradient, 0.2, self.matrices.n_rows)
 
     def exact_turn(self, point: Point, gradient: Floats, n_rows: int) -> Turn:
         stepper = self._build(self._objective, point, gradient, 1e-3, self.costs.n_rows)
@@ -62,7 +63,7 @@ class ProximalNewton(Newton):
         self._cost = costs.hessian(n_rows) / (self.costs.step + 2 * costs.factor)
         model: Model
         if self.has_matrix:
-            drawn = self._draw(objective, point, n_rows)
+            drawn = self.matrices.draw(objective, point, n_rows)
             model = MatrixModel(full_hessian(objective, point, drawn, True))
         else:
             times = hessian_product(objective, point)

@@ -8,7 +8,8 @@ import numpy as np
 from riskbound.checks import Floats
 
 from .kinks import SignEstimates
-from .newton import Gram, Newton, Stepper
+from .matrices import Gram
+from .newton import Newton, Stepper
 from .objective import Objective, Point
 from .proximal import ProximalNewton
 
@@ -34,7 +35,7 @@ class Steering:
         self._signs = SignEstimates(objective)
         self._stepper: Stepper | None = None
         if inherited is not None:
-            self._stepper, self.newton.gram = inherited
+            self._stepper, self.newton.matrices.gram = inherited
         self._last: tuple[Floats, Floats] | None = None
         self._promises: list[float] = []
         self._left = 1.0  # the last promise, as a share of the objective
@@ -80,12 +81,12 @@ class Steering:
                 return step
             if self._formed_at < _FAR:
                 # A Hessian from near the optimum failed, so its sample missed rows that matter.
-                self.newton.use_most_rows()
+                self.newton.matrices.use_most_rows()
         self._steps_on_kinks += changeable
         # Away from kinks, a new Hessian's step overshoots so far only if it missed rare columns.
         shortest = 0.25 if was_fresh and not changeable else 0.01
         if self._steps_on_kinks > _STEPS_A_STAGE or 0 < self.step_length < shortest:
-            self.newton.use_all_rows()
+            self.newton.matrices.use_all_rows()
         return self.newton_step(point, gradient, wanted)
 
     def newton_step(self, point: Point, gradient: Floats, wanted: float = 0.0) -> Floats:
@@ -111,7 +112,7 @@ class Steering:
     def reusable(self) -> Inheritance | None:
         """Return the last Hessian, if it could serve a nearby problem."""
         formed = self.newton.has_matrix and self._objective.penalty.is_smooth
-        return (self._stepper, self.newton.gram) if formed and self._stepper else None
+        return (self._stepper, self.newton.matrices.gram) if formed and self._stepper else None
 
     def forget(self) -> None:
         """Drop the Hessian."""
@@ -119,7 +120,7 @@ class Steering:
 
     def _is_wild(self, promise: float, point: Point) -> bool:
         """Give up sampling if a step promises far more than there is: rare columns were missed."""
-        return promise > 30 * point.value and self.newton.use_all_rows()
+        return promise > 30 * point.value and self.newton.matrices.use_all_rows()
 
     def _step(self, point: Point, gradient: Floats) -> Floats:
         step = self.step_for(point.params, gradient)
@@ -134,7 +135,7 @@ class Steering:
         """Weigh a Hessian's cost, in steps, against those still needed to promise `wanted`."""
         age, newton = len(self._promises) - 1, self.newton
         formed_far = self._formed_at > max(_FAR, 100 * wanted)
-        cost = newton.renewal_cost(newton.n_rows if formed_far else newton.costs.n_rows)
+        cost = newton.renewal_cost(newton.matrices.n_rows if formed_far else newton.costs.n_rows)
         if cost < 3 and not 0.6 < self.step_length < 1.7:
             return True
         if formed_far and self._left > _NEAR and age + 1 > cost / 2:
