@@ -11,7 +11,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import wait
+from distributed import Client, wait
 from sklearn.base import clone
 
 from riskbound import KL, ChiSquare, CVaR, RobustClassifier, RobustRegressor, WorstGroup
@@ -129,6 +129,18 @@ def test_blocks_that_are_made_here_are_shared_among_the_workers(cluster_client):
         return parts.total(lambda: values.sum()), set(parts.gather(os.getpid))
 
     blocks = [lambda k=k: (np.arange(k, 100, 7),) for k in range(7)]
-    total, processes = run_in_parts(job, blocks, client=cluster_client)
+    with Client(cluster_client.scheduler.address, set_as_default=False) as client:
+        total, processes = run_in_parts(job, blocks, client=client)
     assert total == 4950
     assert processes == set(cluster_client.run(os.getpid).values())
+
+
+def test_fits_inside_tasks_that_fill_every_thread(cluster_client):
+    X, y = table(600)
+
+    def fit(radius):
+        return RobustRegressor(ChiSquare(radius)).fit(da.from_array(X, (200, -1)), y).objective_
+
+    futures = cluster_client.map(fit, [0.1, 0.2])
+    expected = [RobustRegressor(ChiSquare(radius)).fit(X, y).objective_ for radius in (0.1, 0.2)]
+    assert [future.result(timeout=120) for future in futures] == pytest.approx(expected, rel=1e-8)

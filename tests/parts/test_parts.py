@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import tracemalloc
 
 import dask.array as da
 import dask.dataframe as dd
@@ -13,6 +14,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import accuracy_score, r2_score
 
 from riskbound import (
     KL,
@@ -129,6 +131,54 @@ def test_a_table_is_made_once_for_all_of_its_columns():
     model = RobustRegressor(alpha=0).fit(frame[["x"]], frame.y)
     assert sorted(made) == [0, 1, 2]
     assert model.coef_ == pytest.approx([2])
+
+
+def shuffled_frame():
+    frame = pd.DataFrame({"x": X[:, 0], "y": y, "key": np.arange(60) % 4})
+    return frame, dd.from_pandas(frame, npartitions=4).shuffle("key", shuffle_method="disk")
+
+
+def test_scores_keep_rows_together_through_a_shuffle():
+    frame, lazy = shuffled_frame()
+    model = RobustRegressor().fit(lazy[["x"]], lazy.y, 2.0)
+    expected = r2_score(frame.y, model.predict(frame[["x"]]), sample_weight=frame.key)
+    assert model.score(lazy[["x"]], lazy.y, lazy.key) == pytest.approx(expected)
+    assert model.score(frame[["x"]], frame.y, frame.key) == pytest.approx(expected)
+    model = RobustClassifier().fit(frame[["x"]], frame.y > 1)
+    expected = accuracy_score(frame.y > 1, model.predict(frame[["x"]]), sample_weight=frame.key)
+    assert model.score(lazy[["x"]], lazy.y > 1, lazy.key) == pytest.approx(expected)
+
+
+def test_columns_from_separate_runs_of_a_shuffle_are_refused():
+    frame, lazy = shuffled_frame()
+    for columns in [(lazy[["x"]].values, lazy.y), (lazy[["x"]], lazy.y.compute())]:
+        with pytest.raises(ValueError, match="same run of a shuffle"):
+            RobustRegressor().fit(*columns)
+    with pytest.raises(ValueError, match="in different orders"):
+        RobustRegressor().fit(dd.from_pandas(frame[["x"]], 1), frame.y[::-1])
+    kept = lazy.persist()
+    expected = RobustRegressor().fit(frame[["x"]], frame.y).objective_
+    assert RobustRegressor().fit(kept[["x"]].values, kept.y).objective_ == pytest.approx(expected)
+
+
+def test_a_map_of_integers_is_predicted_without_a_copy(tmp_path, monkeypatch):
+    monkeypatch.setattr("riskbound.parts.sources._SMALLEST_MAP_IN_PARTS", 0)
+    monkeypatch.setattr("riskbound.parts.sources._MOST_BLOCK_ROWS", 2000)
+    counts = np.random.default_rng(0).integers(9, size=(40_000, 50), dtype=np.int8)
+    np.save(tmp_path / "X.npy", counts)
+    model = RobustRegressor().fit(counts[:500], counts[:500, 0])
+    tracemalloc.start()
+    predicted = model.predict(np.load(tmp_path / "X.npy", mmap_mode="r"))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * counts.nbytes
+    np.testing.assert_allclose(predicted, model.predict(counts))
+
+
+def test_a_crowded_process_puts_values_on_disk():
+    value = np.ones(9000)
+    assert Shelf(1e9).put(value)() is value
+    assert Shelf(1e9, is_crowded=lambda: True).put(value)() is not value
 
 
 FRAME = dd.from_pandas(pd.DataFrame({"a": y, "town": "x", "y": y}), npartitions=3)

@@ -72,7 +72,8 @@ class Subset(NamedTuple):
             mean = float(losses.sum()) / losses.size
             deviations = losses - mean
             return Moments(shares * losses.size, mean, shares * float(deviations @ deviations))
-        share = float(shares.sum())
+        if not (share := float(shares.sum())):
+            return Moments()
         mean = float(shares @ losses) / share
         deviations = losses - mean
         return Moments(share, mean, float(shares @ np.square(deviations, out=deviations)))

@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Callable
 from numbers import Integral
+from operator import add
 from typing import Any, Self, TypeVar, cast
 
 import numpy as np
@@ -21,6 +22,7 @@ from riskbound.parts import (
     WHOLE,
     Parts,
     cut_into_blocks,
+    fold_blocks,
     is_out_of_core,
     map_blocks,
     run_in_parts,
@@ -196,6 +198,12 @@ class RobustLinearModel(BaseEstimator):  # type: ignore[misc]
     def _scores(self, X: ArrayLike) -> Floats:
         """Return X·coefᵀ + intercept, with a line for each line of coefficients."""
         check_is_fitted(self)
+        if is_out_of_core(X):
+            # A map that does not hold floats is converted a block at a time.
+            blocks = cut_into_blocks({"X": X})
+            return np.hstack(
+                fold_blocks(lambda rows: [self._scores(np.asarray(rows))], add, blocks)
+            )
         features = read_features(self, X, reset=False)
         scores = multiply(features, np.atleast_2d(self.coef_), self._column_names())
         scores += np.reshape(self.intercept_, (-1, 1))

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_softmax, softmax
 from sklearn.base import ClassifierMixin
-from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
@@ -22,6 +21,7 @@ from .base import RobustLinearModel, all_or_nothing, lazy_on_dask
 from .inputs import read_targets, read_weights
 from .labels import encode_labels, list_labels
 from .problem import Problem
+from .scores import accuracy
 
 MAX_CLASSES = 1000
 # Large enough to survive exp, so that `predict` and `predict_proba` break the tie alike.
@@ -182,13 +182,7 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the share of rows that are predicted correctly."""
-        predicted = np.asarray(self.predict(X))
-        labels = read_targets(self, y, len(predicted))
-        if "O" in (labels.dtype.kind, predicted.dtype.kind):
-            # scikit-learn's metrics take no objects but text; `fit` also takes dates and intervals.
-            both = np.concatenate([labels, predicted], dtype=object)
-            labels, predicted = encode_labels(both)[1].reshape(2, -1)
-        return float(accuracy_score(labels, predicted, sample_weight=sample_weight))
+        return accuracy(self, X, y, sample_weight)
 
     if not TYPE_CHECKING:
 

@@ -6,7 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from riskbound.checks import Floats, check_repeats, is_dask, refuse_masked, refuse_no_weight
+from riskbound.checks import (
+    Floats,
+    check_repeats,
+    is_dask,
+    refuse_dask,
+    refuse_masked,
+    refuse_no_weight,
+)
 from riskbound.extras import import_extra
 from riskbound.parts import Parts
 
@@ -61,7 +68,8 @@ def read_targets(model: object, y: ArrayLike, n_rows: int) -> NDArray[Any]:
     """Return `y` as one value a row, of the type that it was given in."""
     require_targets(model, y)
     refuse_masked(y, "y")
-    if hasattr(y, "isna") or is_dask(y):
+    refuse_dask(y, "y")
+    if hasattr(y, "isna"):
         # scikit-learn would turn pandas' nullable integers and booleans into floats.
         y = np.asarray(y)
     targets = y if type(y) is np.ndarray and y.ndim == 1 else column_or_1d(y, warn=True)

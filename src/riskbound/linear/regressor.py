@@ -16,6 +16,7 @@ from riskbound.solver.losses import VALUE_LOSSES, Criterion, Targets
 from .base import RobustLinearModel, all_or_nothing, lazy_on_dask
 from .inputs import read_targets, read_weights
 from .problem import Problem
+from .scores import r_squared
 
 _LARGEST_TARGET = 1e50
 
@@ -115,6 +116,10 @@ class RobustRegressor(RegressorMixin, RobustLinearModel):  # type: ignore[misc]
         """Return each row's loss."""
         scores = self._scores(X)
         return self._criterion().row_losses(scores, self._read_values(y, scores.shape[1]))
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return R², the share of the variance of `y` that the predictions explain."""
+        return r_squared(self, X, y, sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -129,6 +129,10 @@ class _TunedModel(BaseEstimator):  # type: ignore[misc]
         """Return each row's loss."""
         return self._best().losses(X, y)
 
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the chosen model's accuracy or R²."""
+        return float(self._best().score(X, y, sample_weight))
+
     def __sklearn_tags__(self) -> Tags:
         return self._unfitted().__sklearn_tags__()
 
@@ -236,9 +240,7 @@ class RobustClassifierCV(ClassifierMixin, _TunedModel):  # type: ignore[misc]
         """Return the logarithm of `predict_proba`."""
         return self._best().predict_log_proba(X)
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return the share of rows that are predicted correctly."""
-        return float(self._best().score(X, y, sample_weight))
+    score = _TunedModel.score
 
     if not TYPE_CHECKING:
         __getattr__ = RobustClassifier.__getattr__
@@ -271,6 +273,7 @@ class RobustRegressorCV(RegressorMixin, _TunedModel):  # type: ignore[misc]
     """
 
     _MODEL = RobustRegressor
+    score = _TunedModel.score
 
     def __init__(
         self,

@@ -5,11 +5,12 @@ lets go or dies. A worker's actors share one `Store`, which a visit reaches with
 """
 
 import asyncio
+import math
 import pickle
 import threading
 import uuid
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from itertools import cycle
 from typing import Any
 from weakref import WeakValueDictionary, finalize
@@ -27,8 +28,9 @@ from .sources import Block
 from .store import Layout, Store, merge_results
 
 _MOST_ATTEMPTS = 4
-# Dask starts to spill at 60% of a worker's limit, and the blocks may be held by the user too.
-_SHARE_OF_MEMORY = 0.4
+# Dask cannot spill an actor, and stops a worker at 80% of its limit. The rest is for the blocks
+# that are on their way, and for temporaries.
+_SHARE_OF_MEMORY = 0.5
 
 _stores: "WeakValueDictionary[tuple[str, str], _Store]" = WeakValueDictionary()
 _stores_lock = threading.Lock()
@@ -43,16 +45,26 @@ def run_on_cluster(client: Any, blocks: Sequence[Block], job: Callable[["_Cluste
     for attempt in range(1, _MOST_ATTEMPTS + 1):  # noqa: B007
         cluster = _Cluster(client)
         try:
-            cluster.hold(blocks)
-            return job(cluster)
+            with _off_the_thread_pool(), client.as_current():
+                cluster.hold(blocks)
+                return job(cluster)
         except _WorkerLostError as error:
             cause = error.__cause__
+        except Exception:
+            cluster.empty()
+            raise
         finally:
             cluster.release()
     raise ConnectionError(
         f"A worker was lost in each of {attempt} attempts. If it ran out of memory, use smaller "
         "partitions."
     ) from cause
+
+
+def _off_the_thread_pool() -> AbstractContextManager[Any]:
+    """Inside a task, give up the worker's thread, which the blocks may need."""
+    in_task = hasattr(distributed.worker.thread_state, "key")
+    return distributed.worker_client() if in_task else nullcontext()
 
 
 class _Cluster:
@@ -84,6 +96,11 @@ class _Cluster:
         if sum(count for count, _ in found.values()) != len(blocks):
             raise _WorkerLostError
         self._layouts = {worker: layouts for worker, (_, layouts) in found.items() if layouts}
+
+    def empty(self) -> None:
+        """Free the parts now, as an error's traceback may keep a store alive on its worker."""
+        with suppress(Exception):
+            self._ask(list(self._layouts), Store.close)
 
     def release(self) -> None:
         for actor in self._actors:
@@ -122,8 +139,10 @@ class _Store(Store):
     """Also counts the blocks that it was given, empty ones too, so that a loss shows."""
 
     def __init__(self, worker: Any) -> None:
-        memory = _SHARE_OF_MEMORY * (worker.memory_manager.memory_limit or float("inf"))
-        super().__init__(Shelf(memory, worker.local_directory), worker.state.nthreads)
+        limit = _SHARE_OF_MEMORY * (worker.memory_manager.memory_limit or math.inf)
+        used = worker.monitor.get_process_memory
+        shelf = Shelf(limit, worker.local_directory, lambda: used() > limit)
+        super().__init__(shelf, worker.state.nthreads)
         self.indices: set[int] = set()
         allocator = ExitStack()
         allocator.enter_context(reusing_memory())

@@ -21,11 +21,14 @@ _ALIGNMENT = 64
 class Shelf:
     """Holds values for several threads.
 
-    The file has no name, so nothing is left of it however the process ends.
+    The file has no name, so nothing is left of it however the process ends. While `is_crowded`
+    says so, values go there whatever is left of `memory`.
     """
 
-    def __init__(self, memory: float, folder: str | None = None) -> None:
-        self._room, self._folder = memory, folder
+    def __init__(
+        self, memory: float, folder: str | None = None, is_crowded: Callable[[], bool] = bool
+    ) -> None:
+        self._room, self._folder, self._is_crowded = memory, folder, is_crowded
         self._lock, self._end = threading.RLock(), 0
         self._file: IO[bytes] | None = None
         self._free_offsets: dict[int, list[int]] = defaultdict(list)
@@ -49,7 +52,7 @@ class Shelf:
     __del__ = close
 
     def _keep(self, value: Any, size: int) -> Receipt | None:
-        if size > max(self._room, _SMALLEST_ON_DISK):
+        if size > _SMALLEST_ON_DISK and (size > self._room or self._is_crowded()):
             return None
 
         def receipt() -> Any:

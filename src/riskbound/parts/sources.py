@@ -1,15 +1,17 @@
 """Cut a memory map or a Dask collection, and the columns that go with it, into blocks of rows."""
 
 import math
+import re
 import sys
 from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import accumulate, pairwise
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from riskbound.checks import is_dask
+from riskbound.checks import is_dask, refuse_dask
 
 # A function of no arguments, or a Dask `Delayed`, that gives a tuple of columns of equal length.
 Block: TypeAlias = Any
@@ -18,6 +20,8 @@ _BLOCK_BYTES = 2**25
 _MOST_BLOCK_ROWS = 2**18
 # Smaller maps, such as those that joblib hands to its workers, are read faster in one piece.
 _SMALLEST_MAP_IN_PARTS = 2**28
+# The names of the tasks that end a shuffle, by each of Dask's methods.
+_SHUFFLE = re.compile(r"(\w+shuffle|hashjoinp2p)-")
 
 
 def is_out_of_core(value: object) -> bool:
@@ -33,11 +37,15 @@ def cut_into_blocks(
     """Return blocks with the same rows of every column, passed through `prepare` if it is given.
 
     The keys name the columns in errors, and the first column sets the blocks. The others may be
-    Dask collections, arrays, frames, lists, dicts of those, or None.
+    arrays, frames, lists, Dask collections if the first is one, or dicts of those; or a number or
+    None, which every block gets.
     """
     first = next(iter(columns.values()))
     flat = _flatten(columns)
-    assemble = partial(_assemble, list(columns), list(flat), prepare)
+    constants = {
+        name: value if isinstance(value, Real) else None for name, value in columns.items()
+    }
+    assemble = partial(_assemble, constants, list(flat), prepare)
     if is_dask(first):
         import dask
 
@@ -46,10 +54,7 @@ def cut_into_blocks(
     n_rows = len(first)
     size = min(max(_BLOCK_BYTES * n_rows // max(first.nbytes, 1), 1024), _MOST_BLOCK_ROWS)
     edges = [*range(0, n_rows, size), n_rows]
-    cuts = [
-        _cut(value.compute() if is_dask(value) else value, path, edges)
-        for path, value in flat.items()
-    ]
+    cuts = [_cut(value, path, edges) for path, value in flat.items()]
     return [partial(assemble, k, *row) for k, row in enumerate(zip(*cuts, strict=True))]
 
 
@@ -61,24 +66,28 @@ def _flatten(columns: Mapping[str, Any]) -> dict[_Path, Any]:
     for name, value in columns.items():
         if isinstance(value, Mapping):
             flat.update({(name, key): column for key, column in value.items()})
-        elif value is not None:
+        elif value is not None and not isinstance(value, Real):
             flat[name,] = value
     return flat
 
 
 def _assemble(
-    names: list[str],
+    constants: dict[str, Any],
     paths: list[_Path],
     prepare: Callable[..., tuple[Any, ...]] | None,
     index: int,
     *pieces: Any,
 ) -> tuple[Any, ...]:
-    columns: dict[str, Any] = dict.fromkeys(names)
+    columns, name = dict(constants), paths[0][0]
     for path, piece in zip(paths, pieces, strict=True):
         if (length := _length(piece)) != _length(pieces[0]):
             raise ValueError(
-                f"Partition {index} has {_length(pieces[0]):,} rows of {names[0]} but {length:,} "
+                f"Partition {index} has {_length(pieces[0]):,} rows of {name} but {length:,} "
                 f"of {path[0]}. Take both from one table, or repartition them alike."
+            )
+        if _in_another_order(pieces[0], piece):
+            raise _misaligned(
+                f"Partition {index} has the rows of {name} and {path[0]} in different orders"
             )
         columns[path[0]] = piece if len(path) == 1 else {**(columns[path[0]] or {}), path[1]: piece}
     block = tuple(columns.values())
@@ -91,21 +100,52 @@ def _dask_pieces(flat: dict[_Path, Any]) -> list[tuple[Any, ...]]:
 
     flat = {path: _whole_rows(value) for path, value in flat.items()}
     first = next(iter(flat.values()))
+    partitions = {path: _partitions(value) for path, value in flat.items() if is_dask(value)}
+    _refuse_separate_shuffles(list(flat), partitions)
     sizes, cuts = known_sizes(first), []
     for path, value in flat.items():
         if is_dask(value) and _cut_alike(first, value):
-            cuts.append(_partitions(value))
+            cuts.append(partitions[path])
             continue
-        sizes = sizes or _count_rows(first)
+        sizes = sizes or _count_rows(next(iter(partitions.values())))
         edges = [0, *accumulate(sizes)]
         if not is_dask(value):
             pieces = _cut(value, path, edges)
             cuts.append([dask.delayed(piece, traverse=False) for piece in pieces])
             continue
-        own_edges = [0, *accumulate(known_sizes(value) or _count_rows(value))]
+        own_edges = [0, *accumulate(known_sizes(value) or _count_rows(partitions[path]))]
         _check_length(own_edges[-1], path, edges)
-        cuts.append(_recut(_partitions(value), own_edges, edges))
+        cuts.append(_recut(partitions[path], own_edges, edges))
     return list(zip(*cuts, strict=True))
+
+
+def _refuse_separate_shuffles(paths: list[_Path], partitions: dict[_Path, list[Any]]) -> None:
+    """A frame's shuffle may order its rows anew in each run, so the columns must share one run."""
+
+    def shuffles(path: _Path) -> set[str]:
+        keys = partitions[path][0].__dask_graph__() if path in partitions else ()
+        return set(filter(_SHUFFLE.match, {key[0] for key in keys if isinstance(key, tuple)}))
+
+    own = shuffles(paths[0]) if len(paths) > 1 else None
+    for path in paths[1:]:
+        if shuffles(path) != own:
+            raise _misaligned(
+                f"{paths[0][0]} and {path[0]} do not come from the same run of a shuffle, merge, "
+                "sort or set_index, so Dask may give their rows in different orders"
+            )
+
+
+def _in_another_order(first: Any, other: Any) -> bool:
+    if not (hasattr(first, "iloc") and hasattr(other, "iloc")) or first.index.equals(other.index):
+        return False
+    return set(first.index) == set(other.index)
+
+
+def _misaligned(reason: str) -> ValueError:
+    return ValueError(
+        f"{reason}. Pass columns of one Dask frame as they are, or persist() that frame before "
+        "you take them from it."
+    )
 
 
 def _whole_rows(value: Any) -> Any:
@@ -133,10 +173,10 @@ def _partitions(value: Any) -> list[Any]:
     return list(pieces.ravel() if isinstance(pieces, np.ndarray) else pieces)
 
 
-def _count_rows(value: Any) -> tuple[int, ...]:
+def _count_rows(partitions: list[Any]) -> tuple[int, ...]:
     import dask
 
-    return tuple(dask.compute(*map(dask.delayed(_length), _partitions(value))))
+    return tuple(dask.compute(*map(dask.delayed(_length), partitions)))
 
 
 def _recut(partitions: list[Any], own_edges: list[int], edges: list[int]) -> list[Any]:
@@ -158,6 +198,7 @@ def _join(pieces: list[Any], start: int, stop: int) -> Any:
 
 
 def _cut(value: Any, path: _Path, edges: list[int]) -> list[Any]:
+    refuse_dask(value, path[0])
     if not hasattr(value, "__len__") or isinstance(value, str):
         raise TypeError(f"{path[0]} must have one value for each row; got {value!r:.60}.")
     _check_length(_length(value), path, edges)

@@ -1,0 +1,64 @@
+"""scikit-learn's `score`, from sums over blocks of rows that need not be in memory together."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riskbound.ambiguity.subset import Moments, Subset
+from riskbound.checks import Floats, check_repeats, check_vector, refuse_no_weight
+from riskbound.parts import cut_into_blocks, fold_blocks, is_out_of_core
+
+from .inputs import read_targets, require_targets
+from .labels import encode_labels
+
+_Sums = TypeVar("_Sums")
+
+
+def accuracy(model: Any, X: Any, y: Any, sample_weight: Any) -> float:
+    """Return the weighted share of rows that are predicted correctly."""
+
+    def count(predicted: NDArray[Any], labels: NDArray[Any], weights: Floats) -> Floats:
+        # Coding them together refuses missing labels, and those of another type than the classes.
+        kind = None if labels.dtype.kind == predicted.dtype.kind else object
+        codes = encode_labels(np.concatenate([labels, predicted], dtype=kind))[1].reshape(2, -1)
+        return np.array([weights @ (codes[0] == codes[1]), weights.sum()])
+
+    right, total = _summed(model, X, y, sample_weight, count, lambda a, b: a + b)
+    refuse_no_weight(total)
+    return float(right / total)
+
+
+def r_squared(model: Any, X: Any, y: Any, sample_weight: Any) -> float:
+    """Return one less the squared error over that of the mean: 1 or 0 for a constant `y`."""
+
+    def measure(predicted: Floats, targets: Any, weights: Floats) -> tuple[Moments, float]:
+        values = check_vector(targets, "y")
+        return Subset(values, weights).moments(), float(weights @ np.square(values - predicted))
+
+    moments, error = _summed(
+        model, X, y, sample_weight, measure, lambda a, b: (a[0].merge(b[0]), a[1] + b[1])
+    )
+    refuse_no_weight(moments.share)
+    return 1 - error / moments.squares if moments.squares else float(not error)
+
+
+def _summed(
+    model: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    measure: Callable[[Any, Any, Floats], _Sums],
+    merge: Callable[[_Sums, _Sums], _Sums],
+) -> _Sums:
+    def work(X: Any, y: Any, sample_weight: Any) -> _Sums:
+        predicted = model.predict(X)
+        weights = check_repeats(1 if sample_weight is None else sample_weight, len(predicted))
+        return measure(predicted, read_targets(model, y, len(predicted)), weights)
+
+    if not is_out_of_core(X):
+        return work(X, y, sample_weight)
+    require_targets(model, y)
+    blocks = cut_into_blocks({"X": X, "y": y, "sample_weight": sample_weight})
+    return fold_blocks(work, merge, blocks)
