@@ -193,11 +193,12 @@ def test_a_rare_class_does_not_stop_the_first_split(kind):
 
 
 @classifiers
-def test_class_weight_multiplies_the_weights(kind):
+@pytest.mark.parametrize("label", [int, str])
+def test_class_weight_multiplies_the_weights(kind, label):
     X, y = table("binary")
     X = csr_array(np.nan_to_num(X))
     weighted = kind(KL(0.1), n_estimators=5).fit(X, y, 1 + 2 * y)
-    model = kind(KL(0.1), n_estimators=5, class_weight={1: 3}).fit(X, y)
+    model = kind(KL(0.1), n_estimators=5, class_weight={label(1): 3}).fit(X, y.astype(label))
     np.testing.assert_array_equal(model.predict_proba(X), weighted.predict_proba(X))
 
 

@@ -9,9 +9,9 @@ from scipy.special import softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.class_weight import compute_class_weight
 
-from riskbound.checks import Floats, Indices, check_number, check_vector, name_row
-from riskbound.linear.classifier import MAX_CLASSES
-from riskbound.linear.labels import encode_labels
+from riskbound.checks import Floats, Indices, check_vector, name_row
+from riskbound.linear.classifier import MAX_CLASSES, _look_up_factors
+from riskbound.linear.labels import encode_labels, list_labels
 
 from .base import RobustBooster
 from .tasks import Counts, ManyClasses, Quantities, Task, TwoClasses
@@ -72,11 +72,10 @@ class BoostedClassifier(ClassifierMixin, RobustBooster):  # type: ignore[misc]
         if class_weight is None:
             return None
         if isinstance(class_weight, Mapping):
-            for label, weight in class_weight.items():
-                check_number(weight, f"class_weight[{label!r}]", low=0)
+            return _look_up_factors(class_weight, list_labels(self.classes_))
         with np.errstate(divide="ignore"):  # A class may have no weight to balance.
             factors = compute_class_weight(
-                class_weight, classes=self.classes_, y=self.classes_[codes], sample_weight=weights
+                class_weight, classes=np.arange(len(self.classes_)), y=codes, sample_weight=weights
             )
         return np.asarray(np.nan_to_num(factors, posinf=0.0))
 
