@@ -5,7 +5,15 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from riskbound.checks import check_bounds, check_labels, check_number, check_vector, check_weights
+from riskbound.checks import (
+    check_bounds,
+    check_classes,
+    check_labels,
+    check_number,
+    check_vector,
+    check_weights,
+    is_missing,
+)
 
 
 @pytest.mark.parametrize(
@@ -127,3 +135,15 @@ def test_labels_in_any_order_still_name_each_row(labels):
     ]
     first, second = ([distinct[code] for code in codes] for distinct, codes in found)
     assert first == second
+
+
+def test_every_spelling_of_a_missing_label_and_nothing_else():
+    missing = [None, math.nan, np.float32("nan"), np.datetime64("NaT", "s"), pd.NaT, pd.NA]
+    assert all(map(is_missing, missing))
+    assert not any(map(is_missing, [0, False, "", "nan", np.int64(0), (math.nan,)]))
+
+
+def test_classes_keep_the_models_order():
+    assert check_classes(["a", "c", "a"], "y", ["c", "b", "a"], n_rows=3).tolist() == [2, 0, 2]
+    with pytest.raises(ValueError, match=r"y holds '1', but the model's classes are \[0, 1\]"):
+        check_classes(["1"], "y", np.arange(2), n_rows=1)

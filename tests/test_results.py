@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import riskbound
 from riskbound import Certificate, WorstCase, mean_bound, robust_lstsq
 from riskbound.audit import certify_losses, weak_spots_in_losses
+from riskbound.results.formatting import as_json
 from riskbound.theory.robust_expansion import variance_expansion
 
 
@@ -148,3 +149,13 @@ def test_an_unknown_standard_error_is_put_in_words():
     text = str(dataclasses.replace(tuning, lightest_radius=radius))
     assert "too few for a standard error" in " ".join(text.split())
     assert "inf" not in text
+
+
+def test_nested_values_become_strict_json():
+    fields = {
+        "pair": (np.array([[1, math.inf]]), None),
+        "low": -math.inf,
+        "flags": np.ones(1, bool),
+    }
+    text = '{"pair": [[[1.0, null]], null], "low": null, "flags": [true]}'
+    assert json.dumps(as_json(fields), allow_nan=False) == text

@@ -76,13 +76,9 @@ def check_count(value: object, name: str, *, low: int = 1) -> int:
 
 def check_vector(values: ArrayLike, name: str, *, n_rows: int | None = None) -> Floats:
     """Return one finite float64 for each row. The result may share memory with `values`."""
-    refuse_dask(values, name)
-    refuse_masked(values, name)
+    refuse_unreadable(values, name)
     try:
-        vector = np.asarray(values)
-        if vector.dtype.kind not in "biufO":
-            raise TypeError(f"got values of type {vector.dtype}")
-        vector = vector.astype(np.float64, copy=False)
+        vector = real_array(values)
     except (TypeError, ValueError) as error:
         reason = _first_non_number(values) or error
         raise TypeError(f"{name} must hold real numbers: {reason}.") from None
@@ -104,6 +100,14 @@ def check_vector(values: ArrayLike, name: str, *, n_rows: int | None = None) -> 
     return vector
 
 
+def real_array(values: object) -> Floats:
+    """Convert to float64, but not from text, times or complex numbers. It may share memory."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "biufO" or values is None:
+        raise TypeError(f"got {'None' if values is None else f'values of type {array.dtype}'}")
+    return array.astype(np.float64, copy=False)
+
+
 def is_dask(value: object) -> bool:
     """Say whether `value` is a Dask collection, without importing Dask."""
     return "dask" in sys.modules and bool(sys.modules["dask"].is_dask_collection(value))
@@ -123,6 +127,12 @@ def refuse_masked(values: Any, name: str) -> None:
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         row = np.argwhere(np.atleast_1d(np.ma.getmaskarray(values)))[0, 0]
         raise ValueError(f"{name} is masked at {name_row(row)}; remove or fill the masked rows.")
+
+
+def refuse_unreadable(values: Any, name: str) -> None:
+    """Refuse what a conversion to an array would silently collect or unmask."""
+    refuse_dask(values, name)
+    refuse_masked(values, name)
 
 
 def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None:
@@ -174,12 +184,18 @@ def check_confidence_level(confidence_level: object) -> float:
     )
 
 
+def check_pair(pair: Any, name: str, form: str) -> tuple[Any, Any]:
+    """Return the two parts of an argument that is written as `form`."""
+    try:
+        first, second = pair
+    except (TypeError, ValueError):
+        raise TypeError(f"{name} must be a pair {form}; got {pair!r:.60}.") from None
+    return first, second
+
+
 def check_bounds(bounds: Any) -> tuple[float, float]:
     """Return a range (low, high) with low below high. Either end may be infinite."""
-    try:
-        low, high = bounds
-    except (TypeError, ValueError):
-        raise TypeError(f"bounds must be a pair (low, high); got {bounds!r}.") from None
+    low, high = check_pair(bounds, "bounds", "(low, high)")
     if not (isinstance(low, Real) and isinstance(high, Real)):
         raise TypeError(
             f"bounds must hold two numbers; got {bounds!r}. Use math.inf for an end with no limit."
@@ -291,6 +307,23 @@ def check_labels(
     return distinct, codes
 
 
+def check_classes(labels: object, name: str, classes: Any, *, n_rows: int) -> Indices:
+    """Return each row's position among a fitted model's `classes`."""
+    known = np.asarray(classes).tolist()
+    places = {label: place for place, label in enumerate(known)}
+    distinct, codes = check_labels(labels, name, n_rows=n_rows)
+    if unknown := [label for label in distinct if label not in places]:
+        raise ValueError(f"{name} holds {unknown[0]!r}, but the model's classes are {known}.")
+    return np.array([places[label] for label in distinct], dtype=np.intp)[codes]
+
+
+def is_missing(label: object) -> bool:
+    """Tell whether a label is None, NaN, NaT or pandas.NA."""
+    # NaN and NaT differ from themselves, and pandas.NA compares as neither True nor False.
+    same = label == label
+    return label is None or not (isinstance(same, bool | np.bool_) and same)
+
+
 def _first_non_number(values: Any) -> str | None:
     if isinstance(values, list | tuple) or getattr(values, "ndim", None) == 1:
         for row, value in enumerate(values):
@@ -383,10 +416,7 @@ def _order_labels(seen: list[Any]) -> tuple[list[Hashable], Indices]:
 def _plain_label(label: Any) -> Hashable:
     if isinstance(label, tuple):
         return tuple(map(_plain_label, label))
-    try:
-        if label != label:
-            return None
-    except TypeError:  # pandas.NA is neither equal nor unequal to itself.
+    if is_missing(label):
         return None
     is_numpy_scalar = isinstance(label, np.generic) and label.dtype.kind not in "mM"
     plain: Hashable = label.item() if is_numpy_scalar else label

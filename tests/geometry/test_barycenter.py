@@ -80,7 +80,8 @@ def test_untrusted_radii_are_vacuous(points, options, reason):
 
 def test_result():
     ball = barycenter([[-1, 0], [1, 0]] * 50, support=([0, 0], 1))
-    assert str(ball).startswith("With 95% confidence the population's barycentre lies within 0.3")
+    assert str(barycenter([-1, 1] * 50)).startswith("With about 95% confidence")
+    assert str(ball).startswith("With 95% confidence the population's barycenter lies within 0.3")
     assert "finite-sample" in str(ball)
     assert [0.1, 0] in ball
     assert not pickle.loads(pickle.dumps(ball)).contains([1, 1])
@@ -109,8 +110,8 @@ def test_result():
         ([1, 2], {"weights": [1]}, ValueError, "weights has 1"),
         ([1, 2], {"space": "riemann"}, ValueError, "'spd'"),
         ([1, 2], {"confidence_level": 95}, ValueError, "confidence_level"),
-        ([1, 2], {"support": 3}, TypeError, r"\(centre, radius\)"),
-        ([1, 2], {"support": ([0, 0], 3)}, ValueError, "centre of support must have shape"),
+        ([1, 2], {"support": 3}, TypeError, r"\(center, radius\)"),
+        ([1, 2], {"support": ([0, 0], 3)}, ValueError, "center of support must have shape"),
         ([1, 2], {"support": (0, 1.5)}, ValueError, r"points\[1\] has a distance .* 2, but"),
         ([1, 2], {"support": (0, 3), "weights": [1, 2]}, ValueError, "equal weights"),
         ([1, 2], {"support": (0, 3), "confidence_level": None}, ValueError, "skips"),

@@ -223,7 +223,7 @@ def test_data_must_match_the_model():
     assert ball.distance(np.column_stack([model.coef_, model.intercept_ + 7])) < 1e-9
     with pytest.raises(ValueError, match="feature names"):
         coefficient_radius(model, table[["b", "a"]], LABELS)
-    with pytest.raises(ValueError, match="not one of the model's classes"):
+    with pytest.raises(ValueError, match="but the model's classes are"):
         coefficient_radius(model, table, Y)
     with pytest.raises(NotFittedError):
         coefficient_radius(Ridge(), X, Y)

@@ -160,7 +160,7 @@ def test_progress_and_early_stops(capsys, monkeypatch):
         ({"histograms": [[1, 1], [2, -1]]}, r"histograms\[1\] is -1 at \[1\]"),
         ({"histograms": [1, 1]}, r"shape \(m,\)"),
         ({"histograms": np.ones((2, 2, 2))}, "must be a pair"),
-        ({"grid": [0, 1, 2]}, "3 centres for 2 bins"),
+        ({"grid": [0, 1, 2]}, "3 centers for 2 bins"),
         ({"grid": [1, 0]}, "must increase"),
         ({"entropy": -1}, "entropy must be"),
         ({"plan_entropy": 2}, "plan_entropy must be"),

@@ -11,9 +11,9 @@ from riskbound.geometry.spaces.bures import transport_maps
 
 
 def test_goldens():
-    def bures(offset, n, failure):
+    def bures(offset, n, delta):
         return finite.bures_mean_radius(
-            0.5, 1.3, reach=0.5**0.5, offset=offset, floor=1, n=n, failure=failure
+            0.5, 1.3, reach=0.5**0.5, offset=offset, floor=1, n=n, delta=delta
         )
 
     pairs = [

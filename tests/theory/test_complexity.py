@@ -158,9 +158,9 @@ def test_vc_bound_holds_for_every_threshold_at_once(n):
 @pytest.mark.parametrize("resolution", [0.15, 0.5, 3])
 def test_ball_covering_number_passes_a_greedy_cover(resolution):
     left = np.random.default_rng(0).uniform(-1, 1, (20_000, 2))
-    left, centres = left[np.linalg.norm(left, axis=1) <= 1], 0
+    left, centers = left[np.linalg.norm(left, axis=1) <= 1], 0
     while len(left):
-        left, centres = left[2 * np.linalg.norm(left - left[0], axis=1) > resolution], centres + 1
-    assert math.log(centres) <= th.ball_log_covering_number(
+        left, centers = left[2 * np.linalg.norm(left - left[0], axis=1) > resolution], centers + 1
+    assert math.log(centers) <= th.ball_log_covering_number(
         resolution, dimension=2, coefficient_bound=1, lipschitz=2
     )

@@ -91,7 +91,7 @@ def test_fast_rate_needs_a_positive_tolerance():
 
 @pytest.mark.parametrize(("entropy", "printed_coverage"), [(1e-8, 0.06), (1e-3, 1)])
 def test_entropic_radius_grows_as_the_entropy_shrinks(entropy, printed_coverage):
-    # Point masses at ¼ or ¾ have a normal barycentre, of variance λ, about their average.
+    # Point masses at ¼ or ¾ have a normal barycenter, of variance λ, about their average.
     n, heads = 10**6, np.arange(495_000, 505_001)
     chances = stats.binom.pmf(heads, n, 0.5)
     errors = 2 * stats.norm.cdf(np.abs(heads / n - 0.5) / 4 / math.sqrt(entropy)) - 1
@@ -104,7 +104,7 @@ def test_entropic_radius_grows_as_the_entropy_shrinks(entropy, printed_coverage)
 
 
 def test_wasserstein_growth_is_one_less_the_spread():
-    # Centred normals with deviations 0.6 or 1.4. The barycentre averages the deviations.
+    # Centered normals with deviations 0.6 or 1.4. The barycenter averages the deviations.
     n, variance, alpha, beta = 100, 0.4**2, 0.6, 1.4
     exact, printed_growth = variance / n, 1 / (beta - alpha - 1)
     assert printed_growth < 0

@@ -209,19 +209,19 @@ def test_oracle_inequality_without_noise():
 @pytest.mark.parametrize("seed", range(5))
 def test_oracle_inequality_holds_against_every_comparator(seed):
     rng = np.random.default_rng(seed)
-    scales, centre, noise = rng.uniform(0.5, 3, 3), rng.normal(size=3), rng.normal(size=3) / 3
+    scales, center, noise = rng.uniform(0.5, 3, 3), rng.normal(size=3), rng.normal(size=3) / 3
     theta = cp.Variable(3)
-    objective = scales @ cp.square(theta - centre) / 2 - noise @ theta + 0.2 * cp.norm1(theta)
+    objective = scales @ cp.square(theta - center) / 2 - noise @ theta + 0.2 * cp.norm1(theta)
     cp.Problem(cp.Minimize(objective), [cp.abs(theta) <= 1]).solve("CLARABEL")
-    for other in (centre + rng.normal(size=(100, 3)) / 4).clip(-1, 1):
+    for other in (center + rng.normal(size=(100, 3)) / 4).clip(-1, 1):
         bound = th.oracle_inequality(
             deviation=np.linalg.norm(noise),
             curvature=scales.min(),
-            gradient_norm=np.linalg.norm(scales * (other - centre)),
+            gradient_norm=np.linalg.norm(scales * (other - center)),
             comparator_penalty=0.2 * np.abs(other).sum(),
         )
         assert (
-            scales @ ((theta.value - centre) ** 2 - (other - centre) ** 2) / 2 <= bound.excess_risk
+            scales @ ((theta.value - center) ** 2 - (other - center) ** 2) / 2 <= bound.excess_risk
         )
         assert np.linalg.norm(theta.value - other) <= bound.distance
 

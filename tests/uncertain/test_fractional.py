@@ -130,6 +130,7 @@ def test_the_s_procedure_at_its_boundaries():
     # With T2 = 0 no scaling reaches the true margin of zero, but they approach it.
     assert -1e-4 < s_procedure([[0]], [[0]], [[1]], [[0]]).margin < 0
     assert s_procedure([[1]], [[1]], [[0]], [[1]]).to_dict()["margin"] is None
+    assert "<table>" in s_procedure([[1]], [[1]], [[0]], [[1]])._repr_html_()
 
 
 def test_a_loop_too_large_for_the_solver_is_not_certified():

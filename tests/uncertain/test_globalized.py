@@ -319,13 +319,13 @@ def test_a_target_left_empty_is_violated():
 def test_a_row_is_refused_exactly_when_no_response_is_enough(normal, decided):
     response, width = cp.Variable(len(decided)), cp.Variable()
     coef = cp.hstack([response[decided.index(j)] if j in decided else V[0, j] for j in range(3)])
-    deviation, centre = Deviation(RANGES[normal][0]), cp.Variable()
-    sides = [globalized(sign * centre - width / 2, sign * coef, deviation) for sign in (1, -1)]
+    deviation, center = Deviation(RANGES[normal][0]), cp.Variable()
+    sides = [globalized(sign * center - width / 2, sign * coef, deviation) for sign in (1, -1)]
     least = cp.Problem(cp.Minimize(width), sides[0] + sides[1]).solve("CLARABEL")
-    assert globalized(centre, coef, deviation, target=Between(0, max(1.001 * least, 0))).exact
+    assert globalized(center, coef, deviation, target=Between(0, max(1.001 * least, 0))).exact
     if least > 1e-6:
         with pytest.raises(ValueError, match="cannot hold"):
-            globalized(centre, coef, deviation, target=Between(0, 0.999 * least))
+            globalized(center, coef, deviation, target=Between(0, 0.999 * least))
 
 
 def test_a_response_to_one_coordinate_can_offset_another_that_moves_with_it():

@@ -22,7 +22,7 @@ class RobustLoss(torch.nn.Module):  # type: ignore[misc]
     """Reduce a batch's losses to their worst case, in place of their mean.
 
     The value is exact, and its gradient in the losses is the worst-case weights. The set is
-    centred on the batch, so small batches understate the worst case of the whole data.
+    centered on the batch, so small batches understate the worst case of the whole data.
 
     Parameters
     ----------

@@ -41,11 +41,11 @@ def certify(
     units: object = None,
     confidence_level: float = 0.95,
 ) -> Report:
-    """Bound a fitted model's mean loss overall, in each subgroup and on its worst cases.
+    """Bound a fitted model's mean loss overall, in each subgroup and in the tail.
 
-    All the bounds hold together. The overall mean, the worst share, the share above `cap` and each
+    All the bounds hold together. The overall mean, the tail, the share above `cap` and each
     column of `subgroups` get equal parts of the chance of failure, and a column divides its part
-    equally among its groups. The worst share of a 0/1 loss follows from the mean, and is free.
+    equally among its groups. The tail of a 0/1 loss follows from the mean, and is free.
 
     Parameters
     ----------
@@ -70,7 +70,7 @@ def certify(
     subgroups : array-like of shape (n_rows,), data frame or dict of columns, optional
         As in `subgroup_bounds`.
     share : float, optional
-        Also bound the mean loss on the worst such share of the rows or, with `units`, the units.
+        Also bound the tail: the mean loss on the worst such share of the rows, or of the `units`.
     reference : array-like, optional
         The model's losses on other rows, which narrow that bound; see `worst_case_bound`.
     units : array-like of shape (n_rows,), optional
@@ -93,7 +93,7 @@ def certify(
     >>> print(certify(model, X, y).mean.statement)
     With 95% confidence the error rate is at most 7.58%.
     """
-    # Prediction may be slow, so what can be refused before it is.
+    # Prediction may be slow, so the options are checked first.
     definition = choose_loss(model, loss)
     declared = Range.of(definition.narrow(bounds), cap)
     question = ask_about_loss(definition, declared, confidence_level)

@@ -32,8 +32,8 @@ def certify_in_sample(
 ) -> CertifiedModel:
     """Bound a linear model's risk from its own training rows, where none can be held out.
 
-    Holding out a fifth of the rows for `certify` is usually tighter. What the proofs do not cover
-    is refused: pipelines, columns scaled on these rows, weights, more than two classes.
+    The bound widens with the number of features, unlike that of `certify`. What the proofs do not
+    cover is refused: pipelines, columns scaled on these rows, weights, more than two classes.
 
     Parameters
     ----------
@@ -44,9 +44,9 @@ def certify_in_sample(
     y : array-like of shape (n_rows,)
     method : str, default="rounded"
         Chosen beforehand. These bound a classifier's error rate, and are finite-sample: "rounded"
-        certifies a copy with rounded weights, and "pac_bayes", "pac_bayes_learnt_prior" and "vc"
-        the model itself. "leave_one_out" bounds the mean log-loss or squared error of a logistic
-        or least-squares fit, and is asymptotic.
+        certifies a copy with rounded coefficients, and "pac_bayes", "pac_bayes_learnt_prior" and
+        "vc" the model itself. "leave_one_out" bounds the mean log-loss or squared error of a
+        logistic or least-squares fit, and is asymptotic.
     confidence_level : float, default=0.95
     random_state : int, default=0
         Seeds the half of the rows on which a prior is learnt.

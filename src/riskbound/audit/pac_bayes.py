@@ -83,7 +83,7 @@ def _certify(
     upper = bound(scale, error)
     noisy = replace(question, target="the error rate of the randomised classifier")
     recipe = (
-        f"For each row it scales the weights and intercept to length {float(scale)}, and adds "
+        f"For each row it scales the coefficients and intercept to length {float(scale)}, and adds "
         "standard normal noise to each."
     )
     observed = training.count_errors(training.weights[:, None])[0] / training.targets.size

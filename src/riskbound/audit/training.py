@@ -11,10 +11,10 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array
 
-from riskbound.checks import Floats, check_labels, check_vector, name_row, refuse_dask
+from riskbound.checks import Floats, check_classes, check_vector, name_row, refuse_dask
 
-_HOLD_OUT = "Hold out some rows and use certify, which covers any model and is usually tighter."
-_BLOCK_CELLS = 2**20
+_HOLD_OUT = "Hold out some rows and use certify, which covers any model."
+_BLOCK_ENTRIES = 2**20
 # They describe the fit, and would be untrue of a copy with other weights.
 _STALE_ATTRIBUTES = ("objective_", "robust_risk_", "gap_", "gap_is_proved_")
 
@@ -70,7 +70,7 @@ class Training:
 
     def blocks(self, width: int = 1) -> Iterator[slice]:
         """Cut the rows into blocks for which `width` numbers a row take little memory."""
-        size = max(_BLOCK_CELLS // width, 256)
+        size = max(_BLOCK_ENTRIES // width, 256)
         return (slice(start, start + size) for start in range(0, self.targets.size, size))
 
     def scores(self, weights: Floats, rows: slice = slice(None)) -> Floats:
@@ -138,7 +138,7 @@ def _check_unscaled(X: Any) -> None:
     mean, varies = X.mean(0), lowest < highest
     variance = squares / n_rows - mean**2
     from_one = np.minimum(abs(variance - 1), abs(variance * n_rows / (n_rows - 1) - 1))
-    # One column near variance 1 may be chance, unless it is centred too, or exact.
+    # One column near variance 1 may be chance, unless it is centered too, or exact.
     is_marked = (abs(mean) < 1e-6) | (from_one < 1e-11)
     if varies.sum() > 1 and (from_one[varies] < 1e-6).all():
         is_marked = varies
@@ -162,8 +162,4 @@ def _check_unscaled(X: Any) -> None:
 
 
 def _signs(labels: Any, name: str, model: Any, n_rows: int) -> Floats:
-    classes = np.asarray(model.classes_).tolist()
-    distinct, codes = check_labels(labels, name, n_rows=n_rows)
-    if unknown := [label for label in distinct if label not in classes]:
-        raise ValueError(f"{name} holds {unknown[0]!r}, but the model's classes are {classes}.")
-    return np.array([2.0 * classes.index(label) - 1 for label in distinct])[codes]
+    return 2.0 * check_classes(labels, name, model.classes_, n_rows=n_rows) - 1

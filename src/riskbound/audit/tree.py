@@ -31,7 +31,7 @@ class _Split(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """The searched rows, with `losses` centred. No leaf has less than `min_weight` of `weights`."""
+    """The searched rows, with `losses` centered. Each leaf has `min_weight` or more."""
 
     columns: Mapping[Hashable, Bins]
     losses: Floats

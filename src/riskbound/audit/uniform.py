@@ -24,8 +24,8 @@ def certify_rounded(training: Training, question: Question, random_state: int) -
     best = int(np.argmin(uppers))
     worded = replace(question, target="the error rate of the rounded model")
     note = (
-        f"It holds for the returned model, whose weights are whole steps from −{_LEVELS[best]} to "
-        f"{_LEVELS[best]}, and not for the one given."
+        f"It holds for the returned model, whose coefficients are whole steps from "
+        f"−{_LEVELS[best]} to {_LEVELS[best]}, and not for the one given."
     )
     return CertifiedModel(
         model=training.with_weights(steps[:, best] * _shorten(largest / _LEVELS[best])),

@@ -50,14 +50,8 @@ class VarianceBandit:
     ) -> None:
         n_arms = check_count(n_arms, "n_arms")
         self._declared = Range.for_deciding(bounds, cap)
-        question = Question(
-            bounds=self._declared.limits,
-            confidence_level=confidence_level,
-            side="both",
-            method="mixture",
-            n_claims=n_arms,
-            cap=self._declared.cap,
-        )
+        question = Question.within(self._declared, confidence_level, side="both", method="mixture")
+        question = replace(question, n_claims=n_arms)
         targets = (self._declared.name(f"the mean reward of arm {arm}") for arm in range(n_arms))
         self._streams = [Stream(replace(question, target=name), 1 / n_arms) for name in targets]
         self._moments = [Moments() for _ in range(n_arms)]

@@ -191,13 +191,13 @@ class Cells:
         places = np.repeat(lows, lengths)
         np.subtract(self.means, places, out=places)
         places /= span
-        centres = np.add.reduceat(places if is_plain else places * self.counts, starts) / counts
+        centers = np.add.reduceat(places if is_plain else places * self.counts, starts) / counts
         places *= places
         if not is_plain:
             places += (self.deviations / span) ** 2
             places *= self.counts
-        variances = np.maximum(np.add.reduceat(places, starts) / counts - centres**2, 0)
-        means = np.minimum(lows + span * centres, highs)
+        variances = np.maximum(np.add.reduceat(places, starts) / counts - centers**2, 0)
+        means = np.minimum(lows + span * centers, highs)
         return Cells(lows, means, highs, span * np.sqrt(variances), counts, self.size, level)
 
 

@@ -15,8 +15,8 @@ from .summary import Summary, refuse_settled, summarise_blocks
 from .units import read_units
 
 DIFFERENCE = "the mean loss of a minus that of b"
-EACH_CAPPED = "each loss capped"
-FIXED_MODELS = "these rows played no part in fitting, tuning or choosing either model"
+_EACH_CAPPED = "each loss capped"
+_FIXED_MODELS = "these rows played no part in fitting, tuning or choosing either model"
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,10 +80,10 @@ def compare(
     if isinstance(losses_a, PairSummary):
         refuse_settled(losses_b=losses_b, bounds=bounds, cap=cap, units=units)
         pair = losses_a
-        question = _ask(pair.a.declared, confidence_level, method)
+        question = ask_about_difference(pair.a.declared, confidence_level, method)
     else:
         declared = Range.for_deciding(bounds, cap)
-        question = _ask(declared, confidence_level, method)
+        question = ask_about_difference(declared, confidence_level, method)
         pair = _read_pair(losses_a, losses_b, declared, None, units)
     return Comparison(
         difference=question.over(pair.a.by_unit).answer(pair.difference.cells()),
@@ -123,7 +123,9 @@ def summarise_pair(
 
 def compare_subgroups(pair: PairSummary, *, confidence_level: float = 0.95) -> SubgroupBounds:
     """Bound a minus b on both sides in each subgroup, so that all the bounds hold together."""
-    return answer_only_subgroups(_ask(pair.a.declared, confidence_level, "gaffke"), pair.difference)
+    return answer_only_subgroups(
+        ask_about_difference(pair.a.declared, confidence_level, "gaffke"), pair.difference
+    )
 
 
 def check_paired(size_a: int, size_b: int) -> None:
@@ -135,18 +137,19 @@ def check_paired(size_a: int, size_b: int) -> None:
         )
 
 
-def difference_range(declared: Range) -> tuple[float, float]:
+def _difference_range(declared: Range) -> tuple[float, float]:
     """Return the range of one loss minus another."""
     low, high = declared.limits
     return low - high, high - low
 
 
-def _ask(declared: Range, confidence_level: float, method: str) -> MeanQuestion:
+def ask_about_difference(declared: Range, confidence_level: float, method: str) -> MeanQuestion:
+    """Return the question about the mean loss of a minus that of b."""
     return replace(
         MeanQuestion.within(declared, confidence_level, side="both", method=method),
-        bounds=difference_range(declared),
-        target=declared.name(DIFFERENCE, EACH_CAPPED),
-        assumptions=(FIXED_MODELS,),
+        bounds=_difference_range(declared),
+        target=declared.name(DIFFERENCE, _EACH_CAPPED),
+        assumptions=(_FIXED_MODELS,),
     )
 
 
@@ -166,5 +169,5 @@ def _summarise_block(
     return PairSummary(
         Summary.of(a, declared, None, row_units),
         Summary.of(b, declared, None, row_units),
-        Summary.of(a - b, Range(difference_range(declared), None), subgroups, row_units),
+        Summary.of(a - b, Range(_difference_range(declared), None), subgroups, row_units),
     )

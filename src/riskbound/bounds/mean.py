@@ -42,9 +42,9 @@ def mean_bound(
         The ends to certify. With "both", each gets half of the chance of failure.
     method : str, default="gaffke"
         "gaffke" is the tightest. On values of 0 and 1 it is Clopper and Pearson's bound; for
-        others its proof is in preprints. "mixture" (of bets), "empirical_bernstein" and
-        "hoeffding" are wider, and classical. "clt" is asymptotic, and misses far too often on
-        rare events and heavy tails.
+        others its proof is in a preprint (Vlassis and Thomas, arXiv:2607.08415, not consulted).
+        "mixture" (of bets), "empirical_bernstein" and "hoeffding" are wider, and classical. "clt"
+        is asymptotic, and misses far too often on rare events and heavy tails.
 
     Returns
     -------

@@ -39,6 +39,26 @@ class Question:
         object.__setattr__(self, "confidence_level", check_confidence_level(self.confidence_level))
         check_choice(self.side, "side", get_args(Side))
 
+    @classmethod
+    def within(
+        cls,
+        declared: Range,
+        confidence_level: float,
+        *,
+        side: Side = "upper",
+        method: str = "gaffke",
+        target: str = "the mean",
+    ) -> Self:
+        """Ask about values that `declared` has read."""
+        return cls(
+            bounds=declared.limits,
+            confidence_level=confidence_level,
+            side=side,
+            method=method,
+            target=declared.name(target),
+            cap=declared.cap,
+        )
+
     def over(self, by_unit: bool) -> Self:
         """Ask about units in place of rows, if there are units."""
         if not by_unit:
@@ -119,26 +139,6 @@ class MeanQuestion(Question):
                 f"method={self.method!r} needs a limit on the other side of each end it certifies; "
                 f"got bounds={self.bounds} and side={self.side!r}. Use method='gaffke'."
             )
-
-    @classmethod
-    def within(
-        cls,
-        declared: Range,
-        confidence_level: float,
-        *,
-        side: Side = "upper",
-        method: str = "gaffke",
-        target: str = "the mean",
-    ) -> Self:
-        """Ask about values that `declared` has read."""
-        return cls(
-            bounds=declared.limits,
-            confidence_level=confidence_level,
-            side=side,
-            method=method,
-            target=declared.name(target),
-            cap=declared.cap,
-        )
 
     def answer(self, sample: Cells, budget: float = 1.0) -> Certificate:
         """Certify the mean, spending the share `budget` of the allowed chance of failure."""

@@ -13,7 +13,7 @@ from riskbound.results import Certificate, Comparison, Side
 from riskbound.results.decisions import name_winner
 from riskbound.results.layout import Block, Result
 
-from .comparison import DIFFERENCE, EACH_CAPPED, FIXED_MODELS, check_paired, difference_range
+from .comparison import ask_about_difference, check_paired
 from .question import Question
 from .ranges import Range
 from .trackers import BernsteinTracker, MixtureTracker
@@ -94,7 +94,7 @@ class ConfidenceSequence(Result):
     """Limits on a mean that hold after every update at once, in constant memory.
 
     You may look as often as you like, and stop when you like. The limits never widen. The price
-    is about twice the width of `mean_bound`. Values must arrive in random order: shuffle a stored
+    is wider limits than those of `mean_bound`. Values must arrive in random order: shuffle a stored
     file, and give one mean for each unit whose rows are not independent.
 
     Parameters
@@ -127,14 +127,7 @@ class ConfidenceSequence(Result):
         method: str = "mixture",
     ) -> None:
         self._declared = Range.for_deciding(bounds, cap)
-        question = Question(
-            bounds=self._declared.limits,
-            confidence_level=confidence_level,
-            side=side,
-            method=method,
-            target=self._declared.name("the mean"),
-            cap=self._declared.cap,
-        )
+        question = Question.within(self._declared, confidence_level, side=side, method=method)
         self._stream = Stream(question)
 
     def update(self, values: ArrayLike) -> None:
@@ -203,16 +196,7 @@ class SequentialComparison(Result):
         confidence_level: float = 0.95,
     ) -> None:
         self._declared = Range.for_deciding(bounds, cap)
-        question = Question(
-            bounds=difference_range(self._declared),
-            confidence_level=confidence_level,
-            side="both",
-            method="mixture",
-            target=self._declared.name(DIFFERENCE, EACH_CAPPED),
-            cap=self._declared.cap,
-            assumptions=(FIXED_MODELS,),
-        )
-        self._stream = Stream(question)
+        self._stream = Stream(ask_about_difference(self._declared, confidence_level, "mixture"))
         self._total_a = self._total_b = 0.0
 
     def update(self, losses_a: ArrayLike, losses_b: ArrayLike) -> None:

@@ -1,4 +1,4 @@
-"""Barycentres, subspaces and coefficients, each with a confidence radius."""
+"""Barycenters, subspaces and coefficients, each with a confidence radius."""
 
 import lazy_loader
 

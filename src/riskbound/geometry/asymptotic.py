@@ -56,7 +56,7 @@ def too_alike(rows: Floats) -> Radius | None:
 def influence_radius(
     influence: Floats, weights: Floats, level: float, rng: np.random.Generator
 ) -> Radius:
-    """Return the radius of an estimate whose error is the weighted mean of centred rows."""
+    """Return the radius of an estimate whose error is the weighted mean of centered rows."""
     if refusal := too_alike(influence):
         return refusal
     if weights.min() < weights.max():

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from riskbound.theory import hilbert_bernstein_width
 
 
-def mean_norm_bound(rms: float, bound: float, n: int, failure: float) -> float:
+def mean_norm_bound(rms: float, bound: float, n: int, delta: float) -> float:
     """Bound ‖mean of n vectors − their expectation‖, given upper bounds on their lengths.
 
     The two are found separately, so the one on the root mean square may be the weaker.
     """
     return hilbert_bernstein_width(
-        n, root_mean_square=min(rms, bound), norm_bound=bound, failure_chance=failure
+        n, root_mean_square=min(rms, bound), norm_bound=bound, failure_chance=delta
     )
 
 
@@ -29,25 +29,25 @@ def shrink(bound: Callable[[float], float], start: float) -> float:
     return start
 
 
-def manifold_mean_radius(rms: float, reach: float, offset: float, n: int, failure: float) -> float:
+def manifold_mean_radius(rms: float, reach: float, offset: float, n: int, delta: float) -> float:
     """Bound the error of a mean on a manifold of non-positive curvature.
 
-    The support is a ball of radius `reach` whose centre lies `offset` from the sample's mean,
+    The support is a ball of radius `reach` whose center lies `offset` from the sample's mean,
     and `rms` is the root mean square distance from that mean to the points.
     """
 
     def bound(error: float) -> float:
         longest = min(2 * reach, reach + offset + error)
-        return mean_norm_bound(math.hypot(rms, error), longest, n, failure)
+        return mean_norm_bound(math.hypot(rms, error), longest, n, delta)
 
     return shrink(bound, 2 * reach)
 
 
-def metric_mean_radius(variance: float, diameter: float, n: int, failure: float) -> float:
+def metric_mean_radius(variance: float, diameter: float, n: int, delta: float) -> float:
     """Bound the error of a mean in any Hadamard space, from half the mean squared pair distance."""
     if n == 1:
         return diameter
-    log_term = math.log(2 / failure)
+    log_term = math.log(2 / delta)
     slack = diameter * math.sqrt(log_term / (4 * (n // 2)))
     deviation = min(diameter / math.sqrt(2), slack + math.sqrt(slack**2 + variance))
     jump = diameter * log_term / (3 * n)
@@ -63,7 +63,7 @@ def bures_mean_radius(
     offset: float,
     floor: float,
     n: int,
-    failure: float,
+    delta: float,
     gradient: float = 0.0,
 ) -> float:
     """Bound the error of a Bures mean of matrices with eigenvalues of at least `floor`.
@@ -74,7 +74,7 @@ def bures_mean_radius(
 
     def bound(error: float) -> float:
         longest = min(2 * reach, reach + offset + error)
-        noise = mean_norm_bound(rms + error, longest, n, failure) + gradient
+        noise = mean_norm_bound(rms + error, longest, n, delta) + gradient
         margin = convexity - noise / math.sqrt(floor)
         return 2 * noise / margin if margin > 0 else math.inf
 

@@ -14,6 +14,7 @@ from riskbound.checks import (
     check_confidence_level,
     check_vector,
     describe_nonfinite,
+    real_array,
     refuse_dask,
 )
 
@@ -56,7 +57,7 @@ def read_array(items: Any, name: Namer) -> Floats:
         first = np.argwhere(np.ma.getmaskarray(items))[0, 0]
         raise ValueError(f"{name(first)} is masked; remove or fill it.")
     try:
-        array = _as_floats(items)
+        array = real_array(items)
     except (TypeError, ValueError):
         raise _blame_item(items, name) from None
     if array.size == 0:
@@ -150,18 +151,11 @@ def _densify(table: Any, argument: str) -> Any:
     return table.toarray()
 
 
-def _as_floats(values: Any) -> Floats:
-    array = np.asarray(values)
-    if array.dtype.kind not in "biufO":
-        raise TypeError
-    return array.astype(np.float64, copy=False)
-
-
 def _blame_item(items: Any, name: Namer) -> Exception:
     shapes = []
     for i, item in enumerate(np.asarray(items) if hasattr(items, "__array__") else items):
         try:
-            shapes.append(_as_floats(item).shape)
+            shapes.append(real_array(item).shape)
         except (TypeError, ValueError):
             return TypeError(f"{name(i)} must be an array of real numbers; got {item!r:.60}.")
         if shapes[i] != shapes[0]:

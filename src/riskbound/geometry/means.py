@@ -1,4 +1,4 @@
-"""The barycentre of points in a metric space, with its confidence radius."""
+"""The barycenter of points in a metric space, with its confidence radius."""
 
 import math
 from functools import partial
@@ -38,7 +38,7 @@ def barycenter(
 ) -> ConfidenceBall:
     """Average points in a metric space, and say how far the population's average may be.
 
-    The barycentre minimises the weighted mean squared distance to the points. The radius is
+    The barycenter minimises the weighted mean squared distance to the points. The radius is
     asymptotic, unless a bound is stated: it then holds at any sample size.
 
     Parameters
@@ -51,7 +51,7 @@ def barycenter(
         the Poincaré ball; "wasserstein-1d", samples of any lengths, or `Distribution` objects.
     weights : array-like of shape (n,), optional
         Importances, not repeats: only their ratios matter. Points of weight zero are ignored.
-    support : (centre, radius), optional
+    support : (center, radius), optional
         A ball that holds every possible point, known before seeing the data.
     eigenvalue_bounds : (low, high), optional
         For "bures", in place of `support`: the range of every possible eigenvalue.
@@ -86,14 +86,12 @@ def barycenter(
         raise TypeError(f"{type(space).__name__}.mean must return Mean(center); got {mean!r:.60}.")
     radius, largest = None, math.inf
     if level is not None:
-        rng, failure = np.random.default_rng(random_state), 1 - level
+        rng, delta = np.random.default_rng(random_state), 1 - level
         if support is not None:
-            radius, largest = radius_in_ball(
-                space, data, mean, support, name, failure=failure, rng=rng
-            )
+            radius, largest = radius_in_ball(space, data, mean, support, name, delta=delta, rng=rng)
         elif eigenvalue_bounds is not None:
             radius, largest = radius_between_eigenvalues(
-                data, mean, eigenvalue_bounds, name, failure=failure
+                data, mean, eigenvalue_bounds, name, delta=delta
             )
         else:
             radius = _asymptotic_radius(space, points, data, shares, mean, level=level, rng=rng)
@@ -104,7 +102,7 @@ def barycenter(
         residual=mean.residual,
         n=len(shares),
         metric=space.metric,
-        target="the population's barycentre",
+        target="the population's barycenter",
         measure=partial(measure, space),
         largest=largest,
     )
@@ -114,7 +112,7 @@ def _name_bound(space: Space, support: object, eigenvalue_bounds: object) -> str
     """Return the name of the bound that was stated, if the space has a proof that uses it."""
     is_bures = isinstance(space, Bures)
     if eigenvalue_bounds is not None and not is_bures:
-        raise ValueError("eigenvalue_bounds is for space='bures'; use support=(centre, radius).")
+        raise ValueError("eigenvalue_bounds is for space='bures'; use support=(center, radius).")
     if support is None:
         return None if eigenvalue_bounds is None else "eigenvalue_bounds"
     if not space.hadamard:

@@ -35,7 +35,7 @@ def sandwich_radius(
     hessian : array-like of shape (n_parameters, n_parameters)
         The Hessian of the whole objective: of the *mean* loss, plus the penalty's.
     center : array-like of shape (n_parameters,), optional
-        The estimate. By default the ball is centred on zero, and so holds the error.
+        The estimate. By default the ball is centered on zero, and so holds the error.
     penalty_gradient : array-like of shape (n_parameters,), optional
         The penalty's gradient, unless it is already added to every row of `gradients`. Whatever
         gradient is left counts as the solver's error, and widens the radius.
@@ -65,7 +65,7 @@ def sandwich_radius(
     if center is not None:
         estimate = read_like(check_vector(center, "center"), estimate, "center").copy()
     slope = np.full(n, 1 / n) @ rows
-    centred = rows - slope
+    centered = rows - slope
     if penalty_gradient is not None:
         slope += read_like(penalty_gradient, slope, "penalty_gradient")
     inverse = invert_hessian(curvature)
@@ -74,8 +74,8 @@ def sandwich_radius(
         rng = np.random.default_rng(random_state)
         radius = (
             too_many_parameters(n, p)
-            or too_alike(centred)
-            or smooth_radius(centred, inverse, level, rng)
+            or too_alike(centered)
+            or smooth_radius(centered, inverse, level, rng)
         )
         residual = norm(inverse @ slope) + EPSILON * norm(estimate)
     return make_ball(
@@ -115,7 +115,7 @@ def invert_hessian(hessian: Floats) -> Floats | None:
 def smooth_radius(
     gradients: Floats, inverse: Floats, level: float, rng: np.random.Generator
 ) -> Radius:
-    """Return the radius for centred gradients and the inverse Hessian."""
+    """Return the radius for centered gradients and the inverse Hessian."""
     influence, unit = in_safe_units(gradients @ inverse)
     n = len(influence)
     return three_moment_radius(spectrum(influence, rng), unit / n, n, level)

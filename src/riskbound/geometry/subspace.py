@@ -142,15 +142,15 @@ def _decompose(rows: Floats, origin: Floats, k: int, count: int) -> _Axes:
     """Find up to `count` axes of the second moment about `origin`. The values end with a zero."""
     n, d = rows.shape
     vectors: Any
-    if min(n, d) > max(500, 20 * count) and n < 4 * d and (centred := rows - origin).any():
-        _, singular, vectors = svds(centred, count, rng=0)
+    if min(n, d) > max(500, 20 * count) and n < 4 * d and (centered := rows - origin).any():
+        _, singular, vectors = svds(centered, count, rng=0)
         order = np.argsort(-singular)
         values, vectors = singular[order] ** 2, vectors[order]
     elif n < d:
-        centred = rows - origin
-        values, lines = _top_eigenvectors(centred @ centred.T, min(count, n))
+        centered = rows - origin
+        values, lines = _top_eigenvectors(centered @ centered.T, min(count, n))
         # Unlike a division by the singular values, this also serves where they are zero.
-        vectors = qr((lines[:k] @ centred).T, mode="economic", check_finite=False)[0].T
+        vectors = qr((lines[:k] @ centered).T, mode="economic", check_finite=False)[0].T
         scores = lines * np.sqrt(np.maximum(values, 0))[:, None]
         return _Axes(vectors, np.append(values, 0) / n, lambda: scores)
     else:
@@ -202,7 +202,7 @@ def _asymptotic_radius(axes: _Axes, gap: float, level: float, rng: np.random.Gen
     return three_moment_radius(moments, 1 / n, n, level)
 
 
-def _finite_radius(rows: Floats, top: Floats, gap: float, bound: float, failure: float) -> float:
+def _finite_radius(rows: Floats, top: Floats, gap: float, bound: float, delta: float) -> float:
     """Bound the error of the whole second moment, then only of the part that turns the subspace."""
     if not gap > 0:
         return math.inf
@@ -213,7 +213,7 @@ def _finite_radius(rows: Floats, top: Floats, gap: float, bound: float, failure:
     scatter = math.sqrt(max(fourth**2 - np.vdot(gram, gram) / n**2, 0))
     longest = math.sqrt(2) * bound * bound
     moment_error = shrink(
-        lambda t: mean_norm_bound(math.hypot(scatter, t), longest, n, failure / 2), longest
+        lambda t: mean_norm_bound(math.hypot(scatter, t), longest, n, delta / 2), longest
     )
     start = math.sqrt(2) * moment_error / gap
     if start >= 1:
@@ -221,7 +221,7 @@ def _finite_radius(rows: Floats, top: Floats, gap: float, bound: float, failure:
     across = math.sqrt(inside @ np.maximum(squares - inside, 0) / n)
 
     def turn(sine: float) -> float:
-        noise = mean_norm_bound(across + fourth * sine, bound * bound / 2, n, failure / 2)
+        noise = mean_norm_bound(across + fourth * sine, bound * bound / 2, n, delta / 2)
         return noise / (gap * math.sqrt(1 - sine * sine))
 
     return shrink(turn, start)

@@ -1,11 +1,11 @@
-"""From a bound stated on the points to a finite-sample radius for their barycentre."""
+"""From a bound stated on the points to a finite-sample radius for their barycenter."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from riskbound.checks import Floats, check_number
+from riskbound.checks import Floats, check_number, check_pair
 
 from .finite import bures_mean_radius, manifold_mean_radius, metric_mean_radius
 from .inputs import Namer, read_like, require_within, take
@@ -18,19 +18,10 @@ _BLOCK = 256
 
 
 def measure(space: Space, center: Any, point: Any, argument: str = "point") -> float:
-    """Check one point and return its distance from a barycentre."""
+    """Check one point and return its distance from a barycenter."""
     if isinstance(center, np.ndarray | np.number):
         point = read_like(point, np.asarray(center), argument)
     return float(space.distances(space.read([point], lambda _: argument), center)[0])
-
-
-def read_pair(pair: Any, argument: str, form: str) -> tuple[Any, Any]:
-    """Return the two parts of a stated bound."""
-    try:
-        first, second = pair
-    except (TypeError, ValueError):
-        raise TypeError(f"{argument} must be a pair {form}; got {pair!r:.60}.") from None
-    return first, second
 
 
 def radius_in_ball(
@@ -40,30 +31,30 @@ def radius_in_ball(
     support: Any,
     name: Namer,
     *,
-    failure: float,
+    delta: float,
     rng: np.random.Generator,
 ) -> tuple[Radius, float]:
     """Return the radius for points in a stated ball, and the radius that the ball alone gives."""
-    middle, reach = read_pair(support, "support", "(centre, radius)")
+    middle, reach = check_pair(support, "support", "(center, radius)")
     reach = check_number(reach, "The radius of support", low=0, open_low=True)
-    offset = measure(space, mean.center, middle, "The centre of support")
+    offset = measure(space, mean.center, middle, "The center of support")
     sizes = space.distances(points, middle)
-    require_within(sizes, reach, name, "a distance from the centre of", "support")
+    require_within(sizes, reach, name, "a distance from the center of", "support")
     n = len(sizes)
     if space.manifold:
         rms = norm(space.distances(points, mean.center)) / math.sqrt(n)
-        value = manifold_mean_radius(rms, reach, offset + mean.residual, n, failure)
+        value = manifold_mean_radius(rms, reach, offset + mean.residual, n, delta)
     else:
-        value = metric_mean_radius(_pair_variance(space, points, n, rng), 2 * reach, n, failure)
-    bound = f"every possible point is within {reach:g} of the stated centre"
+        value = metric_mean_radius(_pair_variance(space, points, n, rng), 2 * reach, n, delta)
+    bound = f"every possible point is within {reach:g} of the stated center"
     return proved(value + mean.residual, "empirical Bernstein", bound), reach + offset
 
 
 def radius_between_eigenvalues(
-    points: Roots, mean: Mean, bounds: Any, name: Namer, *, failure: float
+    points: Roots, mean: Mean, bounds: Any, name: Namer, *, delta: float
 ) -> tuple[Radius, float]:
     """Return the radius of a Bures mean, and the radius that the bounds alone give."""
-    low, high = read_pair(bounds, "eigenvalue_bounds", "(low, high)")
+    low, high = check_pair(bounds, "eigenvalue_bounds", "(low, high)")
     low = check_number(low, "The low end of eigenvalue_bounds", low=0, open_low=True)
     high = check_number(high, "The high end of eigenvalue_bounds", low=low, open_low=True)
     values = np.linalg.eigvalsh(points.matrices)
@@ -91,7 +82,7 @@ def radius_between_eigenvalues(
         offset=offset,
         floor=low,
         n=n,
-        failure=failure,
+        delta=delta,
         gradient=norm(moves.mean(axis=0)),
     )
     bound = f"every possible matrix has eigenvalues between {low:g} and {high:g}"

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from riskbound.checks import Indices, check_vector, name_row
+from riskbound.checks import Indices, check_vector, is_missing, name_row
 from riskbound.parts import WHOLE, Parts, number_labels
 
 
@@ -46,8 +46,8 @@ def list_labels(classes: NDArray[Any]) -> list[Any]:
 def _encode_objects(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     labels = y.tolist()
     distinct = set(labels)
-    if any(map(_is_missing, distinct)):
-        raise _missing(next(row for row, label in enumerate(labels) if _is_missing(label)))
+    if any(map(is_missing, distinct)):
+        raise _missing(next(row for row, label in enumerate(labels) if is_missing(label)))
     if any(isinstance(label, float) for label in distinct):
         _refuse_fractions(np.array([x if isinstance(x, float) else 0.0 for x in labels]))
     try:
@@ -58,12 +58,6 @@ def _encode_objects(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     places = {label: place for place, label in enumerate(ordered)}
     codes = np.fromiter(map(places.__getitem__, labels), np.intp, len(labels))
     return np.fromiter(ordered, object, len(ordered)), codes
-
-
-def _is_missing(label: object) -> bool:
-    # NaN and NaT differ from themselves, and pandas' NA compares as neither True nor False.
-    same = label == label
-    return label is None or not (isinstance(same, bool | np.bool_) and same)
 
 
 def _missing(row: int) -> ValueError:

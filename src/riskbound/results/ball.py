@@ -7,8 +7,8 @@ from typing import Any, Literal, cast
 
 import numpy as np
 
-from .certificate import describe_basis
-from .formatting import finite_or_none, format_level, format_number
+from .certificate import describe_basis, describe_level
+from .formatting import finite_or_none, format_number
 from .layout import Block, Paragraph, Result, Table
 
 
@@ -84,12 +84,13 @@ class ConfidenceBall(Result):
             claim = f"The radius for {self.target} is vacuous: {self.reason}."
             return [Paragraph(claim), observed]
         radius = format_number(self.radius, 4, ROUND_CEILING)
+        certificate = cast(Any, self)  # The two describers read only fields that a ball has too.
         claim = (
-            f"With {format_level(self.confidence_level)} confidence {self.target} lies within "
+            f"With {describe_level(certificate)} confidence {self.target} lies within "
             f"{radius} of the center, in {self.metric} distance."
         )
         columns = [["", self.target], ["observations", f"{self.n:,}"], ["radius", radius]]
-        basis = describe_basis(cast(Any, [self]))  # It reads only the fields that a ball has too.
+        basis = describe_basis([certificate])
         return [Paragraph(claim), Table(columns, printed=False), observed, *basis]
 
     def to_dict(self) -> dict[str, Any]:

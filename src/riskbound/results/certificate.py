@@ -28,7 +28,8 @@ class Certificate(Result):
     n : int
         The number of independent rows, or of units.
     kind : {"finite-sample", "asymptotic", "plug-in"}
-        Valid at this `n`; valid as `n` grows; or a description of the sample.
+        Valid at this `n`; valid as `n` grows; or a description of the sample. No function in
+        riskbound returns the last.
     method : str
         The inequality used.
     target : str

@@ -19,7 +19,7 @@ class CertifiedModel(Result):
         The one to deploy. It may be a changed copy of the model given.
     certificate : Certificate
     randomised : Certificate or None
-        For PAC-Bayes, the claim about the classifier with noisy weights, from which
+        For PAC-Bayes, the claim about the classifier with noisy coefficients, from which
         `certificate` follows.
     """
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .formatting import finite_or_none, format_number
+from .formatting import as_json, format_number
 from .layout import Block, Paragraph, Result, Table
 
 _TOO_FEW = "those rows are too few for a standard error"
@@ -61,7 +61,7 @@ class RiskPath(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields as JSON values."""
-        return _as_json(vars(self))
+        return as_json(vars(self))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -179,7 +179,7 @@ class Tuning(Result):
     def to_dict(self) -> dict[str, Any]:
         """Return the fields, the two changes and the summary as JSON values."""
         changes = {"mean_change": self.mean_change, "tail_change": self.tail_change}
-        return _as_json(vars(self) | changes | {"summary": self.summary})
+        return as_json(vars(self) | changes | {"summary": self.summary})
 
 
 def _percent(value: float, digits: int = 4) -> str:
@@ -201,12 +201,3 @@ def _tabulate(ambiguity: str, radii: NDArray[np.float64], columns: list[list[str
         columns = [["share", *(f"{1 / (1 + radius):.4f}" for radius in radii)], *columns]
     names = ["radius", *(f"{radius:.4g}" for radius in radii)]
     return Table([names, *columns])
-
-
-def _as_json(fields: dict[str, Any]) -> dict[str, Any]:
-    def plain(value: Any) -> Any:
-        if isinstance(value, np.ndarray):
-            return value.tolist() if np.isfinite(value).all() else [plain(item) for item in value]
-        return finite_or_none(float(value)) if isinstance(value, float) else value
-
-    return {name: plain(value) for name, value in fields.items()}

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .certificate import Certificate, tabulate
+from .formatting import show_limit
 from .joint import describe_jointly
 from .layout import Block, Items, Result
 
@@ -24,7 +25,7 @@ class Condition:
         name = f"x{self.column}" if isinstance(self.column, int) else self.column
         if self.value is None:
             return f"{name} is {'missing' if self.relation == '=' else 'not missing'}"
-        value = str(self.value).removesuffix(".0") if isinstance(self.value, float) else self.value
+        value = show_limit(self.value) if isinstance(self.value, float) else self.value
         return f"{name} {self.relation} {value}"
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Escande's bounds for barycentres and for the leading eigenvector."""
+"""Escande's bounds for barycenters and for the leading eigenvector."""
 
 import math
 from dataclasses import dataclass
@@ -81,7 +81,7 @@ def hadamard_barycenter_error(
     confidence_level: float | None = None,
     failure_chance: float | None = None,
 ) -> ErrorBounds:
-    """Bound the error of a barycentre in a space of non-positive curvature (Corollary 17).
+    """Bound the error of a barycenter in a space of non-positive curvature (Corollary 17).
 
     `distance_norm` is the ψ₁ norm of the distance between two independent draws; the diameter of
     the support will do. The condition number is twice that.
@@ -128,9 +128,9 @@ def entropic_barycenter_error(
     confidence_level: float | None = None,
     failure_chance: float | None = None,
 ) -> ErrorBounds:
-    """Bound the total-variation error of an entropy-penalised barycentre (Corollary 29).
+    """Bound the total-variation error of an entropy-penalised barycenter (Corollary 29).
 
-    The barycentre minimises the mean of W₂²/2 plus λ∫φ·ln φ on a set of diameter D, where λ is
+    The barycenter minimises the mean of W₂²/2 plus λ∫φ·ln φ on a set of diameter D, where λ is
     `entropy`. The condition number is 2D²/λ; the paper omits λ.
 
     Examples
@@ -152,11 +152,11 @@ def wasserstein_barycenter_error(
     confidence_level: float | None = None,
     failure_chance: float | None = None,
 ) -> ErrorBounds:
-    """Bound the W₂ error of an exact Wasserstein barycentre (Escande's section 6.4.3).
+    """Bound the W₂ error of an exact Wasserstein barycenter (Escande's section 6.4.3).
 
-    Every transport potential from the true barycentre is α-strongly convex and β-smooth, with
+    Every transport potential from the true barycenter is α-strongly convex and β-smooth, with
     α ≤ 1 ≤ β and β − α < 1. Then E W₂² ≤ 4σ²/(n(1 − β + α)²), where σ², the `variance`, is the
-    mean of W₂² from the true barycentre. The radius follows by Markov's inequality.
+    mean of W₂² from the true barycenter. The radius follows by Markov's inequality.
 
     Examples
     --------
@@ -166,7 +166,7 @@ def wasserstein_barycenter_error(
     """
     alpha, beta = positive(convexity, "convexity"), positive(smoothness, "smoothness")
     growth = 1 - (beta - alpha)
-    # The maps from a barycentre average to the identity.
+    # The maps from a barycenter average to the identity.
     require(alpha <= 1 <= beta, "convexity ≤ 1 ≤ smoothness", convexity=alpha, smoothness=beta)
     require(growth > 0, "smoothness − convexity < 1", convexity=alpha, smoothness=beta)
     mean_square = 4 * nonnegative(variance, "variance") / (count(n, "n") * growth * growth)

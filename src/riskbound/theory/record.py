@@ -1,9 +1,9 @@
 """What the results of the formulas have in common."""
 
-import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
+from riskbound.results.formatting import as_json
 from riskbound.results.layout import Summarised
 
 
@@ -13,4 +13,4 @@ class Record(Summarised):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields as JSON values. An infinite bound becomes None."""
-        return {name: None if value == math.inf else value for name, value in asdict(self).items()}
+        return as_json(vars(self))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from riskbound.checks import Floats, describe_nonfinite, refuse_dask, refuse_masked
+from riskbound.checks import Floats, describe_nonfinite, real_array, refuse_unreadable
 
 MAX_DENSE_ENTRIES = 250_000_000
 # The solvers square ratios and products of sizes, which must stay within floating point.
@@ -18,12 +18,6 @@ def is_sparse(values: object) -> bool:
     return sparse.issparse(values)
 
 
-def refuse_unreadable(values: Any, name: str) -> None:
-    """Refuse what a conversion to an array would silently collect or unmask."""
-    refuse_dask(values, name)
-    refuse_masked(values, name)
-
-
 def as_floats(values: Any, name: str) -> Floats:
     """Return a dense float64 array, which may share memory with `values`."""
     refuse_unreadable(values, name)
@@ -31,10 +25,7 @@ def as_floats(values: Any, name: str) -> Floats:
         check_dense_size(values.shape, name)
         values = values.toarray()
     try:
-        array = np.asarray(values)
-        if array.dtype.kind not in "biufO" or values is None:
-            raise TypeError(f"got {values!r:.60}")
-        return array.astype(np.float64, copy=False)
+        return real_array(values)
     except (TypeError, ValueError) as error:
         raise TypeError(f"{name} must be a regular array of real numbers: {error}") from None
 

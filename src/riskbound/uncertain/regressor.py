@@ -10,9 +10,9 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from riskbound.checks import Floats, check_choice, check_weights
+from riskbound.checks import Floats, check_choice, check_weights, refuse_unreadable
 
-from .inputs import check_array, is_sparse, refuse_unreadable, spread
+from .inputs import check_array, is_sparse, spread
 from .lstsq.api import robust_lstsq
 from .lstsq.columnwise import Columnwise
 from .lstsq.model import Uncertainty

@@ -46,7 +46,7 @@ class LossWeighting:
         smoothing = _SMOOTHING * max(spread, mean / 10, 1e-30)
         worst = self._ambiguity.maximise(levels, histogram, smoothing)
         stiffness = self._ambiguity.curvature(worst, histogram, slice(None)).stiffness
-        shares = np.maximum(histogram.shares_of(slice(None)), 1e-300)
+        shares = np.maximum(histogram.all_shares, 1e-300)
         multiples, slopes = worst.weights / shares, stiffness / shares
         seen = places[self._watched]
         self._watch(losses[self._watched], multiples[seen], slopes[seen])
@@ -81,7 +81,7 @@ class GroupWeighting:
     def __init__(self, sample: Sample) -> None:
         assert sample.groups is not None
         self._groups = groups = sample.groups
-        shares = np.full(sample.n_rows, sample.shares_of(slice(None)))
+        shares = np.full(sample.n_rows, sample.all_shares)
         self._inverse_shares = 1 / shares
         # A row's share of the sample, over its share of its group, is the group's share.
         self._weights = groups.means(shares / groups.spread(np.ones(groups.count)))

@@ -58,7 +58,7 @@ def read_limits(objective: Objective, X: Floats, x_bound: object, y_bound: objec
     return Limits(row, largest, row, 1, f"{statement} and a target of size at most {largest:g}")
 
 
-def bounded_radius(objective: Objective, design: Floats, limits: Limits, failure: float) -> Radius:
+def bounded_radius(objective: Objective, design: Floats, limits: Limits, delta: float) -> Radius:
     """Return the largest error r at which r·curvature(r) can be matched by the gradient's noise."""
     n, fitted = len(design), objective.coefficients[0]
     scores = objective.coefficients @ design.T
@@ -74,7 +74,7 @@ def bounded_radius(objective: Objective, design: Floats, limits: Limits, failure
     def noise(error: float) -> float:
         slope = limits.slope + limits.growth * (size + error)
         rms, longest = min(at_fit + drift * error, slope * typical), limits.row * slope
-        return mean_norm_bound(rms, longest + min(pull, longest), n, failure) + leftover
+        return mean_norm_bound(rms, longest + min(pull, longest), n, delta) + leftover
 
     def resistance(error: float) -> float:
         reach = np.maximum(error * lengths, 1e-300)

@@ -8,7 +8,7 @@ from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, LogisticRe
 from sklearn.utils.validation import check_is_fitted
 
 from riskbound.ambiguity import KL, ChiSquare, check_ambiguity
-from riskbound.checks import Floats, check_labels, check_vector, name_row
+from riskbound.checks import Floats, check_classes, check_vector, name_row
 from riskbound.geometry.inputs import read_rows
 from riskbound.solver.losses import (
     Huber,
@@ -117,14 +117,10 @@ def _read_loss(model: Any, y: Any, n_rows: int) -> tuple[Loss, Targets]:
                 f"y is negative at {name_row(values.argmin())}, which loss='poisson' cannot fit."
             )
         return losses[name], Poisson.prepare(values) if name == "poisson" else values
-    labels, codes = check_labels(y, "y", n_rows=n_rows)
-    numbers = {label: i for i, label in enumerate(model.classes_.tolist())}
-    if unknown := [label for label in labels if label not in numbers]:
-        raise ValueError(f"y holds {unknown[0]!r}, which is not one of the model's classes.")
-    classes = np.array([numbers[label] for label in labels])[codes]
-    if len(numbers) == 2:
+    classes = check_classes(y, "y", model.classes_, n_rows=n_rows)
+    if len(model.classes_) == 2:
         return losses[name], 1.0 - 2 * classes
-    return Softmax(len(numbers)), classes
+    return Softmax(len(model.classes_)), classes
 
 
 def _read_penalty(model: Any, n_rows: int) -> tuple[float, float]:

@@ -110,14 +110,14 @@ def _asymptotic_radius(
 
 
 def _finite_radius(
-    objective: Objective, rows: Any, x_bound: float, y_bound: float | None, failure: float
+    objective: Objective, rows: Any, x_bound: float, y_bound: float | None, delta: float
 ) -> tuple[Radius, float]:
     features = read_rows(rows, "X")
     limits = read_limits(objective, features, x_bound, y_bound)
     if objective.coefficients.size > len(features):
         return proved(math.inf, "none", limits.statement), math.inf
     design = _design(objective, features)
-    radius = bounded_radius(objective, design, limits, failure)
+    radius = bounded_radius(objective, design, limits, delta)
     return radius, LocalModel(objective, design).residual
 
 

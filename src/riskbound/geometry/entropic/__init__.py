@@ -1,4 +1,4 @@
-"""Barycentres of histograms and images, penalised by their own entropy."""
+"""Barycenters of histograms and images, penalised by their own entropy."""
 
 from .barycenter import entropic_barycenter
 

@@ -56,7 +56,7 @@ def entropic_barycenter(
 ) -> ConfidenceBall:
     """Average histograms or images by transport, smoothed by the entropy of the result.
 
-    The barycentre is the density φ that minimises the weighted mean of W₂²(φ, histogram)/2, plus
+    The barycenter is the density φ that minimises the weighted mean of W₂²(φ, histogram)/2, plus
     `entropy`·∫φ log φ. The target is the population's minimiser of the same objective.
 
     Parameters
@@ -64,13 +64,13 @@ def entropic_barycenter(
     histograms : array-like of shape (n, m) or (n, h, w)
         Counts or masses. Each is scaled to a total of one. Bins may be empty.
     grid : array-like of shape (m,), or a pair of shapes (h,) and (w,)
-        The increasing centres of the bins.
+        The increasing centers of the bins.
     entropy : float
         In squared units of the grid. A point mass spreads to a standard deviation of its root.
     plan_entropy : float, optional
         An entropy on the transport plans too, at most `entropy`. By default transport is exact on
         a line, and has ``entropy / 16`` on images. With both equal the result is the usual
-        Sinkhorn barycentre for the squared distance and a regularisation of ``2 * entropy``.
+        Sinkhorn barycenter for the squared distance and a regularisation of ``2 * entropy``.
     weights : array-like of shape (n,), optional
         Importances, not repeats. Histograms of weight zero are ignored.
     metric : {"total-variation", "wasserstein"}, default="total-variation"
@@ -145,7 +145,7 @@ def entropic_barycenter(
         residual=fit.residual if edges is None else largest * math.sqrt(fit.residual),
         n=len(shares),
         metric=_METRICS[metric],
-        target="the population's entropic barycentre",
+        target="the population's entropic barycenter",
         measure=partial(measure, edges),
         largest=largest,
     )
@@ -184,7 +184,7 @@ def _finite_radius(
         extent = sum(float(np.ptp(axis)) ** 2 for axis in axes)
         value = stability_radius(n, smoothness=extent, growth=2 * entropy, confidence_level=level)
         return proved(value + fit.misfit * extent / (8 * entropy), "stability", _ON_GRID)
-    # The barycentre's quantiles are a 1-Lipschitz function of the mean quantiles.
+    # The barycenter's quantiles are a 1-Lipschitz function of the mean quantiles.
     rms, offset = fit.scatter()
     moved = fit.span * manifold_mean_radius(rms, 0.5, offset, n, 1 - level)
     if edges is not None:

@@ -31,19 +31,19 @@ def read_histograms(histograms: Any, name: Namer) -> Floats:
 
 
 def read_grid(grid: Any, shape: tuple[int, ...]) -> list[Floats]:
-    """Return the increasing bin centres of each axis."""
+    """Return the increasing bin centers of each axis."""
     if len(shape) == 1:
         given = {"grid": grid}
     elif hasattr(grid, "__len__") and len(grid) == 2 and np.ndim(grid[0]) == 1:
         given = {"grid[0]": grid[0], "grid[1]": grid[1]}
     else:
-        raise ValueError("For images, grid must be a pair: the centres of the rows and columns.")
+        raise ValueError("For images, grid must be a pair: the centers of the rows and columns.")
     axes = []
     for (name, values), size in zip(given.items(), shape, strict=True):
         axis = check_vector(values, name)
         if len(axis) != size or size < 2:
             raise ValueError(
-                f"{name} has {len(axis)} centres for {size} bins; it needs one for each bin, and "
+                f"{name} has {len(axis)} centers for {size} bins; it needs one for each bin, and "
                 "there must be at least two."
             )
         if not np.diff(axis).min() > 0:
@@ -53,10 +53,10 @@ def read_grid(grid: Any, shape: tuple[int, ...]) -> list[Floats]:
     return axes
 
 
-def bin_edges(centres: Floats) -> Floats:
-    """Return edges halfway between the centres. The end bins are symmetric about theirs."""
-    inner = (centres[1:] + centres[:-1]) / 2
-    return np.concatenate([[2 * centres[0] - inner[0]], inner, [2 * centres[-1] - inner[-1]]])
+def bin_edges(centers: Floats) -> Floats:
+    """Return edges halfway between the centers. The end bins are symmetric about theirs."""
+    inner = (centers[1:] + centers[:-1]) / 2
+    return np.concatenate([[2 * centers[0] - inner[0]], inner, [2 * centers[-1] - inner[-1]]])
 
 
 def quantiles(masses: Floats, edges: Floats, levels: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""The entropy-penalised barycentre on a line, with exact transport."""
+"""The entropy-penalised barycenter on a line, with exact transport."""
 
 import math
 from collections.abc import Iterator
@@ -59,13 +59,13 @@ class QuantileProblem:
 class LineBarycenter:
     """A solved problem, in units in which the bins cover [0, 1]."""
 
-    def __init__(self, masses: Floats, centres: Floats, weights: Floats, entropy: float) -> None:
-        edges = bin_edges(centres)
+    def __init__(self, masses: Floats, centers: Floats, weights: Floats, entropy: float) -> None:
+        edges = bin_edges(centers)
         self.span = float(edges[-1] - edges[0])
         self.edges = (edges - edges[0]) / self.span
         self.masses, self.weights = masses, weights
         # Narrow cells at both ends resolve the tails.
-        angles = np.linspace(0, math.pi, max(1024, 4 * len(centres)) + 1)
+        angles = np.linspace(0, math.pi, max(1024, 4 * len(centers)) + 1)
         self.problem = QuantileProblem(np.diff(-np.cos(angles)) / 2, entropy / self.span**2)
         self.target = np.sum([weights[part] @ rows for part, rows in self._quantiles()], axis=0)
         previous, self.values = self.problem.solve(self.target)
@@ -73,7 +73,7 @@ class LineBarycenter:
         self.residual = total_variation(self.center, self._to_masses(previous)) + 1e-12
 
     def replicates(self, count: int, rng: np.random.Generator) -> Iterator[Floats]:
-        """Yield the barycentres, to first order, of Gaussian changes to the mean quantiles."""
+        """Yield the barycenters, to first order, of Gaussian changes to the mean quantiles."""
         noise = np.zeros((count, len(self.target)))
         for part, rows in self._quantiles():
             multipliers = rng.standard_normal((count, len(rows))) * self.weights[part]

@@ -1,4 +1,4 @@
-"""The barycentre with an entropy on itself and a smaller one on the transport plans."""
+"""The barycenter with an entropy on itself and a smaller one on the transport plans."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -30,7 +30,7 @@ class _Solution(NamedTuple):
 class GridBarycenter:
     """A problem solved by over-relaxed Sinkhorn iterations, on logarithms.
 
-    `misfit` is the mean L¹ error of the plans' marginals: `center` is the exact barycentre of
+    `misfit` is the mean L¹ error of the plans' marginals: `center` is the exact barycenter of
     inputs that differ from the given ones by that much. `residual` estimates its own error, in
     total variation.
     """
@@ -73,7 +73,7 @@ class GridBarycenter:
             )
 
     def replicates(self, count: int, rng: np.random.Generator) -> Iterator[Floats]:
-        """Yield the barycentres of resamples, each solved to a small part of its own move."""
+        """Yield the barycenters of resamples, each solved to a small part of its own move."""
         for done in range(count):
             weights = bootstrap_weights(self.weights, rng)
             drawn = np.flatnonzero(weights)

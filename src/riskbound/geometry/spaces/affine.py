@@ -169,7 +169,7 @@ def _start(points: Factors, weights: Floats) -> tuple[Floats, Floats]:
 def _mean_root(rows: Floats, weights: Floats) -> Floats:
     """Return a root of the mean of the rowsᵀ·rows, with outsized ones scaled down.
 
-    One spike would otherwise take over this mean, though it hardly moves the barycentre.
+    One spike would otherwise take over this mean, though it hardly moves the barycenter.
     """
     traces = np.einsum("ijk,ijk->i", rows, rows)
     capped = weights * np.minimum(1, _OUTLIER * np.exp(weights @ np.log(traces)) / traces)

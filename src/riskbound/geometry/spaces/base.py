@@ -14,16 +14,16 @@ TOLERANCE = 1e-8
 
 
 class Mean(NamedTuple):
-    """A fitted barycentre.
+    """A fitted barycenter.
 
     Attributes
     ----------
     center : a point of the space
     residual : float
-        How far it may lie from the sample's exact barycentre.
+        How far it may lie from the sample's exact barycenter.
     influence : callable, optional
         Takes a random generator. Returns a row for each point, in orthonormal coordinates, such
-        that the barycentre's error is their weighted mean. If absent, the radius is bootstrapped.
+        that the barycenter's error is their weighted mean. If absent, the radius is bootstrapped.
     doubt : str, optional
         Why no asymptotic radius can be trusted here.
 
@@ -89,5 +89,5 @@ def warn_unconverged(residual: float, remedy: str = "") -> None:
     """Say that a solver stopped early."""
     from sklearn.exceptions import ConvergenceWarning  # Slow to import, and rarely needed.
 
-    message = f"The barycentre did not converge: its residual is {residual:.1e}.{remedy}"
+    message = f"The barycenter did not converge: its residual is {residual:.1e}.{remedy}"
     warnings.warn(message, ConvergenceWarning, stacklevel=4)

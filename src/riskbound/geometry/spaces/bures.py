@@ -34,7 +34,7 @@ class Roots(NamedTuple):
 
 
 class Bures(Space):
-    """The 2-Wasserstein distance between centred Gaussians. Matrices may be singular."""
+    """The 2-Wasserstein distance between centered Gaussians. Matrices may be singular."""
 
     metric = "Bures–Wasserstein"
 
@@ -73,7 +73,7 @@ class Bures(Space):
         solved = _newton(roots, weights, _warm_start(roots, weights, start), TOLERANCE)
         if solved is None:
             root, residual = _alternate(roots, weights, start)
-            doubt = "the barycentre is singular or not unique, so its error need not be Gaussian"
+            doubt = "the barycenter is singular or not unique, so its error need not be Gaussian"
             return Mean(square(basis @ root * unit), residual * unit, doubt=doubt)
         here, root, residual = solved
 

@@ -50,7 +50,7 @@ class SpectralHessian:
         return (total + total.T) / 2 * self.scale
 
     def influence(self, gradients: Floats, weights: Floats, rng: np.random.Generator) -> Floats:
-        """Return the inverse Hessian times each matrix of a stack, centred, in coordinates.
+        """Return the inverse Hessian times each matrix of a stack, centered, in coordinates.
 
         A solve for every matrix would cost n² products. So the leading principal directions are
         solved for, and the rest, in which no direction stands out, is scaled by its mean gain on

@@ -31,7 +31,7 @@ class MetricTree(Space):
     """A tree in which distance is the length of the path.
 
     A point is a node's label, or ``(start, end, offset)`` for a place along an edge. A
-    barycentre is always a `TreePoint`.
+    barycenter is always a `TreePoint`.
 
     Parameters
     ----------

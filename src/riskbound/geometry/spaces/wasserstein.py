@@ -135,8 +135,8 @@ def _mean_of_steps(points: list[Steps], weights: Floats) -> Mean:
     def influence(_: np.random.Generator) -> Floats:
         # Running integrals give each row's exact length, and coarse cells its direction.
         middle, unit = float(widths @ rises), unit_of(values)
-        centred, heights = (rises - middle) / unit, (values - (lowest + middle)) / unit
-        integral, energy = np.append(0, np.cumsum(widths * centred)), widths @ centred**2
+        centered, heights = (rises - middle) / unit, (values - (lowest + middle)) / unit
+        integral, energy = np.append(0, np.cumsum(widths * centered)), widths @ centered**2
         ends = np.roll(which, -1)
         ends[ends == 0] = len(starts)
         terms = heights * (levels[ends] - places) - 2 * (integral[ends] - integral[which])

@@ -140,15 +140,15 @@ def _check_room(blocks: list[Block], target: Between) -> None:
         )
 
 
-def _ball(centre: Expression, coef: Expression, factors: list[Floats], radius: Any) -> Any:
-    """Return the S-lemma's inequality for ‖centre + coef·Σ factorⱼ·uⱼ‖ ≤ radius."""
+def _ball(center: Expression, coef: Expression, factors: list[Floats], radius: Any) -> Any:
+    """Return the S-lemma's inequality for ‖center + coef·Σ factorⱼ·uⱼ‖ ≤ radius."""
     widths = [factor.shape[1] for factor in factors]
     multipliers = cp.Variable(len(factors))
     diagonal = cp.hstack(
         [radius - cp.sum(multipliers), multipliers[np.repeat(np.arange(len(widths)), widths)]]
     )
-    side = cp.hstack([repeat_column(centre, 1), coef @ np.hstack(factors)])
-    return cp.bmat([[cp.diag(diagonal), side.T], [side, radius * np.eye(centre.size)]]) >> 0
+    side = cp.hstack([repeat_column(center, 1), coef @ np.hstack(factors)])
+    return cp.bmat([[cp.diag(diagonal), side.T], [side, radius * np.eye(center.size)]]) >> 0
 
 
 def _second_order(nominal: Expression, blocks: list[Block]) -> Counterpart:

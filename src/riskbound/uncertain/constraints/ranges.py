@@ -73,8 +73,8 @@ class Box(Range):
             self.size = len(self.lo)
 
     def support(self, V: Expression) -> tuple[Expression, Constraints]:
-        centre, half = self._halves(V.shape[1])
-        return V @ centre + cp.abs(V) @ half, []
+        center, half = self._halves(V.shape[1])
+        return V @ center + cp.abs(V) @ half, []
 
     def maximise(self, V: Floats) -> Floats:
         return np.where(V > 0, self.hi, self.lo)
@@ -83,8 +83,8 @@ class Box(Range):
         return corners(np.broadcast_to(self.lo, size), np.broadcast_to(self.hi, size))
 
     def factors(self, size: int) -> tuple[Floats, list[Floats]]:
-        centre, half = self._halves(size)
-        return centre, [half[j] * np.eye(size, 1, -j) for j in np.flatnonzero(half).tolist()]
+        center, half = self._halves(size)
+        return center, [half[j] * np.eye(size, 1, -j) for j in np.flatnonzero(half).tolist()]
 
     def _halves(self, size: int) -> tuple[Floats, Floats]:
         return np.full(size, (self.lo + self.hi) / 2), np.full(size, (self.hi - self.lo) / 2)

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, ROUND_FLOOR
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from riskbound.checks import Floats
-from riskbound.results.formatting import format_number
+from riskbound.results.formatting import format_between, format_number
 from riskbound.results.layout import Summarised
 from riskbound.uncertain.arrays import probes
 from riskbound.uncertain.conic import cp, minimise
@@ -43,8 +42,7 @@ class Sensitivity(Summarised):
     def _summary(self) -> str:
         if self.upper - self.lower <= 1e-8 * self.upper:
             return f"Ψ is {format_number(self.upper, 6)}."
-        ends = (self.lower, 6, ROUND_FLOOR), (self.upper, 6, ROUND_CEILING)
-        return f"Ψ is between {format_number(*ends[0])} and {format_number(*ends[1])}."
+        return f"Ψ is {format_between(self.lower, self.upper)}."
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields as plain Python values."""

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from riskbound.checks import Floats
-from riskbound.results.formatting import finite_or_none, format_number
+from riskbound.results.formatting import as_json, format_number
 from riskbound.results.layout import Summarised
 
 from .blocks import Block
@@ -65,7 +65,7 @@ class Verification(Summarised):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields as JSON values, with None for an infinite slack."""
-        return {name: _plain(value) for name, value in vars(self).items()}
+        return as_json(vars(self))
 
 
 @dataclass(frozen=True)
@@ -123,11 +123,3 @@ def verify(
         given,
         *(example or (None, None, None)),
     )
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, np.ndarray):
-        return value.tolist()
-    return finite_or_none(value) if isinstance(value, float) else value

@@ -92,24 +92,24 @@ def _farthest(nominal: Floats, blocks: list[Block]) -> tuple[float, Floats]:
     found = cover(moving)
     if found is None:
         return math.inf, _climb(nominal, V, blocks, _maximise(blocks, hints), head=False)
-    centres = nominal + found.points @ V[:, columns].T
-    points = np.tile(rest, (len(centres), 1))
+    centers = nominal + found.points @ V[:, columns].T
+    points = np.tile(rest, (len(centers), 1))
     points[:, columns] = found.points
     if not found.factors:
-        reaches = row_norms(centres, 2)
+        reaches = row_norms(centers, 2)
         return float(reaches.max()), points[[reaches.argmax()]]
     P = np.hstack(found.factors)
     M = V[:, columns] @ P
     if len(found.factors) == 1:
         gain = Gain(M)
-        bounds, steps = zip(*(farthest_point(gain, centre) for centre in centres), strict=True)
+        bounds, steps = zip(*(farthest_point(gain, center) for center in centers), strict=True)
         points[:, columns] += np.array(steps) @ P.T
         return max(bounds), points[[int(np.argmax(bounds))]]
     widths = [1] + [factor.shape[1] for factor in found.factors]
     groups = np.zeros(len(V), dtype=np.intp), np.repeat(np.arange(len(widths)), widths)
-    relaxed = (relaxed_bound(np.column_stack([centre, M]), *groups) for centre in centres)
-    (bound, guides), centre = max(zip(relaxed, centres, strict=True), key=lambda pair: pair[0][0])
-    pulls = guides @ np.column_stack([centre, M]).T @ V
+    relaxed = (relaxed_bound(np.column_stack([center, M]), *groups) for center in centers)
+    (bound, guides), center = max(zip(relaxed, centers, strict=True), key=lambda pair: pair[0][0])
+    pulls = guides @ np.column_stack([center, M]).T @ V
     starts = _maximise(blocks, np.concatenate([pulls, -pulls, hints]))
     return bound, _climb(nominal, V, blocks, starts, head=False)
 

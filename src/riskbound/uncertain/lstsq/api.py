@@ -7,7 +7,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from riskbound.checks import check_number
-from riskbound.uncertain.inputs import check_array, check_shape
+from riskbound.uncertain.inputs import check_array
 
 from .data import check_data
 from .model import Uncertainty, check_radius
@@ -58,9 +58,8 @@ def worst_case_residual(
     >>> round(worst_case_residual([[1], [2], [3], [4]], [3, 7, 1, 3], [0], 1.0).value, 4)
     9.2462
     """
-    data, x = check_data(A, b), check_array(x, "x", ndim=(1,))
-    check_shape(x, "x", data.norms.shape, "one coefficient for each column of A")
-    return _as_model(uncertainty).audit(data, x.copy(), _check_tol(tol))
+    data = check_data(A, b)
+    return _as_model(uncertainty).audit(data, data.check_coefficients(x), _check_tol(tol))
 
 
 def robust_lstsq_path(

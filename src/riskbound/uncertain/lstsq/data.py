@@ -11,7 +11,7 @@ from scipy.sparse.linalg import LinearOperator
 
 from riskbound.checks import Floats, check_vector, describe_nonfinite
 from riskbound.uncertain.arrays import EPSILON, column_norms, length, probes
-from riskbound.uncertain.inputs import LARGEST, as_floats, check_array, is_sparse
+from riskbound.uncertain.inputs import LARGEST, as_floats, check_array, check_shape, is_sparse
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,12 @@ class Data:
         # A factorisation's error is small beside each column, an iteration's beside the largest.
         noise = 8 * EPSILON * (self.norms if self.is_dense else self.norms.max())
         return np.asarray(np.maximum(np.abs(self.A.T @ U).T - noise, 0).T)
+
+    def check_coefficients(self, x: ArrayLike) -> Floats:
+        """Return a copy of the user's x, with a finite number for each column."""
+        coefficients = check_array(x, "x", ndim=(1,))
+        check_shape(coefficients, "x", self.norms.shape, "one coefficient for each column of A")
+        return coefficients.copy()
 
     def densified(self) -> "Data":
         """Return the same data with A as an array."""

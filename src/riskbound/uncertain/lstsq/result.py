@@ -3,13 +3,13 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, ROUND_FLOOR
+from decimal import ROUND_FLOOR
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from riskbound.checks import Floats
-from riskbound.results.formatting import finite_or_none, format_number
+from riskbound.results.formatting import finite_or_none, format_between, format_number
 from riskbound.results.layout import Summarised
 
 from .data import Data, check_data
@@ -83,11 +83,9 @@ class RobustFit(Summarised):
     def _summary(self) -> str:
         if math.isinf(self.value):
             return f"The worst-case residual has no finite bound: {self.message}."
-        if self.exact:
-            worst = format_number(self.value, 6)
-        else:
-            ends = (self.attained, 6, ROUND_FLOOR), (self.value, 6, ROUND_CEILING)
-            worst = f"between {format_number(*ends[0])} and {format_number(*ends[1])}"
+        worst = format_number(self.value, 6)
+        if not self.exact:
+            worst = format_between(self.attained, self.value)
         if self.converged:
             return f"The worst-case residual is {worst}, and no x does better."
         return (

@@ -2,13 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.checks import Floats
+from riskbound.checks import Floats, check_count
 from riskbound.uncertain.arrays import length
 from riskbound.uncertain.inputs import check_array, check_shape
 from riskbound.uncertain.lstsq.data import Data
@@ -81,9 +80,7 @@ class Affine(Uncertainty):
         >>> robust_lstsq(A, [4, 5, 6], Affine.toeplitz(3, 3, rho=1)).x.round(2)
         array([ 2.55, -0.83,  0.28])
         """
-        for name, size in (("m", m), ("n", n)):
-            if isinstance(size, bool) or not isinstance(size, Integral) or size < 1:
-                raise ValueError(f"{name} must be a whole number, at least 1; got {size!r}.")
+        m, n = check_count(m, "m"), check_count(n, "n")
         if m * n > _MAX_TOEPLITZ_ENTRIES:
             raise ValueError(
                 f"m·n is {m * n:,}, past the limit of {_MAX_TOEPLITZ_ENTRIES:,}; use a shorter "
@@ -92,7 +89,7 @@ class Affine(Uncertainty):
         model = cls.__new__(cls)
         model.rho = check_radius(rho, "rho")
         output_size = model.rho * check_radius(output_weight, "output_weight")
-        model.directions = Shifts(int(m), int(n), model.rho, output_size)
+        model.directions = Shifts(m, n, model.rho, output_size)
         return model
 
     def fit(self, data: Data, tol: float) -> RobustFit:

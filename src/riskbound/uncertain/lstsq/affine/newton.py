@@ -113,14 +113,14 @@ class Search:
                 point = better
                 continue
             if barrier <= max(1e3 * self.tol, 1e-6) * point.bound:
-                point, step = self._centre(point, step, epsilon)
+                point, step = self._center(point, step, epsilon)
             if self._done() or barrier < 1e-13 * point.bound:
                 return
             change = step.newton - (1 - _SHRINK) * epsilon * step.tangent
             epsilon *= _SHRINK
             point = self._move(point, change, epsilon)
 
-    def _centre(self, point: _Point, step: _Step, epsilon: float) -> tuple[_Point, _Step]:
+    def _center(self, point: _Point, step: _Step, epsilon: float) -> tuple[_Point, _Step]:
         """Take full steps, too small for a line search to judge, until the lower bound settles."""
         for _ in range(6):
             self._raise_lower(step.Y)

@@ -1,7 +1,7 @@
 """One full block with ‖D‖ < 1, where the bound is exact and needs no semidefinite program.
 
 The vector p = Δ(c + Dp) can be any with ‖p‖ ≤ ‖c + Dp‖, and those fill an ellipsoid. So the
-residual r + Lp ranges over r + L·centre·c + ‖whiten·c‖·L·axes·u, with ‖u‖ ≤ 1.
+residual r + Lp ranges over r + L·center·c + ‖whiten·c‖·L·axes·u, with ‖u‖ ≤ 1.
 """
 
 import numpy as np
@@ -19,14 +19,14 @@ class FullBlock:
         self.L, self.D = L, D
         U, s, Vt = np.linalg.svd(D)
         room = (1 - s) * (1 + s)
-        self.centre = Vt.T * (s / room) @ U.T
+        self.center = Vt.T * (s / room) @ U.T
         self.whiten, self.axes = (U / np.sqrt(room)).T, Vt.T / np.sqrt(room)
 
     def worst(self, r: Floats, c: Floats) -> tuple[float, Floats]:
         """Return the worst residual norm, and its Δ."""
-        centre, axes = self.centre @ c, length(self.whiten @ c) * self.axes
-        value, point = farthest_point(Gain(self.L @ axes), r + self.L @ centre)
-        p = centre + axes @ point
+        center, axes = self.center @ c, length(self.whiten @ c) * self.axes
+        value, point = farthest_point(Gain(self.L @ axes), r + self.L @ center)
+        p = center + axes @ point
         return value, np.outer(unit(p), unit(c + self.D @ p))
 
     def best_step(self, r: Floats, c: Floats, A: Floats, RA: Floats) -> Floats:
@@ -39,7 +39,7 @@ class FullBlock:
         gains = np.pad(ratio(sigma, sigma[0]) ** 2, (0, len(r) - len(sigma)))
         first, second = np.column_stack([A, r]), np.column_stack([RA, c])
         both = np.vstack(
-            [U.T @ (first + self.L @ self.centre @ second), sigma[0] * self.whiten @ second]
+            [U.T @ (first + self.L @ self.center @ second), sigma[0] * self.whiten @ second]
         )
         sizes = column_norms(both)
         step, bound, s = cp.Variable(A.shape[1]), cp.Variable(), cp.Variable()

@@ -16,7 +16,8 @@ from numpy.typing import ArrayLike
 from scipy.linalg import lapack, solve_triangular
 
 from riskbound.checks import Floats
-from riskbound.results.formatting import finite_or_none, format_number
+from riskbound.results.formatting import as_json, format_number
+from riskbound.results.layout import Summarised
 from riskbound.uncertain.arrays import EPSILON, length
 from riskbound.uncertain.conic import Expression, cp, minimise
 from riskbound.uncertain.inputs import check_array, check_shape
@@ -28,7 +29,7 @@ MAX_ORDER = 150
 
 
 @dataclass(frozen=True, eq=False)
-class MatrixBound:
+class MatrixBound(Summarised):
     """A proof that T(Δ) − margin·I is defined and positive definite for every admissible Δ.
 
     Attributes
@@ -46,15 +47,14 @@ class MatrixBound:
     G: Floats | None
     exact: bool
 
-    def __str__(self) -> str:
+    def _summary(self) -> str:
         if self.S is None:
             return f"T(Δ) has no bound: {ILL_POSED}."
         return f"No T(Δ) has an eigenvalue below {format_number(self.margin, 6, ROUND_FLOOR)}."
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields as JSON values, with None for an infinite margin."""
-        S, G = (None if part is None else part.tolist() for part in (self.S, self.G))
-        return {"margin": finite_or_none(self.margin), "S": S, "G": G, "exact": self.exact}
+        return as_json(vars(self))
 
 
 def s_procedure(

@@ -223,8 +223,8 @@ def lft_matrix(
     """
     if not isinstance(uncertainty, LFT):
         raise TypeError(f"uncertainty must be an LFT; got {uncertainty!r:.60}.")
-    data, x = uncertainty._check(check_data(A, b)), check_array(x, "x", ndim=(1,))
-    check_shape(x, "x", data.norms.shape, "one coefficient for each column of A")
+    data = uncertainty._check(check_data(A, b))
+    x = data.check_coefficients(x)
     r, c = data.A @ x - data.b, uncertainty.RA @ x - uncertainty.Rb
     T1, T2, T3 = _terms(r, c, uncertainty.rho * uncertainty.L)
     T1 = T1 + check_number(bound, "bound") * np.eye(len(T1))

@@ -73,8 +73,8 @@ class InteriorPoint:
 
         *_, ds, dprices, size = direction(np.zeros_like(slacks))
         gap = slacks @ prices
-        centring = ((slacks + size * ds) @ (prices + size * dprices) / gap) ** 3
-        dz, dw, ds, dprices, size = direction(centring * gap / len(slacks) - size * ds * dprices)
+        centering = ((slacks + size * ds) @ (prices + size * dprices) / gap) ** 3
+        dz, dw, ds, dprices, size = direction(centering * gap / len(slacks) - size * ds * dprices)
         self.z, self.w = self.z + size * dz, self.w + size * dw
         self.slacks, self.prices = slacks + size * ds, prices + size * dprices
         return True

@@ -74,7 +74,7 @@ class Interval(Uncertainty):
         fit = self.audit(data, least_squares(data.A, data.b), tol)
         if (zero := self.audit(data, np.zeros_like(fit.x), tol)).value < fit.value:
             fit = zero
-        # Each round is centred and scaled at the answer of the one before.
+        # Each round is centered and scaled at the answer of the one before.
         quick = [_by_interior_point] * 2 if len(data.b) >= len(fit.x) else []
         general = [partial(_by_cone_solver, reach=reach) for reach in (math.inf, math.inf, 10, 10)]
         for solve in quick + general:
