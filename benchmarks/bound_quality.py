@@ -220,7 +220,7 @@ def run(data):
     mean = Contest(
         "mean", np.mean, (upper(rb.mean_bound), hoeffding_bentkus, normal_mean), 500, "HB"
     )
-    tail = worst_case_contest("worst 10%", rb.CVaR(0.1), 200, normal_tail)
+    tail = worst_case_contest("tail", rb.CVaR(0.1), 200, normal_tail)
     spread = (upper(rb.std_bound), upper(rb.std_bound, method="maurer_pontil"), normal_deviation)
     quantile = partial(np.quantile, q=0.9, method="inverted_cdf")
     others = [
@@ -235,7 +235,7 @@ def run(data):
     ]
     results = {c.name: list(play(c, populations, SIZES)) for c in [mean, tail, *others]}
     tails = [o for o in results[tail.name] if o.n >= 1000]
-    # Where the worst tenth sits on the upper limit, both bounds just return that limit.
+    # Where the tail sits on the upper limit, both bounds just return that limit.
     open_tails = [o for o in tails if o.widths[1] > 1e-4]
     rows = [describe(mean, [outcome]) for outcome in results[mean.name]]
     rows += [describe(tail, [outcome]) for outcome in tails]
@@ -272,7 +272,7 @@ def run(data):
         "HB ÷ riskbound, at its least": f"{min(ratios(means)):.2f}×",
         "HB ÷ riskbound, geometric mean on continuous losses": f"{narrowing(continuous):.2f}×",
         "riskbound ÷ normal, log-loss at n = 10,000": f"{log_loss[0] / log_loss[2]:.2f}×",
-        "DKW ÷ riskbound on the worst 10% from n = 1,000, at its least": (
+        "DKW ÷ riskbound on the tail from n = 1,000, at its least": (
             f"{min(ratios(open_tails)):.2f}×"
         ),
         "the same, geometric mean": f"{narrowing(open_tails):.2f}×",

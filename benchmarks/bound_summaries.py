@@ -61,12 +61,12 @@ def at_a_billion():
 
 def run(data):
     print_table(
-        "A million values in ten blocks: the width with no cells, and what the cells add to it",
-        ["Values", "Mean", "Worst 10%"],
+        "A million values in ten blocks: the width with no bins, and what the bins add to it",
+        ["Values", "Mean", "Tail"],
         against_exact(),
     )
     print_table(
         "The mean of a billion values",
-        ["Values", "Width in deviations", "Due to the cells", "MB", "Seconds, with drawing"],
+        ["Values", "Width in deviations", "Due to the bins", "MB", "Seconds, with drawing"],
         at_a_billion(),
     )

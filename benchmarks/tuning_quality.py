@@ -195,12 +195,12 @@ def run(data):
     )
     print_table(
         f"Each regression loss, tuned, over {FEW_SPLITS} splits: errors in the target's units",
-        ["table", "loss", "root mean square", "mean absolute", "worst tenth, absolute"],
+        ["table", "loss", "root mean square", "mean absolute", "tail, absolute"],
         loss_rows(some("bike", "RAND, raw spending")),
     )
     print_table(
         "Each penalty, tuned, over 3 splits: mean loss / tail loss / coefficients in use",
-        ["table", "ridge", "lasso"],
+        ["table", "ridge", "LASSO"],
         penalty_rows(some("Adult", "HIV-1", "SMS", "crime", "breast cancer")),
     )
     print_table(
