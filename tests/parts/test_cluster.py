@@ -72,9 +72,15 @@ def test_a_frame_sorted_by_label_with_an_empty_partition(cluster_client, model):
 
 
 def test_rows_stay_on_their_workers(cluster_client, monkeypatch):
-    X = da.random.default_rng(0).normal(size=(200_000, 20), chunks=(50_000, 10))
-    X, y = cluster_client.persist([X, X[:, 0] + X[:, 1] ** 3 > 0])
+    X = da.random.default_rng(0).normal(size=(200_000, 20), chunks=(25_000, 10))
+    y = X[:, 0] + X[:, 1] ** 3 > 0
+
+    def received(dask_worker):
+        return sum(entry["total"] for entry in dask_worker.transfer_incoming_log)
+
+    X, y = cluster_client.persist([X.rechunk({1: -1}), y])
     wait([X, y])
+    before = sum(cluster_client.run(received).values())
     sizes, ask = [], cluster._Cluster._ask
 
     def measured(*args):
@@ -85,6 +91,7 @@ def test_rows_stay_on_their_workers(cluster_client, monkeypatch):
     monkeypatch.setattr(cluster._Cluster, "_ask", measured)
     model = RobustClassifier(ChiSquare(0.1)).fit(X, y)
     assert sum(sizes) < X.nbytes / 50
+    assert sum(cluster_client.run(received).values()) - before < X.nbytes / 50
     whole = clone(model).fit(X.compute(), y.compute())
     assert model.objective_ == pytest.approx(whole.objective_, rel=1e-8)
 

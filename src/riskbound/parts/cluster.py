@@ -15,8 +15,8 @@ from itertools import cycle
 from typing import Any
 from weakref import WeakValueDictionary, finalize
 
-import dask
 import distributed
+import numpy as np
 
 from riskbound.checks import is_dask
 
@@ -79,9 +79,7 @@ class _Cluster:
         workers = list(client.nthreads())
         try:
             if blocks and is_dask(blocks[0]):
-                deposit = dask.delayed(_Deposit, pure=False)
-                deposits = [deposit(self._token, *pair) for pair in enumerate(blocks)]
-                self._actors = client.compute(deposits, actors=True, optimize_graph=False)
+                self._adopt(blocks)
             else:
                 self._send(blocks, workers)
             distributed.wait(self._actors)
@@ -116,12 +114,35 @@ class _Cluster:
         results = self._ask(list(self._layouts), Store.visit, visit)
         return merge_results(map(results.get, self._layouts), pickle.loads(visit.merge))
 
+    def _adopt(self, blocks: Sequence[Block]) -> None:
+        """Deposit each block where Dask makes it. Left alone, it would deal actors out evenly."""
+        client = self._client
+        indices = {
+            future: index
+            for index, future in enumerate(client.compute(blocks, optimize_graph=False))
+        }
+        for batch in distributed.as_completed(indices).batches():
+            places = client.who_has(batch)
+            for future in batch:
+                if future.status != "finished":
+                    future.result()
+                self._deposit(indices.pop(future), future, places.get(future.key))
+
+    def _deposit(self, index: int, block: Any, workers: list[str] | None) -> None:
+        # If that worker is lost, the task must run elsewhere and not wait for it.
+        place = {"workers": workers[:1], "allow_other_workers": True} if workers else {}
+        self._actors.append(
+            self._client.submit(
+                _Deposit, self._token, index, block, actor=True, priority=1, **place
+            )
+        )
+
     def _send(self, blocks: Sequence[Block], workers: list[str]) -> None:
         """Make the blocks here and hand them round, so that only a few are on their way."""
         client = self._client
         for (index, block), worker in zip(enumerate(blocks), cycle(workers)):
             [columns] = client.scatter([block()], workers=[worker], hash=False)
-            self._actors.append(client.submit(_Deposit, self._token, index, columns, actor=True))
+            self._deposit(index, columns, [worker])
             distributed.wait(self._actors[-2 * len(workers) :][:1])
 
     def _ask(self, workers: list[str] | None, method: Any, *args: Any) -> dict[str, Any]:
@@ -163,8 +184,14 @@ class _Deposit:
         with _stores_lock:
             store = _stores.get((token, worker.address)) or _Store(worker)
             _stores[token, worker.address] = self._store = store
-        store.add(index, tuple(columns))
+        store.add(index, tuple(map(_aligned, columns)))
         store.indices.add(index)
+
+
+def _aligned(column: Any) -> Any:
+    """An array that came over the network lies at any address, where BLAS cannot read it."""
+    is_unaligned = isinstance(column, np.ndarray) and not column.flags.aligned
+    return column.copy("K") if is_unaligned else column
 
 
 async def _call(token: str, method: Any, args: tuple[Any, ...], dask_worker: Any) -> list[Any]:

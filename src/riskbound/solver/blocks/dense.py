@@ -92,8 +92,8 @@ class DenseBlocks(Blocks):
 
     def _gather(self, rows: Rows) -> Any:
         X = self._X
-        # `take` is the faster, but would copy all of an array that is not in C order.
-        if isinstance(rows, slice) or not X.flags.forc:
+        # `take` is the faster, but would copy all of an array that is unaligned or not in C order.
+        if isinstance(rows, slice) or not (X.flags.forc and X.flags.aligned):
             return X[rows]
         return X.take(rows, axis=0) if X.flags.c_contiguous else X.T.take(rows, axis=1).T
 
