@@ -1,4 +1,4 @@
-"""Time barycentres against pyriemann, geomstats and POT, and time their radii.
+"""Time barycenters against pyriemann, geomstats and POT, and time their radii.
 
 Install the peers with `pip install pyriemann geomstats POT`. The data folder is optional; it adds
 covariances from the UCI EEG Eye State recording (archive.ics.uci.edu).
@@ -174,7 +174,7 @@ def sinkhorn_barycenter(images, grid, reg, **options):
 
 
 def pot_barycenter(images, grid, reg):
-    """Return POT's fit, cut at an L¹ error of about 1e-7, and the exact barycentre."""
+    """Return POT's fit, cut at an L¹ error of about 1e-7, and the exact barycenter."""
     from ot.bregman import convolutional_barycenter2d
 
     exact = sinkhorn_barycenter(images, grid, reg, tol=1e-12).center
@@ -245,7 +245,7 @@ def run(data: Path | None) -> None:
         header = ["Input", "Ours, ms", "geomstats hyperboloid, cut", "ball, cut", "Ratio"]
         print_table("Hyperbolic mean", [*header, "Residuals"], hyperbolic_rows())
         header = ["Input", "Ours, ms", "POT, cut", "Ratio", "L¹ errors"]
-        print_table("Entropic barycentre of images", header, image_rows())
+        print_table("Entropic barycenter of images", header, image_rows())
     logging.disable(logging.NOTSET)
     header = ["Input", "Ours, ms", "scikit-learn", "Ratio"]
     print_table("Principal subspace", header, subspace_rows())

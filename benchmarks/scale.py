@@ -105,7 +105,7 @@ def counting_passes():
     with (
         patch.object(store.Store, "visit", counted_visit),
         patch.object(DenseBlocks, "_blocks", counted(DenseBlocks._blocks)),
-        patch.object(DenseBlocks, "_centred_blocks", counted(DenseBlocks._centred_blocks)),
+        patch.object(DenseBlocks, "_centered_blocks", counted(DenseBlocks._centered_blocks)),
         patch.object(DenseBlocks, "_gather", counted_take),
     ):
         count = SimpleNamespace()

@@ -10,7 +10,7 @@ from scipy import stats
 
 from riskbound import theory
 
-# Each law, the thresholds to try, and its centred cumulant function.
+# Each law, the thresholds to try, and its centered cumulant function.
 LAWS = {
     "Heads in 100 fair tosses": (
         stats.binom(100, 0.5),

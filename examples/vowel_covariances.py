@@ -30,8 +30,8 @@ def main(data):
         others = [ball.distance(other.center) for other in balls if other is not ball]
         bars = axes.bar(place, ball.radius, color="#a3cbe3")
         dots = axes.scatter([place] * len(others), others, color=ORANGE, s=12)
-    axes.legend([bars, dots], ["confidence radius", "other speakers' barycentres"], ncols=2)
-    axes.set(xlabel="speaker", ylabel="Bures distance from the barycentre")
+    axes.legend([bars, dots], ["confidence radius", "other speakers' barycenters"], ncols=2)
+    axes.set(xlabel="speaker", ylabel="Bures distance from the barycenter")
     axes.set_xticks(range(1, len(balls) + 1))
     axes.margins(y=0.25)
     axes.set_title("Mean covariance of each speaker; the radii hold together at 95%")

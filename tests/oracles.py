@@ -94,20 +94,20 @@ def conic_problem(model, X, y, weights=None, groups=None):
     shares = shares_of(weights, len(X))
     X, y, groups, shares = (a if a is None else a[shares > 0] for a in (X, y, groups, shares))
     # In standard units, without which the conic solver is the less accurate of the two.
-    centre = X.mean(axis=0) * model.fit_intercept
-    scale = np.sqrt(np.mean((X - centre) ** 2, axis=0))
+    center = X.mean(axis=0) * model.fit_intercept
+    scale = np.sqrt(np.mean((X - center) ** 2, axis=0))
     scale[np.ptp(X, axis=0) == 0] = np.abs(X[0, np.ptp(X, axis=0) == 0]) + 1
     n_classes = len(np.unique(y)) if hasattr(model, "class_weight") else 1
     n_scores = n_classes if n_classes > 2 else 1
     w, b = cp.Variable((X.shape[1], n_scores)), cp.Variable((1, n_scores))
-    scores = ((X - centre) / scale) @ w + np.full((len(X), 1), float(model.fit_intercept)) @ b
+    scores = ((X - center) / scale) @ w + np.full((len(X), 1), float(model.fit_intercept)) @ b
     coef = cp.multiply(1 / scale[:, None], w)
     losses = row_losses(model, scores, y)
     risk, constraints = conic_risk(model.ambiguity or ChiSquare(), losses, shares, size, groups)
     if model.max_norm is not None:
         constraints.append(_norm(model, coef) <= model.max_norm)
     problem = cp.Problem(cp.Minimize(risk + _penalty(model, coef, size)), constraints)
-    return problem, coef.T, b[0] * float(model.fit_intercept) - centre @ coef
+    return problem, coef.T, b[0] * float(model.fit_intercept) - center @ coef
 
 
 def conic_objective(model, X, y, weights=None, groups=None):

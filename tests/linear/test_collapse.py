@@ -83,3 +83,8 @@ def test_a_plain_fit_never_collapses():
     model = RobustClassifier(ChiSquare(0)).fit(np.ones((4, 1)), [0, 1, 0, 1])
     assert not model.collapsed_
     assert model.predict_proba([[1.0]]).tolist() == [[0.5, 0.5]]
+
+
+def test_a_penalty_that_collapses_every_radius_is_blamed():
+    with pytest.warns(CollapseWarning, match="At any radius the L1 penalty .* lower alpha.$"):
+        RobustClassifier(KL(0.1), alpha=10, l1_ratio=1).fit([[0], [1], [2], [3]], [0, 0, 1, 1])

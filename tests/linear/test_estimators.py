@@ -262,3 +262,8 @@ def test_l1_ratio_means_nothing_without_a_penalty():
     y = np.arange(200) % 3
     fits = [RobustClassifier(PLAIN, alpha=0, l1_ratio=mix).fit(X, y) for mix in (0, 0.5)]
     assert np.array_equal(fits[0].coef_, fits[1].coef_)
+
+
+def test_the_score_of_a_constant_target_is_one_or_zero():
+    model = RobustRegressor().fit(X[:3], [0.1] * 3)
+    assert (model.score(X[:3], [0.1] * 3), model.score(X[:3], [0.7] * 3)) == (1, 0)

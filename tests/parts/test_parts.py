@@ -133,9 +133,9 @@ def test_a_table_is_made_once_for_all_of_its_columns():
     assert model.coef_ == pytest.approx([2])
 
 
-def shuffled_frame():
+def shuffled_frame(method="disk"):
     frame = pd.DataFrame({"x": X[:, 0], "y": y, "key": np.arange(60) % 4})
-    return frame, dd.from_pandas(frame, npartitions=4).shuffle("key", shuffle_method="disk")
+    return frame, dd.from_pandas(frame, npartitions=4).shuffle("key", shuffle_method=method)
 
 
 def test_scores_keep_rows_together_through_a_shuffle():
@@ -149,11 +149,17 @@ def test_scores_keep_rows_together_through_a_shuffle():
     assert model.score(lazy[["x"]], lazy.y > 1, lazy.key) == pytest.approx(expected)
 
 
-def test_columns_from_separate_runs_of_a_shuffle_are_refused():
-    frame, lazy = shuffled_frame()
-    for columns in [(lazy[["x"]].values, lazy.y), (lazy[["x"]], lazy.y.compute())]:
+@pytest.mark.parametrize("method", ["disk", "tasks", "p2p"])
+def test_columns_from_separate_runs_of_a_shuffle_are_refused(method):
+    frame, lazy = shuffled_frame(method)
+    merged = FRAME.merge(FRAME[["a"]], on="a", shuffle_method=method, broadcast=False)
+    for columns in [(lazy[["x"]].values, lazy.y), (lazy[["x"]], frame.y), (merged[["a"]], y)]:
         with pytest.raises(ValueError, match="same run of a shuffle"):
             RobustRegressor().fit(*columns)
+
+
+def test_reordered_rows_are_refused_and_a_persisted_frame_is_not():
+    frame, lazy = shuffled_frame()
     with pytest.raises(ValueError, match="in different orders"):
         RobustRegressor().fit(dd.from_pandas(frame[["x"]], 1), frame.y[::-1])
     kept = lazy.persist()

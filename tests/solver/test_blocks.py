@@ -23,7 +23,7 @@ def test_sums_match_plain_arithmetic(store, offset, density):
     X = rng.integers(-9, 9, (9000, 40)) * (rng.random((9000, 40)) < density) * 1.0
     X[:, 0] += offset
     data = as_blocks(store(X), intercept=True)
-    design = np.column_stack([X - data.centre, np.ones(9000)])
+    design = np.column_stack([X - data.center, np.ones(9000)])
     params, weights = rng.normal(size=(2, 41)), rng.random((3, 9000))
 
     for rows in (None, np.arange(0, 9000, 3)):

@@ -123,9 +123,9 @@ def test_a_weak_ridge_on_a_wide_table_is_not_lost_in_single_precision(alpha):
     rng = np.random.default_rng(0)
     X, y = rng.random((15, 30)), rng.integers(3, size=15)
     model = estimator("squared", 0, ChiSquare(0), alpha=alpha).fit(X, y)
-    centred = X - X.mean(axis=0)
-    shortest = centred.T @ np.linalg.solve(
-        centred @ centred.T + 1 + 15 * alpha * np.eye(15), y - y.mean()
+    centered = X - X.mean(axis=0)
+    shortest = centered.T @ np.linalg.solve(
+        centered @ centered.T + 1 + 15 * alpha * np.eye(15), y - y.mean()
     )
     assert model.n_iter_ < 30
     assert model.objective_ <= alpha / 2 * (shortest @ shortest) * 1.01

@@ -31,7 +31,8 @@ class Maximiser(NamedTuple):
 
     `value` equals `weights @ losses + slack`, and is at least the exact worst case. `slack` is
     zero unless smoothing took effect. `gain` is how fast a weight grows with its loss, in
-    units of the row's share, and `threshold` is the dual form's t. A set that rounds off
+    units of the row's share, and `threshold` is the dual form's t (`KL`'s is a temperature).
+    A set that rounds off
     a kink in every row keeps the `stiffness` of its `Curvature`, and each `excess` over the kink.
     """
 
@@ -92,7 +93,7 @@ class AmbiguitySet(ABC):
     def read_sample(
         self, n_rows: int, weights: Floats | None, subgroups: object, parts: Parts = WHOLE
     ) -> Sample:
-        """Return the sample that this set is centred on."""
+        """Return the sample that this set is centered on."""
         sample = Sample.from_weights(weights, n_rows, parts)
         if not self.needs_subgroups:
             return sample

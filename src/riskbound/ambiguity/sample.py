@@ -1,4 +1,4 @@
-"""The weighted rows that an ambiguity set is centred on."""
+"""The weighted rows that an ambiguity set is centered on."""
 
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self, TypeAlias

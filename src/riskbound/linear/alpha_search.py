@@ -20,9 +20,7 @@ _EXACT = 1e-12
 
 def with_alpha(objective: Objective, alpha: float) -> Objective:
     """Return the same problem with a penalty of this strength."""
-    penalty = objective.penalty
-    ridge, lasso = alpha * (1 - penalty.l1_ratio), alpha * penalty.l1_ratio
-    return replace(objective, penalty=replace(penalty, ridge=ridge, lasso=lasso))
+    return replace(objective, penalty=objective.penalty.of_strength(alpha))
 
 
 def search_alpha(
@@ -61,8 +59,8 @@ def search_alpha(
         if (passed and decade <= free) or is_exact(means):
             break
     for step in (0.5, 0.25):
-        centre = round(4 * math.log10(best())) / 4
-        for side in (centre + step, centre - step):
+        center = round(4 * math.log10(best())) / 4
+        for side in (center + step, center - step):
             if decade < side < silent:
                 attempt(round_off(10**side))
     return best(), means
@@ -88,7 +86,7 @@ def _decades(objective: Objective) -> tuple[int, int]:
     shares = np.full((1, data.n_rows), sample.all_shares)
     moments = data.second_moments(lambda rows, _: (shares[:, rows], None), diagonal=True)
     squares, means = (moment[0, : data.n_features] for moment in moments)
-    variances = squares if data.centre is None else squares - np.square(means)
+    variances = squares if data.center is None else squares - np.square(means)
     variances = variances[variances > 1e-12 * squares + 1e-30 * variances.max()]
     zero = objective.plain().at_zero()
     slope_square = sample.mean(np.square(zero.slopes).mean(axis=0))

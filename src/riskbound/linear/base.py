@@ -5,7 +5,6 @@ import functools
 import sys
 import warnings
 from collections.abc import Callable
-from numbers import Integral
 from operator import add
 from typing import Any, Self, TypeVar, cast
 
@@ -17,7 +16,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from riskbound.ambiguity import AmbiguitySet, check_ambiguity, with_default_set
-from riskbound.checks import Floats, check_choice, check_number, is_dask
+from riskbound.checks import Floats, check_choice, check_count, check_number, is_dask
 from riskbound.parts import (
     WHOLE,
     Parts,
@@ -112,8 +111,7 @@ class RobustLinearModel(BaseEstimator):  # type: ignore[misc]
         elif self.alpha != "auto":
             raise ValueError(f"alpha must be 'auto' or a number; got {self.alpha!r}.")
         check_number(self.tol, "tol", low=0)
-        if not isinstance(self.max_iter, Integral) or self.max_iter < 1:
-            raise ValueError(f"max_iter must be a positive integer; got {self.max_iter!r}.")
+        check_count(self.max_iter, "max_iter")
         for name in ("fit_intercept", "warm_start"):
             if not isinstance(getattr(self, name), bool | np.bool_):
                 raise TypeError(f"{name} must be True or False; got {getattr(self, name)!r}.")
@@ -161,13 +159,12 @@ class RobustLinearModel(BaseEstimator):  # type: ignore[misc]
         loss: Loss,
     ) -> Objective:
         ambiguity, n_features = check_ambiguity(self.ambiguity), self.n_features_in_
-        sample = ambiguity.read_sample(parts.total(lambda: X.shape[0]), weights, subgroups, parts)
+        intercept, names = bool(self.fit_intercept), self._column_names()
+        data = as_blocks(X, intercept=intercept, names=names, parts=parts)
+        sample = ambiguity.read_sample(data.n_rows, weights, subgroups, parts)
         check_memory(n_features, loss.n_scores, sample)
         alpha = 1 / sample.size if self.alpha == "auto" else float(self.alpha)
         penalty = Penalty.elastic(n_features, alpha, self.l1_ratio, self.max_norm)
-        data = as_blocks(
-            X, intercept=bool(self.fit_intercept), names=self._column_names(), parts=parts
-        )
         return Objective(data, targets, sample, loss, ambiguity, penalty)
 
     def _solve(self, problem: Problem, start: tuple[Floats, Floats] | None) -> Fit:

@@ -269,7 +269,7 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
         if self.class_weight is None:
             return None
         if isinstance(self.class_weight, Mapping):
-            factors = _look_up_factors(self.class_weight, list_labels(classes))
+            factors = look_up_factors(self.class_weight, list_labels(classes))
         elif self.class_weight == "balanced":
             factors = totals[totals > 0].mean() / np.where(totals > 0, totals, np.inf)
         else:
@@ -285,6 +285,8 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
             self.intercept_[commonest] = _TIE_BREAK
         if self.collapse_radius_ is None:
             advice = "No model does better than chance on all of these subgroups at once."
+        elif self.l1_ratio and self.collapse_radius_ <= 0:
+            advice = "At any radius the L1 penalty outweighs every feature; lower alpha."
         elif isinstance(self.ambiguity, CVaR):
             share = 1 / (1 + self.collapse_radius_)
             advice = f"The smallest useful share is {share:.4g}; choose one well above."
@@ -292,7 +294,7 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
             advice = (
                 f"The largest useful radius is {self.collapse_radius_:.4g}; choose one well below."
             )
-        if self.l1_ratio:
+        if self.l1_ratio and self.collapse_radius_ != 0:
             advice += " A weaker L1 penalty also helps."
         warnings.warn(
             f"Under {self.ambiguity or 'ChiSquare()'} the best classifier for these data is all "
@@ -303,7 +305,8 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
         )
 
 
-def _look_up_factors(class_weight: Mapping[Any, float], classes: list[Any]) -> Floats:
+def look_up_factors(class_weight: Mapping[Any, float], classes: list[Any]) -> Floats:
+    """Return each class's weight."""
     # scikit-learn's own look-up turns labels into integers, so it misses "1" and fails on dates.
     for label, weight in class_weight.items():
         check_number(weight, f"class_weight[{label!r}]", low=0)

@@ -102,7 +102,7 @@ def _extrapolate(
     return np.asarray(guess)
 
 
-def row_losses(objective: Objective, fit: Fit) -> Floats:
+def losses_on(objective: Objective, fit: Fit) -> Floats:
     """Return the losses of a model on an objective's rows, which need not be those it fitted."""
     scores = objective.data.scores(as_params(objective, fit.coef, fit.intercept))
     return objective.loss.evaluate(scores, objective.targets)[0]

@@ -15,7 +15,7 @@ from riskbound.checks import Floats, Indices, check_count
 from riskbound.solver import Fit, Objective
 from riskbound.solver.losses import Poisson, Softmax
 
-from .continuation import Continuation, row_losses
+from .continuation import Continuation, losses_on
 from .problem import Problem
 
 # A fold's rows are a copy. Past this many cells in all, and five folds, it is made for each fit.
@@ -117,7 +117,7 @@ class Folds:
                 return None
             if fit.status != "converged":
                 self.failure = fit
-            pooled.append(row_losses(held_out, fit))
+            pooled.append(losses_on(held_out, fit))
         return np.concatenate(pooled)
 
     def branch(self, at: float, position: float) -> None:
@@ -151,7 +151,7 @@ class _Fold:
         if isinstance(whole.loss, Softmax):
             # An absent class has no best intercept, so the fold's model does without it.
             classes = np.unique(whole.targets[self._train])
-            loss = Softmax(classes.size, reduced=not whole.penalty.l1_ratio)
+            loss = Softmax(classes.size, reduced=whole.loss.reduced)
             whole = replace(whole, loss=loss, targets=classes.searchsorted(whole.targets))
         return whole.on_rows(self._train), whole.on_rows(self.test)
 

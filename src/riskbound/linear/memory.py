@@ -3,6 +3,7 @@
 import os
 
 from riskbound.ambiguity import Sample
+from riskbound.solver.newton import LARGEST_MATRIX
 
 # The float64 arrays that are alive at once: of each row's scores, and of the coefficients.
 _ROW_ARRAYS = 8
@@ -12,7 +13,7 @@ _COEFFICIENT_ARRAYS = 12
 def check_memory(n_features: int, n_scores: int, sample: Sample) -> None:
     """Raise ValueError if the solver's arrays alone would exceed the machine's memory."""
     n_rows = sample.n_rows if sample.parts.is_whole else 0
-    n_groups = 0 if sample.groups is None or n_features > 2048 else sample.groups.count
+    n_groups = 0 if sample.groups is None or n_features > LARGEST_MATRIX else sample.groups.count
     per_score = _ROW_ARRAYS * n_rows + (_COEFFICIENT_ARRAYS + 2 * n_groups) * n_features
     needed = 8 * n_scores * per_score
     if needed > 2**30 and needed > (memory := _physical_memory()):

@@ -15,7 +15,7 @@ from riskbound.solver import Fit, Objective
 from riskbound.solver.blocks import as_blocks
 
 from .classifier import RobustClassifier
-from .continuation import Continuation, row_losses
+from .continuation import Continuation, losses_on
 from .inputs import read_features
 from .problem import Problem
 from .radii import check_grid, check_has_radius, default_radii, position, with_radius
@@ -89,7 +89,7 @@ def risk_path(
             break
         coef, intercept = _read_model(model, sized, fit)
         losses = training.loss.evaluate(fit.scores, training.targets)[0]
-        measured = (np.nan,) * 2 if other is None else measure(row_losses(other, fit), other.sample)
+        measured = (np.nan,) * 2 if other is None else measure(losses_on(other, fit), other.sample)
         rows.append((radius, fit.risk, *measure(losses, training.sample), *measured))
         coefs.append(coef)
         intercepts.append(intercept)

@@ -41,7 +41,9 @@ def r_squared(model: Any, X: Any, y: Any, sample_weight: Any) -> float:
         model, X, y, sample_weight, measure, lambda a, b: (a[0].merge(b[0]), a[1] + b[1])
     )
     refuse_no_weight(moments.share)
-    return 1 - error / moments.squares if moments.squares else float(not error)
+    # The mean of equal values is rounded, which leaves them a trace of variance.
+    rounding = moments.share * (1e-15 * moments.mean) ** 2
+    return 1 - error / moments.squares if moments.squares > rounding else float(error <= rounding)
 
 
 def _summed(

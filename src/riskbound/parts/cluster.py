@@ -7,10 +7,13 @@ lets go or dies. A worker's actors share one `Store`, which a visit reaches with
 import asyncio
 import math
 import pickle
+import sys
 import threading
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from functools import cache
+from importlib.metadata import version
 from itertools import cycle
 from typing import Any
 from weakref import WeakValueDictionary, finalize
@@ -76,7 +79,7 @@ class _Cluster:
     def hold(self, blocks: Sequence[Block]) -> None:
         client = self._client
         client.wait_for_workers(1)
-        workers = list(client.nthreads())
+        workers = self._check_versions()
         try:
             if blocks and is_dask(blocks[0]):
                 self._adopt(blocks)
@@ -113,6 +116,20 @@ class _Cluster:
     def visit(self, visit: Visit) -> Any:
         results = self._ask(list(self._layouts), Store.visit, visit)
         return merge_results(map(results.get, self._layouts), pickle.loads(visit.merge))
+
+    def _check_versions(self) -> list[str]:
+        """Return the workers. Work travels as bytecode, so they must run what this process does."""
+        try:
+            found = self._client.run(_versions)
+        except OSError as error:
+            raise _WorkerLostError from error
+        for worker, versions in found.items():
+            if versions != _versions():
+                raise ValueError(
+                    f"The worker at {worker} has {versions}, but this process has {_versions()}. "
+                    "Install the same on both."
+                )
+        return list(found)
 
     def _adopt(self, blocks: Sequence[Block]) -> None:
         """Deposit each block where Dask makes it. Left alone, it would deal actors out evenly."""
@@ -186,6 +203,11 @@ class _Deposit:
             _stores[token, worker.address] = self._store = store
         store.add(index, tuple(map(_aligned, columns)))
         store.indices.add(index)
+
+
+@cache
+def _versions() -> str:
+    return f"riskbound {version('riskbound')} on Python {sys.version_info[0]}.{sys.version_info[1]}"
 
 
 def _aligned(column: Any) -> Any:

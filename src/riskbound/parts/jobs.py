@@ -1,7 +1,6 @@
 """Run a job on blocks of rows: in one pass, or in as many as it needs."""
 
 import math
-import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
@@ -162,8 +161,9 @@ def _default_client() -> Any:
 
 
 def _count_threads() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_THREADS)
+    from joblib import cpu_count  # Unlike Python's, it knows a container's limit.
+
+    return min(int(cpu_count()), _MOST_THREADS)
 
 
 def _no_rows() -> ValueError:

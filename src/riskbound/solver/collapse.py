@@ -64,7 +64,7 @@ def collapse_test(ambiguity: AmbiguitySet, size: float) -> CollapseTest | None:
         )
     elif isinstance(ambiguity, KL):
         test = CollapseTest(
-            _Exponential(), math.inf, math.exp(-ambiguity.radius), lambda L: -math.log(L)
+            _Exponential(), math.inf, math.exp(-ambiguity.radius), lambda L: math.log(1 / L)
         )
     elif isinstance(ambiguity, CVaR):
         test = CollapseTest(Hinge(), 1, ambiguity.share, lambda L: 1 / L - 1)

@@ -22,7 +22,7 @@ def shortest_optimum(objective: Objective, outcome: Outcome, goal: Goal) -> Outc
 
     gram = objective.parts.total(own_gram)
     means = None
-    if objective.data.centre is not None:
+    if objective.data.center is not None:
         means = gram[-1, :-1]
         gram = gram[:-1, :-1] - np.outer(means, means)
     scale = np.sqrt(gram.diagonal().clip(0))

@@ -65,7 +65,7 @@ def lower_bound(objective: Objective, point: Point, gradient: Floats, turn: Turn
 
         slopes = parts.each(follow)
     pull = penalty.without_ridge(point.params, gradient)
-    if data.centre is not None:
+    if data.center is not None:
         left = pull[:, -1]
         if step is not None:
             left = left + parts.total(lambda: (weights * slopes - before).sum(axis=1))
@@ -79,7 +79,7 @@ def lower_bound(objective: Objective, point: Point, gradient: Floats, turn: Turn
         )
     )
     pull += moved
-    if data.centre is not None and not np.abs(pull[:, -1]).max() <= 1e-12 * float(sizes.max()):
+    if data.center is not None and not np.abs(pull[:, -1]).max() <= 1e-12 * float(sizes.max()):
         return -math.inf
 
     fall, scale = penalty.fall(point.params, pull)

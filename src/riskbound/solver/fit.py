@@ -88,18 +88,18 @@ def _fit(
 
 
 def as_params(objective: Objective, coef: Floats, intercept: Floats) -> Floats:
-    """Return a model as the parameters that score the objective's centred rows."""
-    centre = objective.data.centre
-    return coef if centre is None else np.column_stack([coef, intercept + coef @ centre])
+    """Return a model as the parameters that score the objective's centered rows."""
+    center = objective.data.center
+    return coef if center is None else np.column_stack([coef, intercept + coef @ center])
 
 
 def as_model(objective: Objective, params: Floats) -> tuple[Floats, Floats]:
     """Undo `as_params`."""
-    centre = objective.data.centre
-    if centre is None:
+    center = objective.data.center
+    if center is None:
         return params, np.zeros(len(params))
     coef = params[:, :-1].copy()
-    return coef, params[:, -1] - coef @ centre
+    return coef, params[:, -1] - coef @ center
 
 
 def _value_at_zero(objective: Objective, classify: bool) -> float:

@@ -25,7 +25,7 @@ class Guess(NamedTuple):
     """A threshold, and a typical loss of the rows above it."""
 
     threshold: float
-    centre: float
+    center: float
 
     @classmethod
     def like(cls, worst: Maximiser) -> "Guess":
@@ -47,7 +47,7 @@ class Foresight(NamedTuple):
         above = losses > guess.threshold
         lines = np.empty((2, *slopes.shape))
         np.multiply(slopes, above * sample.all_shares, out=lines[0])
-        np.multiply(lines[0], losses - guess.centre, out=lines[1])
+        np.multiply(lines[0], losses - guess.center, out=lines[1])
         sums = data.sum_rows(lines.reshape(2 * len(slopes), losses.size))
         return cls(guess, above, sums.reshape(2, len(slopes), -1))
 
@@ -61,12 +61,12 @@ class Foresight(NamedTuple):
         worst: Maximiser,
     ) -> Floats | None:
         """Return the part's term of the risk's gradient, unless the guess was far out."""
-        level = worst.gain * (self.guess.centre - worst.threshold) if worst.gain else 1.0
+        level = worst.gain * (self.guess.center - worst.threshold) if worst.gain else 1.0
         crossed = np.flatnonzero(self.above != (worst.weights > 0))
         if crossed.size > _MOST_CROSSED * self.above.size:
             return None
         losses, slopes = loss.evaluate(scores[:, crossed], targets[..., crossed])
         counted = self.above[crossed] * sample.shares_of(crossed)
-        counted *= level + worst.gain * (losses - self.guess.centre)
+        counted *= level + worst.gain * (losses - self.guess.center)
         mended = data.sum_rows(slopes * (worst.weights[crossed] - counted), crossed)
         return np.asarray(level * self.sums[0] + worst.gain * self.sums[1] + mended)

@@ -18,7 +18,7 @@ from .preconditioners import Diagonal
 
 
 class Model(Protocol):
-    """A Hessian."""
+    """A Hessian. If it `is_exact`, `solve` inverts `times` to the last digits."""
 
     is_exact: bool
 

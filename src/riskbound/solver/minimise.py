@@ -9,7 +9,7 @@ from .goal import Goal
 from .line_search import Line, search_line
 from .objective import EXACT, Objective, Point, Smoothing
 from .prover import Prover
-from .smoothing import Sharpener, centred_promise, first_smoothing
+from .smoothing import Sharpener, centered_promise, first_smoothing
 from .steering import Steering
 
 Status = Literal["converged", "out of steps", "stalled", "reached target"]
@@ -63,13 +63,13 @@ def minimise(objective: Objective, start: Start, goal: Goal) -> Outcome:
         if not near_kinks:
             narrower = map(min, point.smoothing, first_smoothing(value))
             point = point._replace(smoothing=Smoothing(*narrower))
-        allowed, centred = goal.allowed_gap(value), centred_promise(point, slack)
+        allowed, centered = goal.allowed_gap(value), centered_promise(point, slack)
         gradient = objective.gradient(point)
-        wanted = centred if slack > allowed else prover.wanted_promise(allowed)
+        wanted = centered if slack > allowed else prover.wanted_promise(allowed)
         step = steering.step(point, gradient, wanted)
 
         exact, margin = value, 5 if near_kinks else 1
-        if near_kinks and (steering.promise < max(centred, allowed) or slack > value / 2):
+        if near_kinks and (steering.promise < max(centered, allowed) or slack > value / 2):
             exact = objective.at(point.params, point.scores).value
             slack, allowed = max(slack - (value - exact), 0.0), goal.allowed_gap(exact)
         if slack + margin * steering.promise <= allowed:
@@ -92,7 +92,7 @@ def minimise(objective: Objective, start: Start, goal: Goal) -> Outcome:
             continue
 
         n_iter += 1
-        if slack > allowed / 3 and steering.promise < centred:
+        if slack > allowed / 3 and steering.promise < centered:
             point = sharpener.sharpen(point, gradient, n_iter, allowed / slack / 5)
             continue
         line = Line.through(objective, point, step, -steering.promise)
@@ -117,7 +117,7 @@ def minimise(objective: Objective, start: Start, goal: Goal) -> Outcome:
 
 def _smoothed_start(objective: Objective, start: Start, goal: Goal) -> Point:
     point, smoothing = start.point, start.smoothing
-    del start.point
+    del start.point  # Or its arrays would last as long as the fit.
     if smoothing is None:
         smoothing = first_smoothing(point.value)
         radius = objective.ambiguity.radius_at(objective.sample.size)

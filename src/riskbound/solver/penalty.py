@@ -28,9 +28,13 @@ class Penalty:
         cls, n_features: int, alpha: float, l1_ratio: float, max_norm: float | None
     ) -> Self:
         """Return the penalty that the estimators' options of these names describe."""
-        alpha, l1_ratio = float(alpha), float(l1_ratio)
         limit = math.inf if max_norm is None else float(max_norm)
-        return cls(n_features, alpha * (1 - l1_ratio), alpha * l1_ratio, limit, l1_ratio)
+        return cls(n_features, max_norm=limit, l1_ratio=float(l1_ratio)).of_strength(float(alpha))
+
+    def of_strength(self, alpha: float) -> Self:
+        """Return the same mixture and limit at another `alpha`."""
+        ridge, lasso = alpha * (1 - self.l1_ratio), alpha * self.l1_ratio
+        return type(self)(self.n_features, ridge, lasso, self.max_norm, self.l1_ratio)
 
     @property
     def is_smooth(self) -> bool:

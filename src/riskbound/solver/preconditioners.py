@@ -25,7 +25,7 @@ class Diagonal:
         )
         width = objective.data.n_features
         self.spreads, self.means, self.total = squares[0, :width], None, 0.0
-        if objective.data.centre is not None:
+        if objective.data.center is not None:
             self.total = max(float(sums[0, -1]), 1e-300)
             self.means = sums[0, :width] / self.total
             self.spreads = np.maximum(
@@ -72,7 +72,7 @@ def stiffest_rows(objective: Objective, point: Point, n_rows: int) -> Operator:
     scales = reciprocal(_BLEND * rest.spreads + whole.ridge + 1e-10 * whole.spreads)
     data = objective.data if cut == 0 else objective.data.take(rows)
     kernel = data.row_products(scales)
-    if data.centre is not None:
+    if data.center is not None:
         scales = np.append(scales, 1 / (rest.total + 1e-10 * whole.total + whole.ridge))
         kernel += scales[-1]
     kernel *= roots

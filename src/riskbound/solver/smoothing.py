@@ -15,7 +15,7 @@ def first_smoothing(size: float) -> Smoothing:
     return Smoothing(_FIRST_WIDTH * size, _FIRST_WIDTH * size)
 
 
-def centred_promise(point: Point, slack: float) -> float:
+def centered_promise(point: Point, slack: float) -> float:
     """Return the promise under which a point is close enough to its smoothed optimum."""
     width = point.smoothing.of_set if point.worst.slack > slack / 2 else point.smoothing.of_loss
     return min(0.1 * slack, 0.01 * width)

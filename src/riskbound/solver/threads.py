@@ -51,9 +51,9 @@ _ONE_THREAD = _SharedLimit()
 def suitable_threads(data: Blocks) -> Iterator[None]:
     """Limit BLAS to one thread, unless the data are large or their rows long."""
     cells = data.n_rows * data.row_cells
-    gains = cells < _TOO_SMALL_TO_BE_SPLIT or cells > _LARGE or data.row_cells > _WIDE
+    harmless = cells < _TOO_SMALL_TO_BE_SPLIT or cells > _LARGE or data.row_cells > _WIDE
     # Parts are visited on threads of their own.
-    if gains and data.parts.is_whole:
+    if harmless and data.parts.is_whole:
         yield
     else:
         with _ONE_THREAD:

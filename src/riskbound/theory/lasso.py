@@ -1,4 +1,4 @@
-"""Escande's bounds for the LASSO, ½‖Aw − b‖² + λ‖w‖₁, through Hoffman's constant."""
+"""Escande's bounds for the lasso, ½‖Aw − b‖² + λ‖w‖₁, through Hoffman's constant."""
 
 import dataclasses
 import itertools
@@ -29,7 +29,7 @@ ROUNDING = 1e-13
 
 
 def lasso_hoffman_constant(A: ArrayLike, *, penalty: float) -> float:
-    """Return H, the largest 1/σ_min over the independent subsets of the LASSO's constraint rows.
+    """Return H, the largest 1/σ_min over the independent subsets of the lasso's constraint rows.
 
     The rows are [e, −1] for each vector e of signs, [0, 1], [A, 0] and [0, λ], where λ is
     `penalty`. A has at most 4 columns. H is not continuous in A: it is huge where rows are barely
@@ -62,7 +62,7 @@ def lasso_hoffman_constant(A: ArrayLike, *, penalty: float) -> float:
 def lasso_growth(
     A: ArrayLike, *, penalty: float, target_norm: float, coefficient_bound: float
 ) -> float:
-    """Return a τ for which the LASSO's excess is at least τ·distance² on ‖w‖₁ ≤ R (Lemma 25).
+    """Return a τ for which the lasso's excess is at least τ·distance² on ‖w‖₁ ≤ R (Lemma 25).
 
     τ = 1/(4H²[1 + λR + (R‖A‖ + ‖b‖)(4R‖A‖ + ‖b‖)]), with H the `lasso_hoffman_constant` and ‖b‖
     the `target_norm`. R, the `coefficient_bound`, must pass ‖b‖²/(2λ), which holds every
@@ -94,7 +94,7 @@ def lasso_error(
     confidence_level: float | None = None,
     failure_chance: float | None = None,
 ) -> ErrorBounds:
-    """Evaluate Escande's Corollary 27, on the error of the LASSO's coefficients.
+    """Evaluate Escande's Corollary 27, on the error of the lasso's coefficients.
 
     Its proof has a gap, so the result has ``proved=False``. It is here for reference.
 

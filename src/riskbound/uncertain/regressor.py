@@ -31,7 +31,7 @@ class RobustLeastSquares(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         A bound on the whole error, so for a fixed noise in each entry it grows like √n_rows.
     uncertainty : {"norm", "columnwise"}
         The error's matrix norm is bounded, which gives ridge regression, or each column's norm,
-        which gives the square-root LASSO.
+        which gives the square-root lasso.
     b_weight : float
         With "norm", the weight of y's error in the bound; 0 makes y exact.
     fit_intercept : bool

@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.class_weight import compute_class_weight
 
 from riskbound.checks import Floats, Indices, check_vector, name_row
-from riskbound.linear.classifier import MAX_CLASSES, _look_up_factors
+from riskbound.linear.classifier import MAX_CLASSES, look_up_factors
 from riskbound.linear.labels import encode_labels, list_labels
 
 from .base import RobustBooster
@@ -72,7 +72,7 @@ class BoostedClassifier(ClassifierMixin, RobustBooster):  # type: ignore[misc]
         if class_weight is None:
             return None
         if isinstance(class_weight, Mapping):
-            return _look_up_factors(class_weight, list_labels(self.classes_))
+            return look_up_factors(class_weight, list_labels(self.classes_))
         with np.errstate(divide="ignore"):  # A class may have no weight to balance.
             factors = compute_class_weight(
                 class_weight, classes=np.arange(len(self.classes_)), y=codes, sample_weight=weights

@@ -27,7 +27,7 @@ Weigh: TypeAlias = Callable[[slice, Rows], tuple[Floats, Floats | None]]
 class Blocks(ABC):
     """Rows visited block by block, with results that add up.
 
-    With an intercept, a row is its features less `centre`, followed by a one. Parameters have
+    With an intercept, a row is its features less `center`, followed by a one. Parameters have
     shape (n_scores, n_columns), and values for each row have shape (n_scores, n_rows). Methods
     that take `rows` cover only those, in ascending order. Scores and sums are those of one part.
 
@@ -52,17 +52,17 @@ class Blocks(ABC):
     def __init__(self, X: Any, n_features: int, parts: Parts) -> None:
         self.parts = parts
         self._hold(X, n_features)
-        self.centre: Floats | None = None
-        # The part of the centre that blocks still hold, to be taken from their products.
+        self.center: Floats | None = None
+        # The part of the center that blocks still hold, to be taken from their products.
         self._late_shift: Floats | None = None
 
     def survey(self, names: Any, *, intercept: bool) -> None:
-        """Check the values, and find the tickets, the wild rows and the centre, in one pass."""
+        """Check the values, and find the tickets, the wild rows and the center, in one pass."""
         keys = self.parts.each(lambda: self.checked_products(_key_weights(self.n_features), names))
         self.wild_rows = _outliers(self.parts, keys, self.n_rows)
         self.tickets = self.parts.each(lambda: _tickets(keys[0]))
         if intercept:
-            self._choose_centre()
+            self._choose_center()
 
     def checked_products(self, coef: Floats, names: Any) -> Floats:
         """Return coef·Xᵀ, but refuse a cell that is not finite, or is large enough to overflow."""
@@ -81,7 +81,7 @@ class Blocks(ABC):
     @property
     def n_columns(self) -> int:
         """The number of features, and one more for an intercept."""
-        return int(self.n_features + (self.centre is not None))
+        return int(self.n_features + (self.center is not None))
 
     @property
     @abstractmethod
@@ -92,7 +92,7 @@ class Blocks(ABC):
         """Return each row times the parameters."""
         coef = params[:, : self.n_features]
         scores = self._times(coef, rows)
-        if self.centre is not None:
+        if self.center is not None:
             late = 0 if self._late_shift is None else coef @ self._late_shift
             scores += (params[:, -1] - late)[:, None]
         return scores
@@ -101,7 +101,7 @@ class Blocks(ABC):
         """Return a weighted sum of the rows for each line of `weights`, which may be sparse."""
         sums = np.empty((weights.shape[0], self.n_columns))
         sums[:, : self.n_features] = self._sum(weights, rows)
-        if self.centre is not None:
+        if self.center is not None:
             sums[:, -1] = weights.sum(axis=1)
             if self._late_shift is not None:
                 sums[:, :-1] -= sums[:, -1:] * self._late_shift
@@ -126,14 +126,14 @@ class Blocks(ABC):
         grams: Any = np.float64(0)
         sums: Any = np.float64(0)
         totals: Any = np.float64(0)
-        for place, chosen, block in self._centred_blocks(rows, precise, diagonal, longest):
+        for place, chosen, block in self._centered_blocks(rows, precise, diagonal, longest):
             gram_weights, sum_weights = weigh(place, chosen)
             lines = gram_weights if sum_weights is None else np.vstack([gram_weights, sum_weights])
             totals += lines.sum(axis=1, keepdims=True)
             lines = lines.astype(block.dtype, copy=False)
             sums += lines @ block
             grams += self._grams(block, lines[: len(gram_weights)], diagonal)
-        if self.centre is None:
+        if self.center is None:
             return grams, sums
         sums = np.hstack([sums, totals])
         if diagonal:
@@ -149,7 +149,7 @@ class Blocks(ABC):
         return self.parts.each(lambda: np.flatnonzero(tickets < limit))
 
     def take(self, rows: Indices) -> Self:
-        """Return a copy of some rows, with the same centre and new tickets."""
+        """Return a copy of some rows, with the same center and new tickets."""
         each, some = self.parts.each, copy.copy(self)
         # Rows drawn by ticket have low ones; an odd multiplier spreads them out again.
         some.tickets = each(lambda: self.tickets[rows] * np.uint16(40_503))
@@ -161,14 +161,14 @@ class Blocks(ABC):
         """Return a copy of some features, and the intercept."""
         some = copy.copy(self)
         some._hold(self.parts.each(lambda: self._gather_features(features)), features.size)
-        for name in ("centre", "_late_shift", "_early_shift"):
+        for name in ("center", "_late_shift", "_early_shift"):
             if getattr(some, name, None) is not None:
                 setattr(some, name, getattr(some, name)[features])
         return some
 
     @abstractmethod
     def row_products(self, feature_weights: Floats) -> Floats:
-        """Return the weighted inner product of every two rows' features, less the centre."""
+        """Return the weighted inner product of every two rows' features, less the center."""
 
     def _hold(self, X: Any, n_features: int) -> None:
         self._X, self.n_features = X, n_features
@@ -212,10 +212,10 @@ class Blocks(ABC):
     def _sum(self, weights: Any, rows: Indices | None) -> Floats: ...
 
     @abstractmethod
-    def _centred_blocks(
+    def _centered_blocks(
         self, rows: Indices | None, precise: bool, diagonal: bool, longest: int
     ) -> Iterator[tuple[slice, Rows, Any]]:
-        """Yield blocks, less the centre, for `_grams`. Dense ones have `longest` rows at most."""
+        """Yield blocks, less the center, for `_grams`. Dense ones have `longest` rows at most."""
 
     @abstractmethod
     def _gather(self, rows: Rows) -> Any: ...
@@ -224,7 +224,7 @@ class Blocks(ABC):
     def _gather_features(self, features: Indices) -> Any: ...
 
     @abstractmethod
-    def _choose_centre(self) -> None: ...
+    def _choose_center(self) -> None: ...
 
     @abstractmethod
     def _find_bad_cell(self) -> tuple[int, int, float] | None: ...

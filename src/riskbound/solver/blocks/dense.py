@@ -9,17 +9,17 @@ from riskbound.ambiguity.sample import Rows
 from riskbound.checks import Floats, Indices
 
 from .base import CELLS_IN_CACHE, LARGEST_VALUE, Blocks
-from .grams import NARROW
+from .grams import NARROW, SMALL_PRODUCT
 
 _PILOT_ROWS = 31
-# Subtracting a centre after a product loses as many digits as it is spreads away from zero.
+# Subtracting a center after a product loses as many digits as it is spreads away from zero.
 _FAR_IN_SPREADS = 1e3
 
 
 class DenseBlocks(Blocks):
     """`Blocks` of a NumPy array."""
 
-    # A centre that is taken from each block before any product.
+    # A center that is taken from each block before any product.
     _early_shift: Floats | None = None
 
     @property
@@ -28,21 +28,21 @@ class DenseBlocks(Blocks):
         return 0.17 * width, 12 + 0.35 * width + 0.007 * width**2
 
     def row_products(self, feature_weights: Floats) -> Floats:
-        scaled = (self._X - (0 if self.centre is None else self.centre)) * np.sqrt(feature_weights)
+        scaled = (self._X - (0 if self.center is None else self.center)) * np.sqrt(feature_weights)
         return np.asarray(scaled @ scaled.T)
 
-    def _choose_centre(self) -> None:
+    def _choose_center(self) -> None:
         # A median, since one wild row would carry a mean far from all the others.
         found = self.parts.gather(lambda: _quartiles(self._X))
         middle = found[0] if len(found) == 1 else np.median(found, axis=0)
-        self.centre, spread = middle[2], middle[3] - middle[1]
+        self.center, spread = middle[2], middle[3] - middle[1]
         spread = np.where(spread > 0, spread, middle[4] - middle[0])
-        if (np.abs(self.centre) <= 2 * spread).all():
-            self.centre = np.zeros(self.n_features)
-        elif (np.abs(self.centre) > _FAR_IN_SPREADS * np.where(spread > 0, spread, 1)).any():
-            self._early_shift = self.centre
+        if (np.abs(self.center) <= 2 * spread).all():
+            self.center = np.zeros(self.n_features)
+        elif (np.abs(self.center) > _FAR_IN_SPREADS * np.where(spread > 0, spread, 1)).any():
+            self._early_shift = self.center
         else:
-            self._late_shift = self.centre
+            self._late_shift = self.center
 
     def _times(self, coef: Floats, rows: Indices | None) -> Floats:
         products = np.empty((len(coef), self._count(rows)))
@@ -55,7 +55,8 @@ class DenseBlocks(Blocks):
         whole = isinstance(weights, np.ndarray) or self._X.flags.c_contiguous
         total: Any = 0
         for place, block in self._blocks(rows, whole):
-            total += (weights if len(block) == weights.shape[1] else weights[:, place]) @ block
+            own = weights if len(block) == weights.shape[1] else weights[:, place]
+            total += _weighted_sums(own, block)
         return np.asarray(total)
 
     def _blocks(self, rows: Indices | None, whole: bool = True) -> Iterator[tuple[slice, Floats]]:
@@ -72,7 +73,7 @@ class DenseBlocks(Blocks):
             else:
                 yield place, block - self._early_shift
 
-    def _centred_blocks(
+    def _centered_blocks(
         self, rows: Indices | None, precise: bool, diagonal: bool, longest: int
     ) -> Iterator[tuple[slice, Rows, Any]]:
         dtype = np.float64 if precise else np.float32
@@ -107,6 +108,14 @@ class DenseBlocks(Blocks):
                 row, column = int(bad[0, 0] + place.start), int(bad[0, 1])
                 return row, column, float(self._X[row, column])
         return None
+
+
+def _weighted_sums(weights: Any, block: Floats) -> Any:
+    n_lines, (n_rows, width) = weights.shape[0], block.shape
+    size = SMALL_PRODUCT // (n_lines * width)
+    if n_lines == 1 or not 256 <= size < n_rows or not isinstance(weights, np.ndarray):
+        return weights @ block
+    return sum(weights[:, k : k + size] @ block[k : k + size] for k in range(0, n_rows, size))
 
 
 def _quartiles(X: Any) -> Floats:

@@ -10,7 +10,7 @@ from riskbound.solver.pairs import pair_indices, pair_products
 # Shorter rows leave vector units idle, so such blocks are best held column by column.
 NARROW = 16
 # BLAS multiplies matrices where they lie, without packing them, up to about this many products.
-_SMALL_PRODUCT = 900_000
+SMALL_PRODUCT = 900_000
 _CELLS_AT_ONCE = 2**18
 
 
@@ -25,7 +25,7 @@ def weighted_grams(block: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
     if width < len(weights):
         return _by_pairs_of_columns(columns, weights)
     lines = len(weights) * width
-    size = max(_SMALL_PRODUCT // width**2 if len(weights) == 1 else _CELLS_AT_ONCE // lines, 256)
+    size = max(SMALL_PRODUCT // width**2 if len(weights) == 1 else _CELLS_AT_ONCE // lines, 256)
     grams = np.zeros((lines, width), block.dtype)
     for start in range(0, n_rows, size):
         run = columns[:, start : start + size]

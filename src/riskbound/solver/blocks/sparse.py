@@ -16,7 +16,7 @@ from .base import CELLS_IN_CACHE, LARGEST_VALUE, Blocks
 
 
 class SparseBlocks(Blocks):
-    """`Blocks` of a SciPy sparse matrix. Its centre is zero, as any other would fill it."""
+    """`Blocks` of a SciPy sparse matrix. Its center is zero, as any other would fill it."""
 
     def __init__(self, X: Any, n_features: int, parts: Parts) -> None:
         if not all(parts.gather(lambda: isinstance(X, csr_array) and X.dtype == np.float64)):
@@ -54,8 +54,8 @@ class SparseBlocks(Blocks):
         for name in ("_transposed", "_by_row", "_by_column", "_gram_times"):
             vars(self).pop(name, None)
 
-    def _choose_centre(self) -> None:
-        self.centre = np.zeros(self.n_features)
+    def _choose_center(self) -> None:
+        self.center = np.zeros(self.n_features)
 
     def _times(self, coef: Floats, rows: Indices | None) -> Floats:
         X = self._X if rows is None else self._gather(rows)
@@ -65,7 +65,7 @@ class SparseBlocks(Blocks):
         sums = (self._transposed if rows is None else self._gather(rows).T) @ weights.T
         return np.asarray((sums if isinstance(sums, np.ndarray) else sums.toarray()).T)
 
-    def _centred_blocks(
+    def _centered_blocks(
         self, rows: Indices | None, precise: bool, diagonal: bool, longest: int
     ) -> Iterator[tuple[slice, Rows, Any]]:
         if diagonal or self._gram_times[0] < self._gram_times[1]:

@@ -23,7 +23,7 @@ class Softmax(Loss):
     def __init__(self, n_classes: int, *, reduced: bool = True) -> None:
         basis = helmert(n_classes) if reduced else np.eye(n_classes)
         self.basis: Floats = np.asarray(basis, dtype=np.float64)
-        self.n_scores = len(basis)
+        self.n_scores, self.reduced = len(basis), reduced
 
     @cached_property
     def _basis_pairs(self) -> Floats:

@@ -1,4 +1,4 @@
-"""A bound on each column's error, which gives the square-root LASSO."""
+"""A bound on each column's error, which gives the square-root lasso."""
 
 import math
 from collections.abc import Iterator
@@ -87,7 +87,7 @@ def _candidates(data: Data, rho: Floats) -> Iterator[tuple[Floats, Floats]]:
 
 
 def _follow_lasso_path(data: Data, rho: Floats) -> tuple[Floats, Floats]:
-    """Lower the LASSO's penalty λ until it equals the residual norm; return x and the dual u.
+    """Lower the lasso's penalty λ until it equals the residual norm; return x and the dual u.
 
     Between changes of support the residual is rest + λ·drift. Unlike coordinate descent, this
     ends at the exact solution even if the residual there is zero.
