@@ -12,10 +12,12 @@ from .base import AmbiguitySet, Curvature, Maximiser, measure_from_top, plain_me
 from .chi_square_search import ActiveRows, find_active_rows
 from .dual import Dual, MeanDual
 from .sample import Rows, Sample
+from .subset import Moments, Subset
 
 # Half the square of the normal 95% quantile: the worst case of a fixed model's losses is then
 # an asymptotic one-sided 95% bound on their mean.
 DEFAULT_RHO = 1.3527717
+_SELDOM_CLIPPED = 0.25
 
 
 class ChiSquare(AmbiguitySet):
@@ -72,6 +74,11 @@ class ChiSquare(AmbiguitySet):
         if radius == 0:
             return plain_mean(losses, sample)
 
+        if radius <= _SELDOM_CLIPPED and (
+            worst := _mean_plus_deviation(losses, sample, radius, self.largest_gain(smoothing))
+        ):
+            return worst
+
         below, top, lowest, unit = measure_from_top(losses, parts)
         # A cap on the gain is a penalty on the divergence, of at most radius/(2·cap).
         cap = unit * self.largest_gain(smoothing)
@@ -112,6 +119,34 @@ class ChiSquare(AmbiguitySet):
         """Return η + √((1 + radius)·E(loss − η)₊²)."""
         radius = self.radius_at(size)
         return _ChiSquareDual(radius) if radius else MeanDual()
+
+
+def _mean_plus_deviation(
+    losses: Floats, sample: Sample, radius: float, cap: float
+) -> Maximiser | None:
+    """Return the usual worst case, where no weight reaches zero and no digits are at risk."""
+    parts, shares = sample.parts, sample.all_shares
+
+    def measure() -> tuple[Moments, float]:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return Subset(losses, shares).moments(), float(losses.min(initial=math.inf))
+
+    (_, mean, variance), lowest = parts.reduce(
+        measure, lambda a, b: (a[0].merge(b[0]), min(a[1], b[1]))
+    )
+    if not 1e-120 + 1e-4 * mean * mean < variance < 1e200 * radius:
+        return None
+    gain = math.sqrt(radius / variance)
+    if gain > cap or mean - 1 / gain > lowest:
+        return None
+    value, threshold = mean + gain * variance, mean - 1 / gain
+
+    def weigh() -> Floats:
+        weights: Floats = losses - threshold
+        weights *= gain * shares
+        return weights
+
+    return Maximiser(value, parts.each(weigh), 0.0, gain, threshold)
 
 
 def _weigh(below: Floats, shares: Floats | float, active: ActiveRows) -> Floats:

@@ -201,7 +201,7 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
         classes, codes = encode_labels(parts.each(lambda: read_targets(self, y, X.shape[0])), parts)
         _check_class_count(classes)
         weights = read_weights(parts, sample_weight, X)
-        totals = parts.total(lambda: np.bincount(codes, weights, len(classes)).astype(np.float64))
+        totals = parts.total(lambda: _class_totals(codes, weights, len(classes)))
         factors = self._class_factors(classes, totals)
         if factors is not None:
             totals *= factors
@@ -303,6 +303,13 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
             CollapseWarning,
             stacklevel=5,
         )
+
+
+def _class_totals(codes: Indices, weights: Floats | None, n_classes: int) -> Floats:
+    if weights is None and n_classes == 2:
+        second = np.count_nonzero(codes)
+        return np.array([codes.size - second, second], dtype=np.float64)
+    return np.bincount(codes, weights, n_classes).astype(np.float64)
 
 
 def look_up_factors(class_weight: Mapping[Any, float], classes: list[Any]) -> Floats:

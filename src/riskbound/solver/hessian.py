@@ -18,6 +18,8 @@ from .objective import Objective, Point
 from .pairs import pair_indices, pair_products
 from .sampling import RowSample
 
+_SMALL_RADIUS = 0.01
+
 
 def row_curvatures(objective: Objective, point: Point) -> Floats:
     """Return each row's weight in the Hessian, averaged over the scores."""
@@ -44,13 +46,20 @@ def full_hessian(
 
 
 def split_hessian(
-    objective: Objective, point: Point, drawn: RowSample | None, precise: bool
+    objective: Objective,
+    point: Point,
+    drawn: RowSample | None,
+    precise: bool,
+    curvatures: Floats | None = None,
 ) -> tuple[Floats, Floats | None]:
-    """Return the Hessian's sum over rows, with the ridge, and what the set adds to that."""
+    """Return the Hessian's sum over rows, with the ridge, and what the set adds to that.
+
+    With one score, the drawn rows' `curvatures`, times their copies, may be given if known.
+    """
     n_scores, n_columns = objective.shape
     first, second = pair_indices(n_scores)
     grams, sums, held_gram = objective.parts.total(
-        lambda: _hessian_terms(objective, point, drawn, precise)
+        lambda: _hessian_terms(objective, point, drawn, precise, curvatures)
     )
     hessian: Floats
     if n_scores == 1:
@@ -65,7 +74,7 @@ def split_hessian(
         of_set = -cross.T @ _explain(held_gram, cross)
         # What is left of a difference cannot be trusted below the rounding of its terms.
         diagonal *= 1 + (1e-15 if precise else 1e-7)
-    elif point.worst.gain:
+    elif point.worst.gain and objective.sample.groups is not None:
         # A constant column's mean gradients are rounding errors, which must not pass for curvature.
         of_set = _between_groups(objective, point, diagonal > 0)
     objective.penalty.coef(diagonal.reshape(n_scores, n_columns))[...] += objective.penalty.ridge
@@ -73,29 +82,38 @@ def split_hessian(
 
 
 def _hessian_terms(
-    objective: Objective, point: Point, drawn: RowSample | None, precise: bool
+    objective: Objective,
+    point: Point,
+    drawn: RowSample | None,
+    precise: bool,
+    curvatures: Floats | None,
 ) -> tuple[Floats, Floats, Floats | None]:
     """Return one part's Gram matrices and sums, and the Gram matrix of the set's constraints."""
-    n_scores = objective.loss.n_scores
+    n_scores, constrained = objective.loss.n_scores, constraints_matter(objective, point)
     held_grams = []
 
     def weigh(place: slice, block: Rows) -> tuple[Floats, Floats | None]:
-        pairs = point.loss.curvature_pairs(point.scores[:, block], objective.targets[..., block])
-        cross, copies, weights = (
-            None,
-            None if drawn is None else drawn.copies[place],
-            point.loss_weights[block],
-        )
-        pairs *= weights if copies is None else weights * copies
-        if _rows_are_stiff(objective, point):
-            stiffness, held = objective.ambiguity.curvature(point.worst, objective.sample, block)
-            stiffness = stiffness if copies is None else stiffness * copies
-            slopes = point.slopes[:, block]
-            stiff = slopes * stiffness
+        copies = None if drawn is None else drawn.copies[place]
+        if curvatures is None:
+            pairs = point.loss.curvature_pairs(
+                point.scores[:, block], objective.targets[..., block]
+            )
+            weights = point.loss_weights[block]
+            pairs *= weights if copies is None else weights * copies
+        else:
+            pairs = curvatures[None, place]
+        if not _rows_are_stiff(objective, point):
+            return pairs, None
+        stiffness, held = objective.ambiguity.curvature(point.worst, objective.sample, block)
+        stiffness = stiffness if copies is None else stiffness * copies
+        slopes = point.slopes[:, block]
+        stiff = slopes * stiffness
+        if curvatures is None:
             pairs += pair_products(stiff, slopes)
-            cross = (held[:, None] * stiff).reshape(len(held) * n_scores, stiffness.size)
-            held_grams.append((held * stiffness) @ held.T)
-        return pairs, cross
+        if not constrained:
+            return pairs, None
+        held_grams.append((held * stiffness) @ held.T)
+        return pairs, (held[:, None] * stiff).reshape(len(held) * n_scores, stiffness.size)
 
     grams, sums = objective.data.second_moments(
         weigh, drawn and drawn.rows, precise=precise, n_grams=n_scores * (n_scores + 1) // 2
@@ -179,6 +197,12 @@ def _set_product(objective: Objective, point: Point) -> Callable[[Floats], Float
         return rows.each(lambda: slopes * shifts)
 
     return of_any
+
+
+def constraints_matter(objective: Objective, point: Point) -> bool:
+    """Say whether the set's constraints explain enough of the Hessian to be worth their cost."""
+    radius = objective.ambiguity.radius_at(objective.sample.size)
+    return radius is None or radius > _SMALL_RADIUS or objective.is_near_kinks(point)
 
 
 def _rows_are_stiff(objective: Objective, point: Point) -> bool:

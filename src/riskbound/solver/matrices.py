@@ -11,14 +11,12 @@ from riskbound.checks import Floats, Indices
 
 from .costs import Costs, estimate_costs
 from .duality import Turn
-from .hessian import full_hessian, row_curvatures, shared_hessian, split_hessian
+from .hessian import constraints_matter, full_hessian, row_curvatures, shared_hessian, split_hessian
 from .metrics import Cholesky, Operator
 from .objective import Objective, Point
 from .sampling import RowSample, draw_rows
 
-ROWS_PER_PARAMETER = 30
-# Up to this radius the set's constraints explain so little of the Hessian that they are left out.
-_SMALL_RADIUS = 0.01
+ROWS_PER_PARAMETER = 20
 _MOST_THINNINGS = 3
 
 
@@ -123,14 +121,13 @@ class Matrices:
 
     def _of_one_score(self, point: Point, thin: bool) -> Cholesky:
         objective = self._objective
-        radius = objective.ambiguity.radius_at(objective.sample.size)
-        if radius is not None and radius <= _SMALL_RADIUS:
+        if not constraints_matter(objective, point):
             return self._shared(objective, point, self.n_rows, thin)
         weighed, of_rows = self._weigh_rows(objective, point, self.n_rows, thin), np.empty(0)
 
         def form(precise: bool) -> Floats:
             nonlocal of_rows
-            of_rows, of_set = split_hessian(objective, point, self._drawn, precise)
+            of_rows, of_set = split_hessian(objective, point, self._drawn, precise, weighed[1])
             return of_rows + (0 if of_set is None else of_set)
 
         inverse = self._factorise(form)

@@ -97,7 +97,9 @@ def minimise(objective: Objective, start: Start, goal: Goal) -> Outcome:
             continue
         line = Line.through(objective, point, step, -steering.promise)
         del point  # Its other arrays would be half of the search's memory.
-        found = search_line(objective, line, flat=0.35, rounding=goal.rounding(value))
+        found = search_line(
+            objective, line, flat=0.35 if near_kinks else 0.65, rounding=goal.rounding(value)
+        )
         if found is None:
             point = objective.at(line.params, line.scores, line.smoothing)
             if not steering.newton.matrices.be_careful() and steering.is_fresh:

@@ -161,7 +161,8 @@ class Objective:
 
     def plain(self) -> Self:
         """Return the same problem with the mean loss in place of the worst case."""
-        return replace(self, ambiguity=_PLAIN, sample=replace(self.sample, groups=None))
+        sample = self.sample if self.sample.groups is None else replace(self.sample, groups=None)
+        return replace(self, ambiguity=_PLAIN, sample=sample)
 
     def on_rows(self, rows: Indices) -> Self:
         """Return the same problem on a copy of some rows."""

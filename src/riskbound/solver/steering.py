@@ -14,7 +14,7 @@ from .objective import Objective, Point
 from .proximal import ProximalNewton
 
 # Promises, as shares of the objective: above the first, the curvature has far still to change.
-_FAR = 0.1
+_FAR = 0.3
 _NEAR = 1e-3
 # More Newton steps than this at one smoothing mean that sampled Hessians miss rows that matter.
 _STEPS_A_STAGE = 5
@@ -142,7 +142,9 @@ class Steering:
             return True
         if age == 0:
             return formed_far and self._left > _NEAR / 10 and cost < 3
-        if age < cost / 2 and self._left > _NEAR:
+        # One matrix for all scores never comes close, so there is less to gain by waiting.
+        near = _NEAR if self._objective.loss.n_scores == 1 else 10 * _NEAR
+        if age < cost / 2 and self._left > near:
             return False
         # Steps from an old Hessian slow down, so the longer it has served the less is expected.
         distance = math.log(self._left / wanted)

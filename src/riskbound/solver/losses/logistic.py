@@ -6,7 +6,7 @@ from riskbound.checks import Floats
 
 from .base import Loss, Targets
 
-_LARGEST_EXPONENT = 700.0
+LARGEST_EXPONENT = 700.0
 
 
 class Logistic(Loss):
@@ -17,10 +17,10 @@ class Logistic(Loss):
     def evaluate(self, scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
         exponents = scores[0] * targets
         excess = None
-        if exponents.max(initial=0) > _LARGEST_EXPONENT:
+        if exponents.max(initial=0) > LARGEST_EXPONENT:
             # Out there the loss is linear to the last digit, and exp would overflow.
-            excess = np.maximum(exponents - _LARGEST_EXPONENT, 0)
-            np.minimum(exponents, _LARGEST_EXPONENT, out=exponents)
+            excess = np.maximum(exponents - LARGEST_EXPONENT, 0)
+            np.minimum(exponents, LARGEST_EXPONENT, out=exponents)
         odds = np.exp(exponents, out=exponents)
         values = np.log1p(odds)
         if excess is not None:

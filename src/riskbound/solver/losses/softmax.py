@@ -1,6 +1,6 @@
 """The logistic loss for three or more classes."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.linalg import helmert
@@ -9,6 +9,7 @@ from riskbound.checks import Floats
 from riskbound.solver.pairs import pair_products
 
 from .base import Loss, Targets
+from .logistic import LARGEST_EXPONENT
 
 
 class Softmax(Loss):
@@ -21,8 +22,7 @@ class Softmax(Loss):
     """
 
     def __init__(self, n_classes: int, *, reduced: bool = True) -> None:
-        basis = helmert(n_classes) if reduced else np.eye(n_classes)
-        self.basis: Floats = np.asarray(basis, dtype=np.float64)
+        self.basis = basis = _helmert(n_classes) if reduced else np.eye(n_classes)
         self.n_scores, self.reduced = len(basis), reduced
 
     @cached_property
@@ -30,18 +30,21 @@ class Softmax(Loss):
         return pair_products(self.basis, self.basis)
 
     def evaluate(self, scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
-        logits = self._logits(scores)
-        own = targets * targets.size + np.arange(targets.size)
-        own_logit = logits.take(own)
+        own = np.arange(targets.size)
+        own += targets * targets.size
+        # Measured from the true class, the other classes' odds keep the digits of a tiny loss.
+        logits, excess = self.basis.T @ scores, 0.0
+        logits -= logits.take(own)
+        if logits.max(initial=0) > LARGEST_EXPONENT:
+            excess = np.maximum(logits.max(axis=0) - LARGEST_EXPONENT, 0)
+            logits -= excess
         odds = np.exp(logits, out=logits)
-        own_odds = odds.take(own)
-        # Summing the other classes apart keeps the digits of a loss near zero.
         odds.reshape(-1)[own] = 0
         others = odds.sum(axis=0)
         odds.reshape(-1)[own] = -others
         slopes = self.basis @ odds
-        slopes *= 1 / (others + own_odds)
-        return np.log1p(others + (own_odds - 1)) - own_logit, slopes
+        slopes *= 1 / (others + 1)
+        return np.log1p(others) + excess, slopes
 
     def curvature(self, scores: Floats, targets: Targets) -> Floats:
         chances = self._probabilities(scores)
@@ -82,12 +85,16 @@ class Softmax(Loss):
         others[targets, np.arange(targets.size)] = 0
         return others.clip(0, np.inf, out=others)
 
-    def _logits(self, scores: Floats) -> Floats:
+    def _probabilities(self, scores: Floats) -> Floats:
         logits = self.basis.T @ scores
         logits -= logits.max(axis=0)
-        return logits
-
-    def _probabilities(self, scores: Floats) -> Floats:
-        odds: Floats = np.exp(self._logits(scores))
+        odds: Floats = np.exp(logits, out=logits)
         odds *= 1 / odds.sum(axis=0)
         return odds
+
+
+@lru_cache(maxsize=8)
+def _helmert(n_classes: int) -> Floats:
+    basis = np.asarray(helmert(n_classes), dtype=np.float64)
+    basis.flags.writeable = False
+    return basis
