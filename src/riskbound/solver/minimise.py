@@ -14,6 +14,8 @@ from .steering import Steering
 
 Status = Literal["converged", "out of steps", "stalled", "reached target"]
 
+_SHORT_ROW = 80
+
 
 @dataclass
 class Start:
@@ -97,9 +99,9 @@ def minimise(objective: Objective, start: Start, goal: Goal) -> Outcome:
             continue
         line = Line.through(objective, point, step, -steering.promise)
         del point  # Its other arrays would be half of the search's memory.
-        found = search_line(
-            objective, line, flat=0.35 if near_kinks else 0.65, rounding=goal.rounding(value)
-        )
+        # On short rows a second trial costs nearly as much as a new step.
+        flat = 0.35 if near_kinks or objective.data.row_cells > _SHORT_ROW else 0.65
+        found = search_line(objective, line, flat=flat, rounding=goal.rounding(value))
         if found is None:
             point = objective.at(line.params, line.scores, line.smoothing)
             if not steering.newton.matrices.be_careful() and steering.is_fresh:

@@ -14,7 +14,7 @@ from .objective import Objective, Point
 from .proximal import ProximalNewton
 
 # Promises, as shares of the objective: above the first, the curvature has far still to change.
-_FAR = 0.3
+_FAR = 0.1
 _NEAR = 1e-3
 # More Newton steps than this at one smoothing mean that sampled Hessians miss rows that matter.
 _STEPS_A_STAGE = 5
@@ -37,6 +37,9 @@ class Steering:
         if inherited is not None:
             self._stepper, self.newton.matrices.gram = inherited
         self._last: tuple[Floats, Floats] | None = None
+        # With several scores a Hessian costs more to replace, and its stand-in is poorer.
+        several = objective.loss.n_scores > 1
+        self._far, self._soon = (3 * _FAR, 10 * _NEAR) if several else (_FAR, _NEAR)
         self._promises: list[float] = []
         self._left = 1.0  # the last promise, as a share of the objective
         self._formed_at = math.inf  # the same, when the Hessian was formed
@@ -79,7 +82,7 @@ class Steering:
             step = self._step(point, gradient)
             if self.promise <= wanted or not self._worth_renewing(wanted / point.value):
                 return step
-            if self._formed_at < _FAR:
+            if self._formed_at < self._far:
                 # A Hessian from near the optimum failed, so its sample missed rows that matter.
                 self.newton.matrices.use_most_rows()
         self._steps_on_kinks += changeable
@@ -134,7 +137,7 @@ class Steering:
     def _worth_renewing(self, wanted: float) -> bool:
         """Weigh a Hessian's cost, in steps, against those still needed to promise `wanted`."""
         age, newton = len(self._promises) - 1, self.newton
-        formed_far = self._formed_at > max(_FAR, 100 * wanted)
+        formed_far = self._formed_at > max(self._far, 100 * wanted)
         cost = newton.renewal_cost(newton.matrices.n_rows if formed_far else newton.costs.n_rows)
         if cost < 3 and not 0.6 < self.step_length < 1.7:
             return True
@@ -142,9 +145,7 @@ class Steering:
             return True
         if age == 0:
             return formed_far and self._left > _NEAR / 10 and cost < 3
-        # One matrix for all scores never comes close, so there is less to gain by waiting.
-        near = _NEAR if self._objective.loss.n_scores == 1 else 10 * _NEAR
-        if age < cost / 2 and self._left > near:
+        if age < cost / 2 and self._left > self._soon:
             return False
         # Steps from an old Hessian slow down, so the longer it has served the less is expected.
         distance = math.log(self._left / wanted)
