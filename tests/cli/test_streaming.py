@@ -335,3 +335,14 @@ def test_a_signal_while_saving_leaves_the_old_model_and_no_other_file(fitted, nu
     process = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
     assert process.returncode == 128 + number
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize("n_with_points", [100, 200, 300])
+def test_files_with_different_decimal_marks_are_refused(refusal, loans, n_with_points):
+    rows = loans().drop("income")
+    Path("parts").mkdir()
+    rows[:n_with_points].write_csv("parts/1.csv")
+    rows[n_with_points:].write_csv("parts/2.csv", separator=";", decimal_comma=True)
+    message = refusal("fit parts --target late")
+    assert ".csv, line 2, column 'debt'" in message
+    assert "is not a number with a decimal" in message

@@ -105,6 +105,7 @@ def parse_numbers(
         filled=tidy.is_not_null(),
         point=readings["point"].is_not_null(),
         comma=readings["comma"].is_not_null(),
+        either=pl.coalesce(*readings.values()).is_not_null(),
         disputed=differ,
         disputed_commas=differ & tidy.str.contains(",", literal=True),
         short=tidy.str.contains(r"^\d{2,3}$"),
@@ -123,6 +124,11 @@ def parse_numbers(
         # Otherwise a whole column of numbers would pass for categories.
         problem = f"is a number only without --decimal {decimal}. Use one mark in the whole file."
         raise AmbiguousCellError(is_word, problem)
+    if n["either"] - n[decimal] > max(1, n["filled"] - n["either"]):
+        # These are more than stray words, so the column would pass for free text.
+        other_mark = value.is_null() & pl.coalesce(*readings.values()).is_not_null()
+        problem = f"is not a number with a decimal {decimal}, as others of its column are. "
+        raise AmbiguousCellError(rows_that(column, other_mark), problem + "Write them all one way.")
     unmarked = rows_that(column, ~tidy.str.ends_with("%") & (value.abs() > 1))
     if n["percent"] and not has_words and any_row(unmarked):
         problem = "has no % sign, though other cells of its column do. Write them all one way."
