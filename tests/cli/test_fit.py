@@ -193,3 +193,8 @@ def test_a_bad_target_is_named(refusal, loans, late, message):
 def test_too_many_subgroups_are_refused(refusal, loans):
     loans(3_000).write_csv("t.csv")
     assert "the limit is 1,000" in refusal(FIT + " --subgroups income")
+
+
+def test_the_log_loss_is_spelled_as_in_certificates(run, loans):
+    loans().write_csv("t.csv")
+    assert "not certified: log-loss\n" in run("fit t.csv --target late").out

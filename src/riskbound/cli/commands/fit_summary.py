@@ -176,7 +176,8 @@ class FitSummary:
                 ]
             )
         say()
-        say(f"Observed on the held-out rows, not certified: {self._fitted_loss.replace('_', ' ')}")
+        loss = self._fitted_loss.replace("log_loss", "log-loss").replace("_", " ")
+        say(f"Observed on the held-out rows, not certified: {loss}")
         say_table(rows)
         tail = self.observed["worst_tenth"]
         if self.trained.radius == 0:
