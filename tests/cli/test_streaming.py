@@ -288,6 +288,17 @@ def test_a_cluster_fits_the_same_model(fitted, cluster_client):
     assert_close(result["observed"], fitted["observed"], rel=1e-3)
 
 
+def test_a_cluster_lost_during_the_fit_is_named(refusal, fitted, cluster_client, monkeypatch):
+    def train_without_cluster(problem, options, progress, client):
+        client.close()
+        client.submit(int)
+
+    monkeypatch.setattr("riskbound.cli.commands.fit.train", train_without_cluster)
+    address = cluster_client.scheduler.address
+    message = refusal("fit fresh.csv --target late --out model.json --scheduler", address)
+    assert f"{address} stopped answering" in message
+
+
 def test_an_empty_scheduler_starts_no_cluster(refusal, fitted):
     assert "needs an address" in refusal("fit train.csv --target late --scheduler", "")
 

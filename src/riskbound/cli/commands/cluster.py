@@ -1,5 +1,6 @@
 """`--scheduler`: the only way in which a command reaches a Dask cluster, or opens a port."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -19,6 +20,8 @@ def connect(address: str | None) -> Iterator[Any]:
     if not address.strip():
         raise ValueError("--scheduler needs an address, such as tcp://127.0.0.1:8786.")
     distributed = import_extra("distributed", extra="dask", feature="--scheduler")
+    # The client would log tracebacks of failures that reach the user as one message.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT)
     except (OSError, ValueError) as error:
@@ -28,4 +31,14 @@ def connect(address: str | None) -> Iterator[Any]:
             client.wait_for_workers(1, timeout=_SECONDS_TO_CONNECT)
         except TimeoutError:
             raise ValueError(f"The cluster at --scheduler {address} has no workers.") from None
-        yield client
+        try:
+            yield client
+        except Exception as error:
+            # Dask has many errors for this, depending on the call that was cut short.
+            if client.status == "running" and not isinstance(
+                error, distributed.comm.CommClosedError
+            ):
+                raise
+            raise ValueError(
+                f"The cluster at --scheduler {address} stopped answering, so nothing was saved."
+            ) from None
