@@ -349,11 +349,18 @@ def test_a_signal_while_saving_leaves_the_old_model_and_no_other_file(fitted, nu
 
 
 @pytest.mark.parametrize("n_with_points", [100, 200, 300])
-def test_files_with_different_decimal_marks_are_refused(refusal, loans, n_with_points):
+def test_a_column_with_both_decimal_marks_is_refused(refusal, loans, n_with_points):
     rows = loans().drop("income")
     Path("parts").mkdir()
-    rows[:n_with_points].write_csv("parts/1.csv")
+    rows[:n_with_points].write_parquet("parts/1.parquet")
     rows[n_with_points:].write_csv("parts/2.csv", separator=";", decimal_comma=True)
     message = refusal("fit parts --target late")
-    assert ".csv, line 2, column 'debt'" in message
+    assert "column 'debt'" in message
     assert "is not a number with a decimal" in message
+
+
+def test_one_file_does_not_settle_the_decimal_mark_of_another(refusal):
+    Path("parts").mkdir()
+    Path("parts/1.csv").write_text("x,z\n12.5,0.5\n900,0.5\n")
+    Path("parts/2.csv").write_text("x;z\n1.234;0,5\n850;0,25\n")
+    assert "2.csv has decimal commas" in refusal("bound parts --column x --bounds 0 5000")

@@ -82,6 +82,7 @@ class _Reading:
         self.dtypes: dict[str, set[pl.DataType]] = defaultdict(set)
         self.may_have_totals: dict[Path, list[str]] = {}
         self.n_empty, self.first_empty = 0, ""
+        self.marked_by: dict[Decimal, Path] = {}
 
     def read(self, open_file: _Opener) -> None:
         for number, file in enumerate(self.files):
@@ -137,11 +138,22 @@ class _Reading:
                     columns[name] = pl.repeat(cell, len(places), dtype=pl.String, eager=True)
                 self._keep({ours[name]: cells for name, cells in columns.items()}, places)
                 self.kinds.add(contents.kind)
-                self.marks |= contents.marks
+                self._note_marks(file, contents)
             yield share
         if summary_title(last_row):
             self.may_have_totals[file] = list(last_row)
         self.names = self.names or names
+
+    def _note_marks(self, file: Path, contents: Contents) -> None:
+        """Refuse text files whose decimal marks differ, since 1.234 would then mean two things."""
+        self.marks |= contents.marks
+        if len(contents.marks) == 1 and contents.kind not in ("parquet", "workbook"):
+            self.marked_by.setdefault(next(iter(contents.marks)), file)
+        if len(self.marked_by) > 1 and self.request.options.decimal is None:
+            raise ValueError(
+                f"{self.marked_by['point']} has decimal points, but {self.marked_by['comma']} has "
+                "decimal commas. Write them one way, or give --decimal if some are not decimals."
+            )
 
     def _match(self, file: Path, names: list[str]) -> dict[str, str]:
         """Return the table's name for each of a file's columns, which may be in any order."""
