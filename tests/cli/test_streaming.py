@@ -352,7 +352,7 @@ def test_a_signal_while_saving_leaves_the_old_model_and_no_other_file(fitted, nu
 def test_a_column_with_both_decimal_marks_is_refused(refusal, loans, n_with_points):
     rows = loans().drop("income")
     Path("parts").mkdir()
-    rows[:n_with_points].write_parquet("parts/1.parquet")
+    rows[:n_with_points].cast({"debt": pl.String}).write_parquet("parts/1.parquet")
     rows[n_with_points:].write_csv("parts/2.csv", separator=";", decimal_comma=True)
     message = refusal("fit parts --target late")
     assert "column 'debt'" in message
@@ -364,3 +364,12 @@ def test_one_file_does_not_settle_the_decimal_mark_of_another(refusal):
     Path("parts/1.csv").write_text("x,z\n12.5,0.5\n900,0.5\n")
     Path("parts/2.csv").write_text("x;z\n1.234;0,5\n850;0,25\n")
     assert "2.csv has decimal commas" in refusal("bound parts --column x --bounds 0 5000")
+
+
+@pytest.mark.parametrize("option", ["", "--decimal comma"])
+def test_stored_numbers_keep_their_value_beside_text_with_commas(run, option):
+    Path("parts").mkdir()
+    pl.DataFrame({"x": [12.125, 900], "z": 0.5}).write_parquet("parts/1.parquet")
+    Path("parts/2.csv").write_text("x;z\n1.234;0,5\n850;0,25\n")
+    found = run(f"bound parts --column x --bounds 0 5000 --json {option}").json
+    assert found["estimate"] == pytest.approx((12.125 + 900 + 1234 + 850) / 4)

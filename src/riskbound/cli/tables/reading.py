@@ -145,9 +145,9 @@ class _Reading:
         self.names = self.names or names
 
     def _note_marks(self, file: Path, contents: Contents) -> None:
-        """Refuse text files whose decimal marks differ, since 1.234 would then mean two things."""
+        """Refuse files whose decimal marks differ, since 1.234 would then mean two things."""
         self.marks |= contents.marks
-        if len(contents.marks) == 1 and contents.kind not in ("parquet", "workbook"):
+        if len(contents.marks) == 1 and contents.kind != "parquet":
             self.marked_by.setdefault(next(iter(contents.marks)), file)
         if len(self.marked_by) > 1 and self.request.options.decimal is None:
             raise ValueError(
@@ -204,9 +204,9 @@ class _Reading:
         pieces = self.cells[name]
         dtype = _common_type(self.dtypes[name] or {pieces[0][1]})
         stored = places.alike(lambda index: pieces[index][0]())
-        cells = each(
-            partial(_as_cells, dtype), stored, places.alike(lambda index: pieces[index][1])
-        )
+        has_commas = (self.request.options.decimal or next(iter(self.marked_by), None)) == "comma"
+        own_dtypes = places.alike(lambda index: pieces[index][1])
+        cells = each(partial(_as_cells, dtype, has_commas), stored, own_dtypes)
         return RawColumn(cells, dtype, each(_as_values, stored) if dtype.is_numeric() else None)
 
 
@@ -220,10 +220,14 @@ def _common_type(dtypes: set[pl.DataType]) -> pl.DataType:
     return next((dtype for dtype in dtypes if not is_flat(dtype)), pl.String())
 
 
-def _as_cells(dtype: pl.DataType, stored: Any, own_dtype: pl.DataType) -> pl.Series:
-    if isinstance(stored, pl.Series):
-        return stored.cast(dtype)
-    return pl.Series("cell", stored, nan_to_null=True).cast(own_dtype, strict=False).cast(dtype)
+def _as_cells(dtype: pl.DataType, has_commas: bool, stored: Any, own: pl.DataType) -> pl.Series:
+    if not isinstance(stored, pl.Series):
+        stored = pl.Series("cell", stored, nan_to_null=True).cast(own, strict=False)
+    cells: pl.Series = stored.cast(dtype)
+    # Stored numbers that join other files' text must take the decimal mark of that text.
+    if has_commas and own.is_numeric() and dtype == pl.String:
+        return cells.str.replace(".", ",", literal=True)
+    return cells
 
 
 def _as_values(stored: Any) -> Any:
