@@ -14,7 +14,7 @@ from riskbound.solver import newton, proximal
 # One line a set.
 SETS = [ChiSquare(0.3), KL(0.1), CVaR(0.7), WorstGroup()]
 # Optima at zero loss, or far from a start that is barely under the all-zero model.
-HARD_SEEDS = [2403, 20172, 20404]
+HARD_SEEDS = [10729, 10883, 2403, 20172, 20404]
 every_set = pytest.mark.parametrize("ambiguity", SETS, ids=repr)
 every_family = pytest.mark.parametrize(("loss", "n_classes"), FAMILIES)
 

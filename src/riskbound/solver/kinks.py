@@ -16,6 +16,8 @@ from riskbound.parts import WHOLE, Parts
 
 from .objective import Objective, Point
 
+_LEAST_BEND = 1e-12
+
 
 class _Kink(NamedTuple):
     x: Floats
@@ -76,6 +78,8 @@ def _move(old: _Kink | None, x: Floats, width: float, step_length: float) -> tup
             estimates = np.minimum(np.maximum(moved, remnant - 0.99), remnant + 0.99)
     factors = 1 - estimates * signs
     kink = _Kink(x, signs, factors / sizes, estimates)
+    # Far from the kink a slope is mostly rounding, which a vanishing curvature would magnify.
+    factors += _LEAST_BEND
     factors *= squares
     factors *= 1 / width**2
     return kink, factors.clip(0.5, np.inf, out=factors)

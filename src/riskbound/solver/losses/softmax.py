@@ -36,8 +36,10 @@ class Softmax(Loss):
         logits, excess = self.basis.T @ scores, 0.0
         logits -= logits.take(own)
         if logits.max(initial=0) > LARGEST_EXPONENT:
-            excess = np.maximum(logits.max(axis=0) - LARGEST_EXPONENT, 0)
-            logits -= excess
+            top = logits.max(axis=0)
+            kept = np.minimum(top, LARGEST_EXPONENT)
+            # In two steps, as a huge top would swallow what is kept of it.
+            logits, excess = np.where(top > kept, logits - top + kept, logits), top - kept
         odds = np.exp(logits, out=logits)
         odds.reshape(-1)[own] = 0
         others = odds.sum(axis=0)
