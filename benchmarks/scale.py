@@ -8,6 +8,7 @@ import pickle
 import tempfile
 import time
 import warnings
+from collections import Counter
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -39,13 +40,23 @@ def block(seed, n_rows):
     return X, (X @ coef * 2 / np.linalg.norm(coef @ root) + rng.logistic(size=n_rows) > 0) * 1.0
 
 
-def persisted(n_rows, block_rows=BLOCK_ROWS):
-    blocks = [dask.delayed(block, nout=2)(k, block_rows) for k in range(n_rows // block_rows)]
-    X = da.concatenate([da.from_delayed(X, (block_rows, N_COLUMNS), float) for X, _ in blocks])
-    y = da.concatenate([da.from_delayed(y, (block_rows,), float) for _, y in blocks])
+def persisted(client, n_rows, block_rows):
+    """Make the rows on the workers: the same number on each."""
+    workers, shape = list(client.nthreads()), (block_rows, N_COLUMNS)
+    blocks = [
+        client.submit(block, k, block_rows, workers=workers[k % len(workers)])
+        for k in range(n_rows // block_rows)
+    ]
+    X = da.concatenate([da.from_delayed(dask.delayed(b)[0], shape, float) for b in blocks])
+    y = da.concatenate([da.from_delayed(dask.delayed(b)[1], shape[:1], float) for b in blocks])
     X, y = dask.persist(X, y)
     wait([X, y])
     return X, y
+
+
+def describe_partitions(client, X):
+    counts = Counter(workers[0] for workers in client.who_has(X).values())
+    return " + ".join(map(str, sorted(counts.values())))
 
 
 def start_cluster(n_workers):
@@ -145,18 +156,18 @@ def dask_ml_at_accuracy(X, y):
 def cluster_rows():
     sizes = [(N_ROWS // 10, BLOCK_ROWS), (N_ROWS // 10, BLOCK_ROWS // 10), (N_ROWS, BLOCK_ROWS)]
     for n_workers in (1, 2):
-        with start_cluster(n_workers):
+        with start_cluster(n_workers) as client:
             for n_rows, block_rows in sizes:
-                X, y = persisted(n_rows, block_rows)
-                [seconds] = race(partial(fit, X, y), at_least=5)
+                X, y = persisted(client, n_rows, block_rows)
+                [seconds] = race(partial(fit, X, y), at_least=7)
                 with counting_messages() as count:
                     fit(X, y)
-                sent = f"{count.bytes / 1e3:,.0f}"
-                yield n_workers, f"{n_rows:,}", X.npartitions, f"{seconds:.2f}", count.visits, sent
+                layout = f"{n_rows:,}", describe_partitions(client, X)
+                yield n_workers, *layout, f"{seconds:.2f}", count.visits, f"{count.bytes / 1e3:.0f}"
             if n_workers == 2:
                 theirs, solver = dask_ml_at_accuracy(X, y)
                 ratio = f"{theirs:.1f}, {theirs / seconds:.1f}× ours"
-                yield f"2, dask-ml ({solver})", f"{n_rows:,}", X.npartitions, ratio, "", ""
+                yield f"2, dask-ml ({solver})", *layout, ratio, "", ""
             del X, y
 
 
