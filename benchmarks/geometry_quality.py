@@ -165,7 +165,7 @@ PROBLEMS = {
     ),
     "Leading axis, 8 dimensions": partial(subspace, k=1),
     "Top-2 subspace": partial(subspace, k=2),
-    "LASSO, 8 columns": partial(lasso, slopes=[1, -0.7, 0.5, 0, 0, 0, 0, 0]),
+    "lasso, 8 columns": partial(lasso, slopes=[1, -0.7, 0.5, 0, 0, 0, 0, 0]),
     "Same, slopes at the threshold": partial(lasso, slopes=[0.3, -0.3, 0.3, 0.3, 0, 0, 0, 0]),
     "Ridge, 4 columns": lambda rng: regression(
         rng, lambda n: Ridge(0.05 * n), SLOPES, uniform, {"x_bound": 2, "y_bound": 3.3}

@@ -200,7 +200,7 @@ def run(data):
     )
     print_table(
         "Each penalty, tuned, over 3 splits: mean loss / tail loss / coefficients in use",
-        ["table", "ridge", "LASSO"],
+        ["table", "ridge", "lasso"],
         penalty_rows(some("Adult", "HIV-1", "SMS", "crime", "breast cancer")),
     )
     print_table(

@@ -1,6 +1,6 @@
 """The error against n in each of Escande's applications, beside the paper's radius and ours.
 
-Claim (Escande): barycenters, the leading eigenvector, the LASSO and entropic barycenters all lie
+Claim (Escande): barycenters, the leading eigenvector, the lasso and entropic barycenters all lie
 within a radius of order 1/√n of the population's.
 
 Each population is a finite set of points, so its minimiser and the paper's constants are known.
@@ -113,7 +113,7 @@ APPLICATIONS = {
     "Euclidean mean": euclidean,
     "Hyperbolic barycenter": hyperbolic,
     "Leading eigenvector": eigenvector,
-    "LASSO": lasso,
+    "lasso": lasso,
     "Wasserstein barycenter": wasserstein,
     "Entropic barycenter": entropic,
 }

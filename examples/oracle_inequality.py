@@ -1,4 +1,4 @@
-"""The sharp oracle inequality: its worked example, and the LASSO.
+"""The sharp oracle inequality: its worked example, and the lasso.
 
 Claim (the note on curvature): with R(θ) = 10 + θ²/2 and Rₙ(θ) = R(θ) − 0.1θ on [−1, 1], the fit's
 risk is at most 10.02 at ρ = ½, and is in truth 10.005. The baseline of 10 is not inflated.
@@ -49,7 +49,7 @@ def main(runs=300, sizes=(30, 100, 300, 1000, 3000, 10_000)):
     seen, promised = np.array([lasso(rng, n, runs) for n in sizes]).T
     right.loglog(sizes, promised, color=ORANGE, label="95% bound")
     right.loglog(sizes, seen, "ko-", label="95% quantile")
-    right.set(title="The LASSO, with a penalty of 1/√n", xlabel="n", ylabel="excess risk")
+    right.set(title="The lasso, with a penalty of 1/√n", xlabel="n", ylabel="excess risk")
     right.legend()
 
     say(
@@ -57,7 +57,7 @@ def main(runs=300, sizes=(30, 100, 300, 1000, 3000, 10_000)):
         f"{min(bounds):.3f} at its best, ρ = {best.absorbed:g}."
     )
     say(
-        f"Difference: none in the example. For the LASSO the bound is {promised[0] / seen[0]:.0f} "
+        f"Difference: none in the example. For the lasso the bound is {promised[0] / seen[0]:.0f} "
         f"times the truth at n = {sizes[0]} and {promised[-1] / seen[-1]:.0f} times at "
         f"{sizes[-1]:,}, because it pays the comparator's whole penalty."
     )

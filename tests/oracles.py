@@ -110,6 +110,8 @@ def conic_problem(model, X, y, weights=None, groups=None):
     return problem, coef.T, b[0] * float(model.fit_intercept) - center @ coef
 
 
+# Some versions of CVXPY find a shape by summing uninitialised memory.
+@np.errstate(invalid="ignore", over="ignore")
 def conic_objective(model, X, y, weights=None, groups=None):
     """Return the objective at the conic solver's answer, which is at least the optimum."""
     problem, coef, intercept = conic_problem(model, X, y, weights, groups)

@@ -18,7 +18,7 @@ COVER = {"log_covering_number": math.log(1000), "resolution": 0, "rho": 105.2602
 LOCAL = {"max_loss": 1, "fixed_point": 1e-5}
 LINEAR = {"lipschitz": 1, "growth": 1, "growth_radius": 1, "local_complexity": "linear"}
 EIGEN = {"dimension": 2, "gap": 1, "subgaussian_norm": 1}
-LASSO = {"target_moment": 1, "feature_subgaussian_norm": 1, "target_subgaussian_norm": 1}
+lasso = {"target_moment": 1, "feature_subgaussian_norm": 1, "target_subgaussian_norm": 1}
 WIDE = {"condition": 2, "bad_chance": 1e-4, "diameter": 1}
 TILTED = {"deviation": 0.2, "gradient_norm": 0.5, "curvature": 2, "comparator_penalty": 0.3}
 
@@ -137,17 +137,17 @@ ESCANDE = [
         "0.000937103",
         lambda: th.lasso_growth(np.eye(2), penalty=0.5, target_norm=1, coefficient_bound=2),
     ),
-    ("35.9073", lambda: th.lasso_error(10**6, feature_moments=[[1]], penalty=1, **LASSO).radius),
+    ("35.9073", lambda: th.lasso_error(10**6, feature_moments=[[1]], penalty=1, **lasso).radius),
     (
         "1005.33",
         lambda: (
-            th.lasso_error(10**6, feature_moments=[[1]], penalty=1, **LASSO).mean_square ** 0.5
+            th.lasso_error(10**6, feature_moments=[[1]], penalty=1, **lasso).mean_square ** 0.5
             * 125
         ),
     ),
     (
         "260.909",
-        lambda: th.lasso_error(10**7, feature_moments=np.eye(2), penalty=0.5, **LASSO).radius,
+        lambda: th.lasso_error(10**7, feature_moments=np.eye(2), penalty=0.5, **lasso).radius,
     ),
     (
         "0.160000",
