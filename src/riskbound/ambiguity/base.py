@@ -32,8 +32,8 @@ class Maximiser(NamedTuple):
     `value` equals `weights @ losses + slack`, and is at least the exact worst case. `slack` is
     zero unless smoothing took effect. `gain` is how fast a weight grows with its loss, in
     units of the row's share, and `threshold` is the dual form's t (`KL`'s is a temperature).
-    A set that rounds off
-    a kink in every row keeps the `stiffness` of its `Curvature`, and each `excess` over the kink.
+    A set that rounds off a kink in every row keeps the `stiffness` of its `Curvature`, and each
+    `excess` over the kink.
     """
 
     value: float

@@ -137,9 +137,9 @@ def _mean_plus_deviation(
     if not 1e-120 + 1e-4 * mean * mean < variance < 1e200 * radius:
         return None
     gain = math.sqrt(radius / variance)
-    if gain > cap or mean - 1 / gain > lowest:
-        return None
     value, threshold = mean + gain * variance, mean - 1 / gain
+    if gain > cap or threshold > lowest:
+        return None
 
     def weigh() -> Floats:
         weights: Floats = losses - threshold

@@ -1,5 +1,7 @@
 """Read what is passed to `fit`, whether it is held whole or in parts."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,12 +36,7 @@ def read_features(model: Any, X: Any, *, reset: bool) -> Any:
             "Tuning and paths need X in memory, and this one is a Dask collection. Choose on a "
             "sample of its rows, then fit them all with RobustClassifier or RobustRegressor."
         )
-    refuse_masked(X, "X")
-    try:
-        return validate_data(model, X, reset=reset, **_ARRAY_OPTIONS)
-    except (TypeError, ValueError):
-        _refuse_other_columns(X)
-        raise
+    return _convert(X, partial(validate_data, model, reset=reset))
 
 
 def example_row(X: Any) -> Any:
@@ -54,14 +51,7 @@ def example_row(X: Any) -> Any:
 
 def convert_block(X: Any, *others: Any) -> tuple[Any, ...]:
     """Turn a block's features into floats, once. Floats stay where they are."""
-    if _is_plain(X):
-        return X, *others
-    refuse_masked(X, "X")
-    try:
-        return check_array(X, input_name="X", **_ARRAY_OPTIONS), *others
-    except (TypeError, ValueError):
-        _refuse_other_columns(X)
-        raise
+    return X if _is_plain(X) else _convert(X, partial(check_array, input_name="X")), *others
 
 
 def read_targets(model: object, y: ArrayLike, n_rows: int) -> NDArray[Any]:
@@ -101,6 +91,15 @@ def read_weights(parts: Parts, sample_weight: Any, X: Any) -> Floats | None:
 def _is_plain(X: Any) -> bool:
     is_array = type(X) in (np.ndarray, np.memmap)
     return bool(is_array and X.ndim == 2 and X.size and X.dtype in _FLOATS)
+
+
+def _convert(X: Any, check: Callable[..., Any]) -> Any:
+    refuse_masked(X, "X")
+    try:
+        return check(X, **_ARRAY_OPTIONS)
+    except (TypeError, ValueError):
+        _refuse_other_columns(X)
+        raise
 
 
 def _refuse_other_columns(X: Any) -> None:

@@ -240,7 +240,7 @@ class RobustClassifierCV(ClassifierMixin, _TunedModel):  # type: ignore[misc]
         """Return the logarithm of `predict_proba`."""
         return self._best().predict_log_proba(X)
 
-    score = _TunedModel.score
+    score = _TunedModel.score  # The mixin's would collect a Dask table.
 
     if not TYPE_CHECKING:
         __getattr__ = RobustClassifier.__getattr__
@@ -273,7 +273,7 @@ class RobustRegressorCV(RegressorMixin, _TunedModel):  # type: ignore[misc]
     """
 
     _MODEL = RobustRegressor
-    score = _TunedModel.score
+    score = _TunedModel.score  # The mixin's would collect a Dask table.
 
     def __init__(
         self,
