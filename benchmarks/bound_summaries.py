@@ -10,7 +10,7 @@ from timing import cpu_seconds, print_table
 
 import riskbound as rb
 from riskbound.bounds import Summary
-from riskbound.bounds.cells import Cells
+from riskbound.bounds.bins import Bins
 
 MILLION = 1_000_000
 LAWS = {
@@ -32,11 +32,11 @@ def summarise(blocks, bounds):
 
 
 def against_exact():
-    coarsened = Cells.coarsened
+    coarsened = Bins.coarsened
     for name, (draw, bounds) in LAWS.items():
         values = draw(np.random.default_rng(0), MILLION)
         found = certify(summarise(np.array_split(values, 10), bounds))
-        with mock.patch.object(Cells, "coarsened", lambda cells, _=0: coarsened(cells, MILLION)):
+        with mock.patch.object(Bins, "coarsened", lambda cells, _=0: coarsened(cells, MILLION)):
             exact = certify(values, bounds=bounds)
         costs = (
             f"{e.upper - e.estimate:.3g}, {(f.upper - e.upper) / (e.upper - e.estimate):+.2%}"

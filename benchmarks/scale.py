@@ -24,7 +24,7 @@ from timing import print_table, race
 
 from riskbound import ChiSquare, RobustClassifier
 from riskbound.parts import cluster, store
-from riskbound.solver.blocks import DenseBlocks
+from riskbound.solver.design import DenseDesign
 
 N_ROWS, N_COLUMNS, BLOCK_ROWS = 10_000_000, 50, 250_000
 RADIUS = 0.1
@@ -112,12 +112,12 @@ def counting_passes():
             counted(lambda *_: None)(self, rows)
         return gather(self, rows)
 
-    gather = DenseBlocks._gather
+    gather = DenseDesign._gather
     with (
         patch.object(store.Store, "visit", counted_visit),
-        patch.object(DenseBlocks, "_blocks", counted(DenseBlocks._blocks)),
-        patch.object(DenseBlocks, "_centered_blocks", counted(DenseBlocks._centered_blocks)),
-        patch.object(DenseBlocks, "_gather", counted_take),
+        patch.object(DenseDesign, "_blocks", counted(DenseDesign._blocks)),
+        patch.object(DenseDesign, "_centered_blocks", counted(DenseDesign._centered_blocks)),
+        patch.object(DenseDesign, "_gather", counted_take),
     ):
         count = SimpleNamespace()
         yield count

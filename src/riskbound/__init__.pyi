@@ -23,6 +23,7 @@ from .bounds import subgroup_bounds as subgroup_bounds
 from .bounds import summarise as summarise
 from .bounds import summarise_pair as summarise_pair
 from .bounds import worst_case_bound as worst_case_bound
+from .checks import InputError as InputError
 from .geometry import Distribution as Distribution
 from .geometry import MetricTree as MetricTree
 from .geometry import barycenter as barycenter

@@ -24,7 +24,7 @@ from riskbound import (
     worst_case_bound,
 )
 from riskbound.audit import certify_losses
-from riskbound.bounds.cells import MOST_CELLS, Cells
+from riskbound.bounds.bins import MOST_BINS, Bins
 from riskbound.bounds.comparison import compare_subgroups
 from riskbound.results.joint import certificates_in
 
@@ -55,17 +55,17 @@ def assert_same(found, expected):
 @pytest.fixture
 def cells_of(monkeypatch):
     """Make every bound use this many cells."""
-    coarsened = Cells.coarsened
+    coarsened = Bins.coarsened
     return lambda most: monkeypatch.setattr(
-        Cells, "coarsened", lambda self, _=None: coarsened(self, most)
+        Bins, "coarsened", lambda self, _=None: coarsened(self, most)
     )
 
 
 @given(any_floats, any_floats, st.integers(4, 40))
 def test_cells_describe_their_values_however_they_are_merged(first, second, most):
     values = np.sort(first + second) / 8
-    whole = Cells.of(values).coarsened(most)
-    merged = Cells.of(np.divide(first, 8)).merge(Cells.of(np.divide(second, 8)), most)
+    whole = Bins.of(values).coarsened(most)
+    merged = Bins.of(np.divide(first, 8)).merge(Bins.of(np.divide(second, 8)), most)
     for cells in (whole, merged):
         assert cells.lows.size <= most
         groups = np.split(values, cells.counts.cumsum().astype(int)[:-1])
@@ -81,9 +81,9 @@ def test_cells_describe_their_values_however_they_are_merged(first, second, most
 @pytest.mark.parametrize("offset", [0, -1e9])
 def test_the_cells_do_not_depend_on_the_blocks(offset):
     values = offset + np.random.default_rng(0).standard_t(3, 20_000)
-    whole = Cells.of(values).coarsened(500)
+    whole = Bins.of(values).coarsened(500)
     for blocks in (np.array_split(values, 30), np.array_split(np.sort(values), 7)):
-        merged = reduce(lambda a, b: a.merge(b, 500), map(Cells.of, blocks))
+        merged = reduce(lambda a, b: a.merge(b, 500), map(Bins.of, blocks))
         assert merged.counts.tolist() == whole.counts.tolist()
         assert merged.deviations == pytest.approx(whole.deviations, abs=1e-6)
         assert merged.deviation() == pytest.approx(values.std(ddof=1))
@@ -200,7 +200,7 @@ def test_memory_stops_growing_and_no_block_is_kept():
     summary = reduce(
         lambda a, b: a.merge(b), (summarise(rng.random(out=block), **UNIT) for _ in range(12))
     )
-    assert len(pickle.dumps(summary)) < 41 * MOST_CELLS
+    assert len(pickle.dumps(summary)) < 41 * MOST_BINS
     assert summary.cells().mean() == pytest.approx(
         np.random.default_rng(0).random(1_200_000).mean()
     )

@@ -9,7 +9,7 @@ from scipy import stats
 
 from riskbound import KL, ChiSquare, CVaR, WorstGroup, mean_bound, worst_case_bound
 from riskbound.bounds import duality
-from riskbound.bounds.cells import Cells
+from riskbound.bounds.bins import Bins
 from riskbound.bounds.ranks import bracket_quantile
 
 INF = math.inf
@@ -22,12 +22,12 @@ each_set = pytest.mark.parametrize("ambiguity", SETS, ids=repr)
     [(CVaR(0.2), 0.4, 0.5369521), (ChiSquare(1.0), 0.1, 0.4633134), (KL(0.1), 0.5, 0.3704751)],
 )
 def test_reference_values_at_a_fixed_t(ambiguity, t, upper):
-    found = duality.bound_at(ambiguity.dual(100), Cells.of(SAMPLE_A), t, 0.05)
+    found = duality.bound_at(ambiguity.dual(100), Bins.of(SAMPLE_A), t, 0.05)
     assert found == pytest.approx(upper, abs=1e-7)
 
 
 def test_reference_values_of_the_lattice():
-    assert bracket_quantile(Cells.of(np.arange(1.0, 101)), 0.8, (0, INF), 0.0025) == (68, 91)
+    assert bracket_quantile(Bins.of(np.arange(1.0, 101)), 0.8, (0, INF), 0.0025) == (68, 91)
     found = worst_case_bound(SAMPLE_A, CVaR(0.2), bounds=(0, 1))
     assert (found.upper, found.estimate) == pytest.approx((0.5807921, 0.4475), abs=1e-7)
     tuned = worst_case_bound(SAMPLE_A, CVaR(0.2), bounds=(0, 1), reference=[0.4])
@@ -37,13 +37,13 @@ def test_reference_values_of_the_lattice():
 @pytest.mark.parametrize("ambiguity", SETS[1:], ids=repr)
 def test_the_grid_takes_the_best_of_sixteen(ambiguity):
     dual = ambiguity.dual(100)
-    best = min(duality.bound_at(dual, Cells.of(SAMPLE_A), t, 0.05 / 16) for t in dual.grid(0, 1))
+    best = min(duality.bound_at(dual, Bins.of(SAMPLE_A), t, 0.05 / 16) for t in dual.grid(0, 1))
     assert worst_case_bound(SAMPLE_A, ambiguity, bounds=(0, 1)).upper == pytest.approx(best)
 
 
 def test_the_ends_of_a_long_lattice_cover_every_point_between(monkeypatch):
     ordered = np.append(np.zeros(900), np.linspace(0.2, 0.6, 100))
-    arguments = CVaR(0.1).dual(1000), Cells.of(ordered), 0.1, 0.05
+    arguments = CVaR(0.1).dual(1000), Bins.of(ordered), 0.1, 0.05
     by_ends = duality.bound_by_lattice(*arguments)
     monkeypatch.setattr(duality, "_MOST_LATTICE_POINTS", INF)
     by_all = duality.bound_by_lattice(*arguments)

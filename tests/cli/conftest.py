@@ -28,7 +28,7 @@ class Outcome:
 def _in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     # Progress lines depend on the machine's speed, which no test may.
-    monkeypatch.setattr("riskbound.cli.terminal._QUIET_SECONDS", 3600)
+    monkeypatch.setattr("riskbound.progress._QUIET_SECONDS", 3600)
 
 
 @pytest.fixture
@@ -101,3 +101,22 @@ def fitted(run, loans):
     loans().write_csv("train.csv")
     loans(seed=1).write_csv("fresh.csv")
     return run("fit train.csv --target late --radius 0.1 --out model.json --json").json
+
+
+@pytest.fixture
+def cut(monkeypatch):
+    """Call it to have later commands work in tiny chunks, which are all on disk."""
+
+    def cut(rows=140):
+        for name, value in {
+            "tables.reading.MOST_ROWS": rows,
+            "tables.reading._MEMORY": 0,
+            "tables.chunks.base._ROWS_JOINED": 2 * rows,
+            "cli.commands.training._WHOLE": 0,
+            "cli.commands.training._BLOCK": 50_000,
+            "cli.commands.training._BLOCKS_IN_MEMORY": 0,
+        }.items():
+            monkeypatch.setattr(f"riskbound.{name}", value)
+        monkeypatch.setattr("riskbound.parts.spill._SMALLEST_ON_DISK", 0)
+
+    return cut

@@ -4,8 +4,8 @@ import pytest
 from cli.chunking import chunked
 from scipy.stats import beta
 
-from riskbound.cli.chunks import Selection
-from riskbound.cli.models.fingerprint import take_fingerprint
+from riskbound.table_model.fingerprint import take_fingerprint
+from riskbound.tables.chunks import Selection
 
 CERTIFY = "certify model.json t.csv"
 

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chisquare
 
-from riskbound.cli.chunks.sampling import among_rows, draw
-from riskbound.cli.chunks.statistics import moments
-from riskbound.cli.chunks.tally import mix_into, tally
-from riskbound.cli.tables.labels import parse_labels
+from riskbound.tables.chunks.sampling import among_rows, draw
+from riskbound.tables.chunks.statistics import moments
+from riskbound.tables.chunks.tally import mix_into, tally
+from riskbound.tables.labels import parse_labels
 
 
 @given(
@@ -26,7 +26,7 @@ def test_moments_are_numpys_wherever_the_cuts(numbers, size, factor):
 
 
 def test_every_sample_is_equally_likely_across_stretches(monkeypatch):
-    monkeypatch.setattr("riskbound.cli.chunks.sampling._DRAWN_AT_ONCE", 2)
+    monkeypatch.setattr("riskbound.tables.chunks.sampling._DRAWN_AT_ONCE", 2)
     samples = [tuple(joined(draw(5, 2, seed))) for seed in range(2_000)]
     distinct, counts = np.unique(samples, axis=0, return_counts=True)
     assert distinct.sum(axis=1).tolist() == [2] * 10
@@ -42,7 +42,7 @@ def test_marks_reach_the_same_rows_wherever_the_cuts(size):
 
 @pytest.mark.parametrize("size", [100, 3_333, 10**6])
 def test_a_tally_is_exact_on_an_even_sample_of_the_hashes(monkeypatch, size):
-    monkeypatch.setattr("riskbound.cli.chunks.tally.MOST_TALLIED", 1_000)
+    monkeypatch.setattr("riskbound.tables.chunks.tally.MOST_TALLIED", 1_000)
     numbers = np.random.default_rng(0).integers(10_000, size=30_000)
     hashes = mix_into(np.zeros(30_000, np.uint64), numbers)
     found = tally(chunked(hashes, size))
@@ -53,7 +53,7 @@ def test_a_tally_is_exact_on_an_even_sample_of_the_hashes(monkeypatch, size):
 
 @pytest.mark.parametrize("size", [50, 10**6])
 def test_common_labels_are_counted_exactly_among_too_many_to_hold(monkeypatch, size):
-    monkeypatch.setattr("riskbound.cli.tables.labels.MOST_COUNTED", 100)
+    monkeypatch.setattr("riskbound.tables.labels.MOST_COUNTED", 100)
     cells = pl.Series("key", np.random.default_rng(0).zipf(1.2, 2_000)).cast(pl.String)
     found = parse_labels(chunked(cells, size)).common(chunked(np.ones(2_000, bool), size))
     assert found.rows() == cells.value_counts().filter(pl.col("count") > 20).sort("key").rows()

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from cli.chunking import chunked, joined
 
-from riskbound.cli.tables.dates import look_like_dates, parse_dates
+from riskbound.tables.dates import look_like_dates, parse_dates
 
 TIMES = [datetime(2022, 1, 1) + timedelta(hours=37 * row) for row in range(600)]
 

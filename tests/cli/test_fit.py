@@ -9,7 +9,7 @@ from scipy.stats import beta
 from sklearn.linear_model import LogisticRegression
 
 from riskbound.cli.commands.comparison import compare_losses
-from riskbound.cli.tables.units import Units
+from riskbound.tables.units import Units
 
 FIT = "fit t.csv --target late"
 HELD = held_out(400)

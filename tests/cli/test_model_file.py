@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from riskbound.cli.models.model_file import load_model, model_as_json
+from riskbound.table_model.model_file import load_model, model_as_json
 
 # Written by the first release. They must open in every later one, so never write them again.
 FIXTURES = Path(__file__).parent / "fixtures"

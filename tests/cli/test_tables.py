@@ -7,9 +7,10 @@ import polars as pl
 import pytest
 from cli.chunking import chunked, joined
 
-from riskbound.cli.options import TableOptions
-from riskbound.cli.tables.labels import parse_labels
-from riskbound.cli.tables.reading import read_table
+from riskbound.progress import Progress
+from riskbound.tables.labels import parse_labels
+from riskbound.tables.options import ReadOptions
+from riskbound.tables.reading import open_table
 
 FIT = "fit other.csv --target late --radius 0.1 --json"
 
@@ -133,7 +134,9 @@ def test_too_many_columns_are_refused(refusal):
 def test_numbers_are_read_as_they_were_meant(cells, decimal, expected):
     Path("t.csv").write_text("\n".join(["x", *cells]), encoding="utf-8")
     np.testing.assert_array_equal(
-        joined(read_table(Path("t.csv"), ["x"], TableOptions(decimal=decimal)).numbers("x")),
+        joined(
+            open_table(Path("t.csv"), ["x"], ReadOptions(decimal=decimal), Progress()).numbers("x")
+        ),
         expected,
     )
 
@@ -142,7 +145,9 @@ def test_numbers_are_read_as_they_were_meant(cells, decimal, expected):
 @pytest.mark.parametrize("text", ["€5", "é", "Müller – Ærø", "°±§", "charset=utf-16 ñ"])
 def test_text_is_decoded_as_it_was_encoded(encoding, text):
     Path("t.csv").write_text(f"x\n{text}\n", encoding=encoding)
-    assert read_table(Path("t.csv"), ["x"], TableOptions()).flat("x")[0].to_list() == [text]
+    assert open_table(Path("t.csv"), ["x"], ReadOptions(), Progress()).flat("x")[0].to_list() == [
+        text
+    ]
 
 
 @pytest.mark.parametrize("cell", ["1.5x", "0x10", "1 2", "1_0", "1.5.2", "e5", "--1"])
@@ -150,7 +155,7 @@ def test_text_is_decoded_as_it_was_encoded(encoding, text):
 def test_a_stray_cell_far_down_a_plain_column_is_named(cell, usual):
     Path("t.csv").write_text("x,y\n" + f"{usual},a\n" * 900 + f"{cell},a\n")
     with pytest.raises(ValueError, match="line 902, column 'x'"):
-        read_table(Path("t.csv"), ["y"], TableOptions(), labels=["y"]).numbers("x")
+        open_table(Path("t.csv"), ["y"], ReadOptions(), Progress(), labels=["y"]).numbers("x")
 
 
 @pytest.mark.parametrize("late", [" 7 ", "", "NA", "2.5", "1e3", "+4", "9" * 25, '"1,5"'])
@@ -158,7 +163,9 @@ def test_a_stray_cell_far_down_a_plain_column_is_named(cell, usual):
 def test_parsing_numbers_directly_changes_no_value(late, usual):
     Path("t.csv").write_text("x,y\n?,a\n" + f"{usual},a\n" * 900 + f"{late},a\n")
     direct, as_text = (
-        read_table(Path("t.csv"), ["y"], TableOptions(), labels=labels).numbers_and_words("x")
+        open_table(
+            Path("t.csv"), ["y"], ReadOptions(), Progress(), labels=labels
+        ).numbers_and_words("x")
         for labels in (["y"], None)
     )
     np.testing.assert_array_equal(joined(direct.values), joined(as_text.values))
@@ -177,7 +184,7 @@ def test_two_currencies_are_not_added_up(refusal):
 
 def test_a_stray_quotation_mark_inside_a_cell_is_text():
     Path("t.csv").write_text('x,y\n1,5" pipe\n2,3" pipe\n3,tap\n')
-    table = read_table(Path("t.csv"), ["x"], TableOptions())
+    table = open_table(Path("t.csv"), ["x"], ReadOptions(), Progress())
     assert table.flat("y")[0].to_list() == ['5" pipe', '3" pipe', "tap"]
 
 

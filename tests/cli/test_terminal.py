@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from riskbound.cli.terminal import Progress
+from riskbound.progress import ProgressBar
 from riskbound.solver import fit_linear
 
 
@@ -104,9 +104,9 @@ def test_users_text_stays_text(run, refusal, loans):
 
 def test_long_work_names_its_step(monkeypatch):
     told, done = [], threading.Event()
-    monkeypatch.setattr("riskbound.cli.terminal._QUIET_SECONDS", 0)
-    monkeypatch.setattr("riskbound.cli.terminal.tell", lambda text: (told.append(text), done.set()))
-    with Progress().step("Fitting"):
+    monkeypatch.setattr("riskbound.progress._QUIET_SECONDS", 0)
+    monkeypatch.setattr("builtins.print", lambda text, file: (told.append(text), done.set()))
+    with ProgressBar().step("Fitting"):
         done.wait(60)
     assert told == ["Fitting..."]
 

@@ -6,8 +6,9 @@ import polars as pl
 import pytest
 from xlsxwriter import Workbook
 
-from riskbound.cli.options import TableOptions
-from riskbound.cli.tables.reading import read_table
+from riskbound.progress import Progress
+from riskbound.tables.options import ReadOptions
+from riskbound.tables.reading import open_table
 
 
 def test_a_workbook_gives_the_same_result_as_csv(run, refusal, fitted, loans):
@@ -35,7 +36,7 @@ def test_cells_keep_their_digits_and_their_kind():
         "day": date(1970, 1, 2),
     }
     pl.DataFrame(cells).write_excel("t.xlsx")
-    table = read_table(Path("t.xlsx"), ["x"], TableOptions())
+    table = open_table(Path("t.xlsx"), ["x"], ReadOptions(), Progress())
     assert table.numbers("typed")[0][0] == 0.5
     assert table.numbers("x")[0] == pytest.approx(cells["x"], rel=1e-14, abs=0)
     assert (table.flat("code")[0][0], table.dates("day")[0][0]) == ("007", 86_400)

@@ -26,7 +26,7 @@ from riskbound import (
     risk_path,
 )
 from riskbound.parts import cut_into_blocks, fold_blocks, run_in_parts
-from riskbound.parts.shelf import Shelf
+from riskbound.parts.spill import SpillStore
 
 X = np.random.default_rng(0).normal(size=(60, 3))
 y = X[:, 0] + X[:, 1] ** 2
@@ -64,7 +64,7 @@ def test_the_worst_case_by_reductions(ambiguity, law, weighted):
 
 
 def test_the_shelf_reuses_room_but_never_under_a_live_array():
-    shelf = Shelf(0)
+    shelf = SpillStore(0)
     receipt = shelf.put(np.arange(5000.0))
     view = receipt()[10:]
     del receipt
@@ -183,8 +183,8 @@ def test_a_map_of_integers_is_predicted_without_a_copy(tmp_path, monkeypatch):
 
 def test_a_crowded_process_puts_values_on_disk():
     value = np.ones(9000)
-    assert Shelf(1e9).put(value)() is value
-    assert Shelf(1e9, is_crowded=lambda: True).put(value)() is not value
+    assert SpillStore(1e9).put(value)() is value
+    assert SpillStore(1e9, is_crowded=lambda: True).put(value)() is not value
 
 
 FRAME = dd.from_pandas(pd.DataFrame({"a": y, "town": "x", "y": y}), npartitions=3)

@@ -12,7 +12,7 @@ from sklearn.base import clone
 from riskbound import KL, ChiSquare, CVaR, RobustClassifier, WorstGroup
 from riskbound.parts import jobs, sources
 from riskbound.solver import start
-from riskbound.solver.blocks import DenseBlocks
+from riskbound.solver.design import DenseDesign
 
 SETS = [ChiSquare(0.1), ChiSquare(1.5), KL(0.1), CVaR(0.6), WorstGroup()]
 
@@ -95,7 +95,7 @@ def test_wide_sparse_parts(options):
 @pytest.mark.parametrize("radius", [0.1, 3])
 def test_scores_and_gradient_come_from_one_pass(radius, monkeypatch):
     X, y, _ = table(5000, 2)
-    full_sums, sum_rows = [], DenseBlocks.sum_rows
+    full_sums, sum_rows = [], DenseDesign.sum_rows
 
     def counted(self, weights, rows=None):
         full_sums.extend([len(weights)] * (rows is None))
@@ -103,7 +103,7 @@ def test_scores_and_gradient_come_from_one_pass(radius, monkeypatch):
 
     model = RobustClassifier(ChiSquare(radius), warm_start=True).fit(X, y)
     objective, model.coef_ = model.objective_, model.coef_ * 1.02
-    monkeypatch.setattr(DenseBlocks, "sum_rows", counted)
+    monkeypatch.setattr(DenseDesign, "sum_rows", counted)
     assert model.fit(da.from_array(X), y).objective_ == pytest.approx(objective, rel=1e-8)
     # Only the first point and the proof need a sum of their own.
     assert full_sums.count(1) <= 2 <= full_sums.count(2)

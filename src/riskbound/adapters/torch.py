@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from riskbound.ambiguity import AmbiguitySet, check_ambiguity
-from riskbound.checks import Floats, check_weights
+from riskbound.checks import Floats, InputError, check_weights
 from riskbound.extras import import_extra
 
 if TYPE_CHECKING:
@@ -104,14 +104,14 @@ def _check_losses(losses: torch.Tensor) -> None:
         found = losses.dtype if isinstance(losses, torch.Tensor) else type(losses).__name__
         raise TypeError(f"losses must be a floating-point tensor; got {found}.")
     if losses.ndim == 0:
-        raise ValueError(
+        raise InputError(
             "losses is a single number, but each row needs its own. Give the loss function "
             "reduction='none', and use squeeze(1), not squeeze(), on a batch that may have one row."
         )
     if losses.shape[0] == 0:
-        raise ValueError("losses is empty; give at least one row.")
+        raise InputError("losses is empty; give at least one row.")
     if losses.numel() != losses.shape[0]:
-        raise ValueError(
+        raise InputError(
             f"losses must have one number for each row; got shape {tuple(losses.shape)}. Pass "
             "losses.flatten(1).mean(1) for the worst rows, or losses.flatten() for the worst "
             "entries."

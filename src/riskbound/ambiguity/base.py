@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from riskbound.checks import (
     Floats,
     Indices,
+    InputError,
     check_labels,
     check_vector,
     check_weights,
@@ -98,7 +99,7 @@ class AmbiguitySet(ABC):
         if not self.needs_subgroups:
             return sample
         if subgroups is None:
-            raise ValueError(
+            raise InputError(
                 f"{self!r} needs subgroups: pass subgroups=, with a label for each row."
             )
         return sample.with_groups(_number_groups(subgroups, n_rows, parts))
@@ -171,7 +172,7 @@ class AmbiguitySet(ABC):
         """Change parameters in place. A refused value leaves the set as it was."""
         current = self.get_params()
         if unknown := params.keys() - current.keys():
-            raise ValueError(
+            raise InputError(
                 f"{type(self).__name__} has no parameter {min(unknown)!r}; "
                 f"its parameters are {', '.join(current)}."
             )

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from riskbound.checks import Floats, check_number
+from riskbound.checks import Floats, InputError, check_number
 
 from .base import AmbiguitySet, Curvature, Maximiser, measure_from_top, plain_mean
 from .chi_square_search import ActiveRows, find_active_rows
@@ -54,7 +54,7 @@ class ChiSquare(AmbiguitySet):
     def radius_at(self, size: float) -> float:
         """Return the radius for a sample of `size` rows."""
         if (self.radius is None) + (self.rho is None) + (self.share is None) < 2:
-            raise ValueError(f"Give only one of radius, rho and share; got {self!r}.")
+            raise InputError(f"Give only one of radius, rho and share; got {self!r}.")
         if self.radius is not None:
             return check_number(self.radius, "radius", low=0)
         if self.share is not None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from riskbound.checks import Floats, Indices, check_labels, name_row
+from riskbound.checks import Floats, Indices, InputError, check_labels, name_row
 
 # Loose enough for probabilities computed in half precision.
 _SUM_TOLERANCE = 1e-2
@@ -82,7 +82,7 @@ def read_probabilities(model: Any, X: Any, y: Any) -> tuple[Floats, Floats, Labe
     if classes is None:
         classes = list(range(probabilities.shape[-1] if probabilities.ndim else 0))
         if not set(labels) <= set(classes):
-            raise ValueError(
+            raise InputError(
                 f"y holds {_show(labels)}, and the model has no classes_ to say which column of "
                 "predict_proba each has. Set model.classes_, or give y as column numbers from 0."
             )
@@ -114,7 +114,7 @@ def _check_comparable(labels: list[Hashable], known: list[Hashable], *, complete
     """Refuse labels that are wrong by coding alone. `complete` says `known` has every class."""
     fractions = [v for v in known if isinstance(v, float) and not v.is_integer()]
     if not complete and fractions and not set(fractions) & set(labels):
-        raise ValueError(
+        raise InputError(
             f"model.predict(X) gives {_show(fractions)}, which look like scores, not labels of y. "
             "Turn them into labels, or use a loss such as 'absolute_error'."
         )
@@ -122,7 +122,7 @@ def _check_comparable(labels: list[Hashable], known: list[Hashable], *, complete
         return
     # A few rows may all be wrong by chance, but not with two labels on each side and none shared.
     if complete or min(len(labels), len(known)) > 1 or not _kinds(labels) & _kinds(known):
-        raise ValueError(
+        raise InputError(
             f"y holds {_show(labels)}, but the model gives {_show(known)}, so every row would "
             "count as wrong. Give y the same labels, of the same type, as the model's."
         )
@@ -130,7 +130,7 @@ def _check_comparable(labels: list[Hashable], known: list[Hashable], *, complete
 
 def _check_probabilities(probabilities: Floats, shape: tuple[int, int]) -> None:
     if probabilities.shape != shape:
-        raise ValueError(
+        raise InputError(
             f"model.predict_proba(X) has shape {probabilities.shape}; it needs a row for each "
             f"label in y and a column for each class, {shape}."
         )
@@ -140,7 +140,7 @@ def _check_probabilities(probabilities: Floats, shape: tuple[int, int]) -> None:
         valid &= (probabilities >= 0).all(axis=1)
     if not valid.all():
         row = int(valid.argmin())
-        raise ValueError(
+        raise InputError(
             f"model.predict_proba(X) is {probabilities[row]} at {name_row(row)}; "
             "probabilities must lie between 0 and 1 and sum to one."
         )

@@ -21,7 +21,7 @@ _LARGEST = 1e300
 
 
 @dataclass(frozen=True, eq=False)
-class Bins:
+class BinnedColumn:
     """A column on the searched rows, as each row's bin.
 
     The first bins lie at or below each of `thresholds`, and above the last. Each other bin holds
@@ -43,12 +43,12 @@ class Numbers:
 
     values: Floats
 
-    def bins(self, rows: Indices) -> Bins:
+    def bins(self, rows: Indices) -> BinnedColumn:
         values = self.values[rows]
         thresholds = _short_thresholds(values[np.abs(values) < _LARGEST])
         codes = np.searchsorted(thresholds, values).astype(np.uint8)
         codes[np.isnan(values)] = len(thresholds) + 1
-        return Bins(codes, thresholds, [None])
+        return BinnedColumn(codes, thresholds, [None])
 
     def meet(self, condition: Condition) -> Mask:
         if not isinstance(condition.value, float):
@@ -65,9 +65,9 @@ class Labels:
     labels: list[Hashable]
     codes: Indices
 
-    def bins(self, rows: Indices) -> Bins:
+    def bins(self, rows: Indices) -> BinnedColumn:
         seen, codes = np.unique(self.codes[rows], return_inverse=True)
-        return Bins(codes, [], [self.labels[code] for code in seen])
+        return BinnedColumn(codes, [], [self.labels[code] for code in seen])
 
     def meet(self, condition: Condition) -> Mask:
         matches: Mask = self.codes == self.labels.index(condition.value)

@@ -18,11 +18,12 @@ from riskbound.bounds.summary import (
     summarise_blocks,
 )
 from riskbound.bounds.worst_case import answer_worst_case, read_reference, worst_case_of_rate
+from riskbound.checks import InputError
 from riskbound.results import Report
 from riskbound.results.formatting import show_limit
 
 from .classes import LabelCounts
-from .losses import Loss, LossFunction, choose_loss, find_loss
+from .metrics import LossFunction, Metric, choose_loss, find_loss
 
 _HELD_OUT = "these rows played no part in fitting, tuning or choosing the model"
 
@@ -162,14 +163,14 @@ class _ScoredRows:
 
 
 def _score_block(
-    model: Any, loss: Loss, declared: Range, X: Any, y: Any, subgroups: object, units: object
+    model: Any, loss: Metric, declared: Range, X: Any, y: Any, subgroups: object, units: object
 ) -> _ScoredRows:
     losses, labels = loss.score(model, X, y)
     return _ScoredRows(summarise_block(declared, "the loss", losses, subgroups, units), labels)
 
 
 def _report(
-    definition: Loss,
+    definition: Metric,
     question: MeanQuestion,
     summary: Summary,
     worst: CVaR | None,
@@ -207,7 +208,7 @@ def _report(
     )
 
 
-def ask_about_loss(loss: Loss, declared: Range, confidence_level: float) -> MeanQuestion:
+def ask_about_loss(loss: Metric, declared: Range, confidence_level: float) -> MeanQuestion:
     """Return the question about a model's mean loss on held-out rows."""
     question = MeanQuestion.within(declared, confidence_level, target=loss.target)
     return replace(question, is_rate=loss.is_rate, assumptions=(_HELD_OUT,))
@@ -215,5 +216,5 @@ def ask_about_loss(loss: Loss, declared: Range, confidence_level: float) -> Mean
 
 def _worst_share(share: float | None, reference: ArrayLike | Summary | None) -> CVaR | None:
     if share is None and reference is not None:
-        raise ValueError("reference only serves the bound on the worst share; give share= too.")
+        raise InputError("reference only serves the bound on the worst share; give share= too.")
     return None if share is None else CVaR(share)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from riskbound.bounds.question import Question
-from riskbound.checks import check_choice, check_count
+from riskbound.checks import InputError, check_choice, check_count
 from riskbound.results import CertifiedModel
 
 from .leave_one_out import certify_leave_one_out
@@ -78,7 +78,7 @@ def certify_in_sample(
     random_state = check_count(random_state, "random_state", low=0)
     training = Training.read(model, X, y)
     if method != "leave_one_out" and not training.is_classifier:
-        raise ValueError(
+        raise InputError(
             f"method={method!r} bounds a classifier's error rate, and model is a regressor. Use "
             "method='leave_one_out', or hold out some rows and use certify."
         )

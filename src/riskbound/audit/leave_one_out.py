@@ -16,7 +16,7 @@ from scipy.special import ndtri
 from riskbound.ambiguity import ChiSquare
 from riskbound.bounds.methods import NORMAL_AVERAGE
 from riskbound.bounds.question import Question
-from riskbound.checks import Floats, name_row
+from riskbound.checks import Floats, InputError, name_row
 from riskbound.results import CertifiedModel
 from riskbound.solver.losses import Logistic, Loss, Squared
 
@@ -33,7 +33,7 @@ def certify_leave_one_out(
     """Take the χ² worst case that matches the level, of the approximate leave-one-out losses."""
     n_rows, n_weights = training.targets.size, training.weights.size
     if n_weights > _MOST_COLUMNS:
-        raise ValueError(
+        raise InputError(
             f"X has {n_weights - 1:,} columns, and method='leave_one_out' allows {_MOST_COLUMNS:,}."
         )
     _check_settings(training.model)
@@ -77,7 +77,7 @@ def _check_settings(model: Any) -> None:
         found += [f"{name}={options[name]!r}" for name, holds in covered.items() if not holds]
         found += ["collapsed"] * model.collapsed_
     if found:
-        raise ValueError(
+        raise InputError(
             "method='leave_one_out' covers the logistic or squared loss, under ChiSquare, with a "
             f"ridge penalty fixed beforehand; model has {found[0]}. Hold out some rows and use "
             "certify."
@@ -108,7 +108,7 @@ def _left_out_scores(training: Training, loss: Loss, targets: Floats) -> Floats:
     leftover = (gradient + penalty * coef) @ root
     dispersion = (slopes @ slopes + 1e-20 * (scores @ scores)) / curvatures.sum()
     if not leftover @ leftover <= 0.1 * size * dispersion:
-        raise ValueError(
+        raise InputError(
             "method='leave_one_out' needs the converged optimum, on exactly these rows, of the "
             "logistic or squared loss with at most a ridge penalty and no sample weights; model is "
             "not. Refit it so, with a smaller tol, or hold out some rows and use certify."
@@ -119,7 +119,7 @@ def _left_out_scores(training: Training, loss: Loss, targets: Floats) -> Floats:
     )
     remainders = 1 - curvatures * leverages
     if remainders.min() < 1e-8:
-        raise ValueError(
+        raise InputError(
             f"In X, {name_row(remainders.argmin())} alone decides a coefficient, so it "
             "cannot be left out. Add a ridge penalty, or drop the column that only it has."
         )

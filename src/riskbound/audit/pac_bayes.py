@@ -13,9 +13,9 @@ from sklearn.base import clone
 from sklearn.utils.extmath import row_norms
 
 from riskbound import theory
-from riskbound.bounds.cells import Cells
+from riskbound.bounds.bins import Bins
 from riskbound.bounds.question import Question
-from riskbound.checks import Floats
+from riskbound.checks import Floats, InputError
 from riskbound.results import CertifiedModel
 
 from .training import Training
@@ -37,14 +37,14 @@ def certify_learnt_prior(
 ) -> CertifiedModel:
     """Fit the prior's direction on a random half of the rows, and evaluate on the other half."""
     if getattr(getattr(training.model, "ambiguity", None), "needs_subgroups", False):
-        raise ValueError(
+        raise InputError(
             "method='pac_bayes_learnt_prior' refits the model, and has no subgroups to refit "
             f"{training.model.ambiguity!r} with; use method='pac_bayes'."
         )
     order = np.random.default_rng(random_state).permutation(training.targets.size)
     first, second = np.array_split(order, 2)
     if np.ptp(training.targets[first]) == 0 or second.size == 0:
-        raise ValueError(
+        raise InputError(
             "y has too few rows of one class to fit a prior on half; use method='pac_bayes'."
         )
     prior = clone(training.model).fit(training.X[first], training.targets[first])
@@ -72,7 +72,7 @@ def _certify(
     squared_distance: float,
     delta: float,
 ) -> CertifiedModel:
-    n, cells = margins.size, Cells.of(margins).coarsened(_CELLS)
+    n, cells = margins.size, Bins.of(margins).coarsened(_CELLS)
 
     def bound(scale: float, error: float) -> float:
         return pac_bayes_upper(error, scale**2 * squared_distance / 2, n, delta)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.bounds.cells import Cells
+from riskbound.bounds.bins import Bins
 from riskbound.bounds.ranges import Range
 from riskbound.bounds.units import hold_draws, read_units
 from riskbound.checks import (
@@ -24,7 +24,7 @@ from riskbound.results import Condition, WeakSpot, WeakSpots
 
 from .features import Labels, Mask, Numbers, read_features
 from .holdout import ask_about_loss
-from .losses import LossFunction, default_loss, find_loss, row_losses
+from .metrics import LossFunction, default_loss, find_loss, row_losses
 from .tree import Tree
 
 # A slice of fewer rows or units than this could hardly be certified.
@@ -169,7 +169,7 @@ def weak_spots_in_losses(
     slices = {rule: members for rule, members in slices.items() if members[~searched].any()}
     question = replace(question, n_claims=1 + len(slices))
 
-    def draws(members: Mask) -> Cells:
+    def draws(members: Mask) -> Bins:
         return hold_draws(losses[members], row_units and row_units.only(members)).cells()
 
     overall = question.answer(draws(~searched), budget)

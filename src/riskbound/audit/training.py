@@ -11,7 +11,7 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array
 
-from riskbound.checks import Floats, check_classes, check_vector, name_row, refuse_dask
+from riskbound.checks import Floats, InputError, check_classes, check_vector, name_row, refuse_dask
 
 _HOLD_OUT = "Hold out some rows and use certify, which covers any model."
 _BLOCK_ENTRIES = 2**20
@@ -90,7 +90,7 @@ class Training:
         tolerance = 1e-4 * np.abs(scores).max()
         misses = -scores * predictions if self.is_classifier else np.abs(scores - predictions)
         if misses.max() > tolerance:
-            raise ValueError(
+            raise InputError(
                 f"model.predict(X) does not follow from X·coef_ + intercept_ at "
                 f"{name_row(misses.argmax())}, so the model is not linear. {_HOLD_OUT}"
             )
@@ -99,31 +99,31 @@ class Training:
 def _check_model(model: Any) -> None:
     name = type(model).__name__
     if isinstance(model, Pipeline):
-        raise ValueError(
+        raise InputError(
             "model is a Pipeline, and preprocessing fitted on these rows voids an in-sample bound. "
             f"If its steps learn nothing, apply them to X and pass the last one. {_HOLD_OUT}"
         )
     is_linear = all(part in getattr(model, "__dict__", ()) for part in ("coef_", "intercept_"))
     if not (is_linear and hasattr(model, "__sklearn_tags__")):
-        raise ValueError(
+        raise InputError(
             "model must be a fitted linear estimator that predicts from its coef_ and intercept_; "
             f"this {name} is not. {_HOLD_OUT}"
         )
     if issparse(model.coef_):
-        raise ValueError("model has sparse coefficients; call model.densify() first.")
+        raise InputError("model has sparse coefficients; call model.densify() first.")
     if getattr(model, "class_weight", None) is not None:
-        raise ValueError(f"model was fitted with class weights, which are not covered. {_HOLD_OUT}")
+        raise InputError(f"model was fitted with class weights, which are not covered. {_HOLD_OUT}")
     if getattr(model, "weighted_", False):
-        raise ValueError(
+        raise InputError(
             "model was fitted with sample weights, so its rows are not a plain sample of the "
             f"population that it is meant for. {_HOLD_OUT}"
         )
     if is_classifier(model) and len(model.classes_) != 2:
-        raise ValueError(
+        raise InputError(
             f"model has {len(model.classes_)} classes, and only two are covered. {_HOLD_OUT}"
         )
     if not (is_classifier(model) or is_regressor(model)) or np.size(model.intercept_) != 1:
-        raise ValueError(f"model must be a classifier or regressor with one output. {_HOLD_OUT}")
+        raise InputError(f"model must be a classifier or regressor with one output. {_HOLD_OUT}")
 
 
 def _check_unscaled(X: Any) -> None:
@@ -154,7 +154,7 @@ def _check_unscaled(X: Any) -> None:
         scaled |= (n_peaks == 1) & spans_unit & (n_nonzero == n_rows - 1)
         scaled |= (n_peaks == 1) & all_peak_at_one & (n_nonzero >= 20)
     if scaled.any():
-        raise ValueError(
+        raise InputError(
             f"X column {scaled.argmax()} (counting from 0) was scaled to fit these very rows, and "
             "fitted preprocessing voids an in-sample bound. Scale by constants chosen beforehand, "
             f"or fitted on other rows. {_HOLD_OUT}"

@@ -14,7 +14,7 @@ import numpy as np
 from riskbound.checks import Floats, Indices
 from riskbound.results import Condition
 
-from .features import Bins
+from .features import BinnedColumn
 
 
 class Leaf(NamedTuple):
@@ -33,7 +33,7 @@ class _Split(NamedTuple):
 class Tree:
     """The searched rows, with `losses` centered. Each leaf has `min_weight` or more."""
 
-    columns: Mapping[Hashable, Bins]
+    columns: Mapping[Hashable, BinnedColumn]
     losses: Floats
     weights: Floats
     min_weight: float

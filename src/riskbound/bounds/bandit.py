@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.checks import Floats, check_count
+from riskbound.checks import Floats, InputError, check_count
 from riskbound.results import Allocation
 
 from .question import Question
@@ -74,7 +74,7 @@ class VarianceBandit:
     def update(self, arm: int, rewards: ArrayLike) -> None:
         """Record one reward or a batch, from any arm."""
         if check_count(arm, "arm", low=0) >= len(self._streams):
-            raise ValueError(f"arm must be from 0 to {len(self._streams) - 1}; got {arm}.")
+            raise InputError(f"arm must be from 0 to {len(self._streams) - 1}; got {arm}.")
         values = read_batch(self._declared, rewards, "rewards")
         low, high = self._declared.limits
         self._moments[arm].add((values - low) / (high - low))

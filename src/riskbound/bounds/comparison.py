@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
+from riskbound.checks import InputError
 from riskbound.results import Comparison, SubgroupBounds
 
 from .question import MeanQuestion
@@ -131,7 +132,7 @@ def compare_subgroups(pair: PairSummary, *, confidence_level: float = 0.95) -> S
 def check_paired(size_a: int, size_b: int) -> None:
     """Require as many losses from one model as from the other."""
     if size_a != size_b:
-        raise ValueError(
+        raise InputError(
             f"losses_a has {size_a:,} values and losses_b has {size_b:,}; give both models' losses "
             "on the same rows, in the same order."
         )

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from riskbound import theory
-from riskbound.checks import Floats, check_bounded, check_choice
+from riskbound.checks import Floats, InputError, check_bounded, check_choice
 from riskbound.results import Certificate, Side
 
-from .cells import Cells
+from .bins import Bins
 from .gaffke import coarsen_for_mean, gaffke_upper
 from .question import Question
 from .units import hold_draws, read_units
@@ -60,7 +60,7 @@ def std_bound(
     vector, (low, high) = check_bounded(values, "values", bounds)
     width = high - low
     if math.isinf(width):
-        raise ValueError(
+        raise InputError(
             f"bounds must be finite for a standard deviation; got ({low}, {high}). Clip the values "
             "at limits chosen beforehand, or use quantile_bound, which needs none."
         )
@@ -84,7 +84,7 @@ def std_bound(
     )
 
 
-def _maurer_pontil(sample: Cells, side: Side, delta: float) -> tuple[float, float]:
+def _maurer_pontil(sample: Bins, side: Side, delta: float) -> tuple[float, float]:
     if sample.size < 2:
         return 0.0, 0.5
     margin = theory.standard_deviation_width(sample.size, bounds=(0, 1), failure_chance=delta)
@@ -92,7 +92,7 @@ def _maurer_pontil(sample: Cells, side: Side, delta: float) -> tuple[float, floa
     return min(deviation - margin, 0.5), deviation + margin
 
 
-def _around_the_mean(sample: Cells, side: Side, delta: float) -> tuple[float, float]:
+def _around_the_mean(sample: Bins, side: Side, delta: float) -> tuple[float, float]:
     """Bound E(x − μ)² as if the mean μ were known, for whichever μ is least favourable.
 
     The true μ lies in one stretch of its own interval. Gaffke's bound rises with every value, so
@@ -117,18 +117,18 @@ def _around_the_mean(sample: Cells, side: Side, delta: float) -> tuple[float, fl
     return math.sqrt(max(min(lowers), 0)), math.sqrt(max(uppers))
 
 
-def _locate_mean(sample: Cells, delta: float) -> tuple[float, float]:
+def _locate_mean(sample: Bins, delta: float) -> tuple[float, float]:
     return -gaffke_upper(sample.mirrored(), 0.0, delta), gaffke_upper(sample, 1.0, delta)
 
 
-def _least_square(sample: Cells, left: float, right: float, delta: float) -> float:
+def _least_square(sample: Bins, left: float, right: float, delta: float) -> float:
     """Bound the mean squared distance to a stretch from below. It lies above its tangents."""
     beyond = sample.means - sample.means.clip(left, right)
     ends = (-beyond * (beyond + 2 * (end - sample.means)) for end in (sample.lows, sample.highs))
     return -gaffke_upper(sample.along(*ends).by_means(), 0.0, delta)
 
 
-def _most_square(sample: Cells, left: float, right: float, delta: float) -> float:
+def _most_square(sample: Bins, left: float, right: float, delta: float) -> float:
     """Bound the mean squared distance to a stretch's far edge. It lies below its chords."""
     farthest = max(right, 1 - left)
 

@@ -3,8 +3,8 @@
 Any number t that does not depend on the sample turns the worst case into a mean, which Gaffke's
 bound covers. The ways to come by t are here. Values are scaled to [0, 1].
 
-Each transform is convex, so `Cells.mapped` never understates it, and the bound at each t is at
-least that from the values themselves. Cells also only widen the bracket on a quantile.
+Each transform is convex, so `Bins.mapped` never understates it, and the bound at each t is at
+least that from the values themselves. Bins also only widen the bracket on a quantile.
 """
 
 import math
@@ -13,7 +13,7 @@ import numpy as np
 
 from riskbound.ambiguity.dual import Dual
 
-from .cells import Cells
+from .bins import Bins
 from .gaffke import coarsen_for_mean, gaffke_upper
 from .ranks import bracket_quantile
 
@@ -26,19 +26,19 @@ _LATTICE_FLOOR = 1e-6
 _MOST_LATTICE_POINTS = 12
 
 
-def bound_at(dual: Dual, sample: Cells, t: float, delta: float) -> float:
+def bound_at(dual: Dual, sample: Bins, t: float, delta: float) -> float:
     """Bound the worst case with a t fixed in advance."""
     limit = float(dual.transform(np.ones(1), t, 1.0)[0])
     terms = sample.mapped(lambda values: dual.transform(values, t, 1.0))
     return dual.value(gaffke_upper(terms, limit, delta), t, 1.0)
 
 
-def bound_by_reference(dual: Dual, sample: Cells, reference: Cells, delta: float) -> float:
+def bound_by_reference(dual: Dual, sample: Bins, reference: Bins, delta: float) -> float:
     """Take the t that suits other losses."""
     return bound_at(dual, sample, _best_t(dual, reference, sample.size, delta), delta)
 
 
-def bound_by_grid(dual: Dual, sample: Cells, delta: float) -> float:
+def bound_by_grid(dual: Dual, sample: Bins, delta: float) -> float:
     """Take the best of some fixed t, which share the chance of failure."""
     grid, sample = dual.grid(0.0, 1.0), coarsen_for_mean(sample)
     best = math.inf
@@ -55,7 +55,7 @@ def bound_by_grid(dual: Dual, sample: Cells, delta: float) -> float:
     return best
 
 
-def _bound_by_fine_grid(dual: Dual, sample: Cells, delta: float) -> float:
+def _bound_by_fine_grid(dual: Dual, sample: Bins, delta: float) -> float:
     """Take the best t of the form g, −g or 1 − g, where g = exp(k / density) for some whole k.
 
     Missing the best t costs the square of the miss, which on a fixed grid outlasts the sampling
@@ -71,13 +71,13 @@ def _bound_by_fine_grid(dual: Dual, sample: Cells, delta: float) -> float:
     return bound_at(dual, sample, rounded, delta)
 
 
-def _best_t(dual: Dual, losses: Cells, size: int, delta: float) -> float:
+def _best_t(dual: Dual, losses: Bins, size: int, delta: float) -> float:
     """Suit t to `size` values like these, and to the weight that the bound puts on the limit."""
     weights = np.append(losses.counts * (size / losses.size), -math.log(delta))
     return dual.best(np.append(losses.means, 1.0), weights, 1.0)
 
 
-def bound_by_lattice(dual: Dual, sample: Cells, share: float, delta: float) -> float:
+def bound_by_lattice(dual: Dual, sample: Bins, share: float, delta: float) -> float:
     """Bound the mean of the worst `share`, whose best t is the quantile where that share starts.
 
     Rounded to a fixed lattice, the true quantile is a fixed t. It is unknown, but very probably
@@ -105,7 +105,7 @@ def _stretch(t: float) -> float:
     return nearer if t < 0.5 else math.log(0.25) - nearer
 
 
-def _bound_between(dual: Dual, sample: Cells, first: float, last: float, delta: float) -> float:
+def _bound_between(dual: Dual, sample: Bins, first: float, last: float, delta: float) -> float:
     """Exceed the worst share's bound at every t from `first` to `last`.
 
     Each of Gaffke's random averages is convex in t, so it is largest at an end. The union bound

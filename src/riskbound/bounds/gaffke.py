@@ -9,7 +9,7 @@ import sys
 
 import numpy as np
 
-from .cells import Cells
+from .bins import Bins
 from .dirichlet import lower_quantile
 
 _FEWEST_CELLS = 2**13
@@ -19,12 +19,12 @@ _MERGING_SHARE = 1e-4
 _ROUNDING = 4 * sys.float_info.epsilon
 
 
-def coarsen_for_mean(sample: Cells) -> Cells:
+def coarsen_for_mean(sample: Bins) -> Bins:
     """Return the sample in as many cells as a bound on its mean needs."""
     return sample.coarsened(max(_FEWEST_CELLS, sample.size // _VALUES_A_CELL))
 
 
-def gaffke_upper(sample: Cells, high: float, delta: float) -> float:
+def gaffke_upper(sample: Bins, high: float, delta: float) -> float:
     """Bound the mean from values at most `high`, failing with chance at most `delta`."""
     sample = coarsen_for_mean(sample)
     n_below = np.searchsorted(sample.means, high)
@@ -45,7 +45,7 @@ def gaffke_upper(sample: Cells, high: float, delta: float) -> float:
     return min(math.nextafter(2 * (high / 2 - half_drop), math.inf), high)
 
 
-def _merging_allowance(sample: Cells, half_span: float, delta: float) -> float:
+def _merging_allowance(sample: Bins, half_span: float, delta: float) -> float:
     """Bound Σ wᵢeᵢ in units of the span, where e is each value less its cell's mean.
 
     The N random weights are wᵢ = Eᵢ/S for exponentials Eᵢ, whose sum S is independent of them.

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from riskbound.checks import Indices, check_labels, named_columns
+from riskbound.checks import Indices, InputError, check_labels, named_columns
 from riskbound.results import name_labels
 
 _MOST_SUBGROUPS = 10_000
@@ -19,15 +19,15 @@ def read_groups(subgroups: Any, n_rows: int) -> dict[str | None, dict[Hashable, 
     columns = named_columns(subgroups, "subgroups")
     if columns is None:
         if getattr(subgroups, "ndim", 1) == 2 and subgroups.shape[1] > 1:
-            raise ValueError(
+            raise InputError(
                 f"subgroups has shape {subgroups.shape}; give several columns as a data frame or "
                 "a dict, so that they have names."
             )
         return {None: _split_rows(subgroups, None, n_rows)}
     if not columns:
-        raise ValueError("subgroups has no columns; give at least one.")
+        raise InputError("subgroups has no columns; give at least one.")
     if len(set(map(str, columns))) < len(columns):
-        raise ValueError(_SAME_NAME)
+        raise InputError(_SAME_NAME)
     return {str(name): _split_rows(labels, str(name), n_rows) for name, labels in columns.items()}
 
 
@@ -41,13 +41,13 @@ def name_groups(column: str | None, labels: Iterable[Hashable]) -> dict[Hashable
 def check_group_names(n_names: int, n_groups: int) -> None:
     """Require a name for each group of all the columns."""
     if n_names < n_groups:
-        raise ValueError(_SAME_NAME)
+        raise InputError(_SAME_NAME)
 
 
 def check_group_count(n_groups: int, column: str | None) -> None:
     """Refuse a column that looks like an identifier."""
     if n_groups > _MOST_SUBGROUPS:
-        raise ValueError(
+        raise InputError(
             f"{_name_argument(column)} has {n_groups:,} different labels; the limit is "
             f"{_MOST_SUBGROUPS:,}. Put numbers into bands, or pass an identifier as units=."
         )

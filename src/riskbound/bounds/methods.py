@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from riskbound import theory
 
-from .cells import Cells
+from .bins import Bins
 from .gaffke import coarsen_for_mean, gaffke_upper
 from .mixture import coarsen_for_bets, mixture_upper
 
@@ -21,19 +21,19 @@ class Method:
     `coarsen` drops the detail that it has no use for, once for both sides.
     """
 
-    upper: Callable[[float, Cells, float, float], float]
-    coarsen: Callable[[Cells], Cells] = Cells.cells
+    upper: Callable[[float, Bins, float, float], float]
+    coarsen: Callable[[Bins], Bins] = Bins.cells
     needs_range: bool = False
     kind: Literal["finite-sample", "asymptotic"] = "finite-sample"
     assumptions: tuple[str, ...] = ()
 
 
-def _hoeffding(low: float, sample: Cells, high: float, delta: float) -> float:
+def _hoeffding(low: float, sample: Bins, high: float, delta: float) -> float:
     width = theory.hoeffding_width(sample.size, bounds=(0, 1), failure_chance=delta)
     return min(sample.mean() + (high - low) * width, high)
 
 
-def _empirical_bernstein(low: float, sample: Cells, high: float, delta: float) -> float:
+def _empirical_bernstein(low: float, sample: Bins, high: float, delta: float) -> float:
     if sample.size < 2 or low == high:
         return high
     variance = (sample.deviation() / (high - low)) ** 2
@@ -43,7 +43,7 @@ def _empirical_bernstein(low: float, sample: Cells, high: float, delta: float) -
     return min(sample.mean() + (high - low) * width, high)
 
 
-def _clt(low: float, sample: Cells, high: float, delta: float) -> float:
+def _clt(low: float, sample: Bins, high: float, delta: float) -> float:
     deviation = sample.deviation()
     if deviation == 0:
         # Equal values say nothing of the spread, and an interval of no width would be false.

@@ -11,7 +11,7 @@ import numpy as np
 
 from riskbound.checks import Floats
 
-from .cells import Cells
+from .bins import Bins
 
 BETS = 1 / (1 + 2.0 ** np.arange(-3, 13))
 KEPT = 1 - BETS
@@ -25,12 +25,12 @@ _SMALLEST_GAP = 1e-280
 _TOLERANCE = 1e-9
 
 
-def coarsen_for_bets(sample: Cells) -> Cells:
+def coarsen_for_bets(sample: Bins) -> Bins:
     """Return the sample in fewer cells than a mean needs: here they only add to the variance."""
     return sample.coarsened(_CELLS)
 
 
-def mixture_upper(sample: Cells, high: float, delta: float) -> float:
+def mixture_upper(sample: Bins, high: float, delta: float) -> float:
     """Bound the mean from values at most `high`, failing with chance at most `delta`."""
     half_span = high / 2 - float(sample.lows[0]) / 2
     if half_span == 0:

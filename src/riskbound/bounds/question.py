@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, Self, get_args
 
-from riskbound.checks import check_choice, check_confidence_level
+from riskbound.checks import InputError, check_choice, check_confidence_level
 from riskbound.results import Certificate, Side
 from riskbound.results.formatting import show_limit
 
-from .cells import Cells
+from .bins import Bins
 from .methods import METHODS
 from .ranges import Range
 from .trimming import upper_or_trimmed
@@ -135,12 +135,12 @@ class MeanQuestion(Question):
         low, high = self.bounds
         far_ends = {"upper": [low], "lower": [high], "both": [low, high]}[self.side]
         if METHODS[self.method].needs_range and any(map(math.isinf, far_ends)):
-            raise ValueError(
+            raise InputError(
                 f"method={self.method!r} needs a limit on the other side of each end it certifies; "
                 f"got bounds={self.bounds} and side={self.side!r}. Use method='gaffke'."
             )
 
-    def answer(self, sample: Cells, budget: float = 1.0) -> Certificate:
+    def answer(self, sample: Bins, budget: float = 1.0) -> Certificate:
         """Certify the mean, spending the share `budget` of the allowed chance of failure."""
         delta, method = self.delta(budget), METHODS[self.method]
         sample = method.coarsen(sample)
@@ -163,7 +163,7 @@ class MeanQuestion(Question):
             excluded_share=max(excluded_above, excluded_below),
         )
 
-    def _upper(self, sample: Cells, low: float, high: float, delta: float) -> tuple[float, float]:
+    def _upper(self, sample: Bins, low: float, high: float, delta: float) -> tuple[float, float]:
         method = METHODS[self.method]
         if method.kind == "asymptotic":
             return method.upper(low, sample, high, delta), 0.0

@@ -7,7 +7,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.checks import Floats, check_bounded, check_bounds, check_number, is_boolean
+from riskbound.checks import (
+    Floats,
+    InputError,
+    check_bounded,
+    check_bounds,
+    check_number,
+    is_boolean,
+)
 from riskbound.results.formatting import show_limit
 
 
@@ -33,19 +40,19 @@ class Range:
         checked = cls.of(bounds, cap)
         low, high = checked.limits
         if math.isinf(low):
-            raise ValueError(
+            raise InputError(
                 f"bounds={checked.declared} has no lower limit, so one unseen value could reverse "
                 "any decision. Declare one, or clip the values at a floor chosen beforehand, as "
                 "cap= does at the top."
             )
         if math.isinf(high):
-            raise ValueError(
+            raise InputError(
                 f"bounds={checked.declared} has no upper limit, so one unseen value could reverse "
                 "any decision. Declare one, or pass cap=, chosen beforehand, to decide on the "
                 "values capped there."
             )
         if math.isinf(2 * (high - low)):
-            raise ValueError(f"bounds={checked.declared} is too wide to subtract; rescale it.")
+            raise InputError(f"bounds={checked.declared} is too wide to subtract; rescale it.")
         return checked
 
     @property

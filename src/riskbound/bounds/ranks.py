@@ -4,11 +4,11 @@ from bisect import bisect_right
 
 from scipy.special import betainc
 
-from .cells import Cells
+from .bins import Bins
 
 
 def bracket_quantile(
-    sample: Cells, level: float, bounds: tuple[float, float], delta: float
+    sample: Bins, level: float, bounds: tuple[float, float], delta: float
 ) -> tuple[float, float]:
     """Return a lower and an upper limit on a quantile, each failing with chance at most `delta`."""
     below = _safe_rank(sample.size, level, delta)

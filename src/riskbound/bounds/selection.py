@@ -5,10 +5,10 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from riskbound.checks import Floats, check_columns, check_number
+from riskbound.checks import Floats, InputError, check_columns, check_number
 from riskbound.results import Certificate, Selection
 
-from .cells import Cells
+from .bins import Bins
 from .question import MeanQuestion
 from .ranges import Range
 from .units import hold_draws, read_units
@@ -138,10 +138,10 @@ class _Candidates:
         sizes = {self._read(column).size: column for column in self.columns}
         if len(sizes) > 1:
             found = " and ".join(f"{size:,} in {column!r}" for size, column in sizes.items())
-            raise ValueError(f"loss_matrix needs the same rows in every column; got {found}.")
+            raise InputError(f"loss_matrix needs the same rows in every column; got {found}.")
         self._units = read_units(units, next(iter(sizes)))
 
-    def certify(self, *, n_claims: int) -> Iterator[tuple[Hashable, Cells, Certificate]]:
+    def certify(self, *, n_claims: int) -> Iterator[tuple[Hashable, Bins, Certificate]]:
         """Yield each column's name, independent draws and certificate, in order."""
         for column in self.columns:
             target = self._declared.name(f"the mean loss of column {column}")

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.checks import Floats, check_choice
+from riskbound.checks import Floats, InputError, check_choice
 from riskbound.results import Certificate, Comparison, Side
 from riskbound.results.decisions import name_winner
 from riskbound.results.layout import Block, Result
@@ -70,7 +70,7 @@ class Stream:
 
     def certificate(self) -> Certificate:
         if not self.n:
-            raise ValueError("There are no values yet; call update first.")
+            raise InputError("There are no values yet; call update first.")
         lower, upper = self.interval
         mean = min(self._low + self._width * self._total / self.n, self._high)
         found = self._question.certificate(mean, self.n, lower=lower, upper=upper)

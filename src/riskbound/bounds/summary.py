@@ -8,15 +8,15 @@ from typing import Any, Protocol, Self, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from riskbound.checks import check_vector
+from riskbound.checks import InputError, check_vector
 from riskbound.parts import cut_into_blocks, fold_blocks, is_out_of_core
 
-from .cells import MOST_CELLS, Cells
+from .bins import MOST_BINS, Bins
 from .grouping import check_group_count, read_groups
 from .ranges import Range
 from .units import Units, UnitTotals, hold_draws, read_units
 
-Draws: TypeAlias = Cells | UnitTotals
+Draws: TypeAlias = Bins | UnitTotals
 
 # The groups of a column share this many cells, and each gets a number within these limits.
 _CELLS_A_COLUMN = 2**21
@@ -71,14 +71,14 @@ class Summary:
         """The number of subgroups seen, in all the columns."""
         return sum(map(len, self.groups.values()))
 
-    def cells(self) -> Cells:
+    def cells(self) -> Bins:
         """Return the independent draws: the capped values, or each unit's mean of them."""
         return self.overall.cells()
 
     def merge(self, other: Self) -> Self:
         """Return the summary of the rows of both, which must have been asked the same."""
         if self._asked() != other._asked():
-            raise ValueError(
+            raise InputError(
                 "These summaries differ in their bounds, cap, units or columns of subgroups; "
                 "make every one with the same options."
             )
@@ -91,14 +91,14 @@ class Summary:
             for label, draws in merged.items():
                 if label in mine and label in theirs:
                     merged[label] = _merge(mine[label], draws, most)
-                elif isinstance(draws, Cells) and draws.lows.size > most:
+                elif isinstance(draws, Bins) and draws.lows.size > most:
                     merged[label] = draws.coarsened(most)
         return replace(
             self,
             n_rows=self.n_rows + other.n_rows,
-            overall=_merge(self.overall, other.overall, MOST_CELLS),
+            overall=_merge(self.overall, other.overall, MOST_BINS),
             groups=groups,
-            above_cap=self.above_cap and _merge(self.above_cap, other.above_cap, MOST_CELLS),
+            above_cap=self.above_cap and _merge(self.above_cap, other.above_cap, MOST_BINS),
             is_binary=self.is_binary and other.is_binary,
         )
 
@@ -176,7 +176,7 @@ def refuse_settled(**options: object) -> None:
     """Refuse options that a summary has already settled."""
     for name, option in options.items():
         if option is not None:
-            raise ValueError(f"{name} cannot be given with a summary; give it when summarising.")
+            raise InputError(f"{name} cannot be given with a summary; give it when summarising.")
 
 
 def summarise_block(

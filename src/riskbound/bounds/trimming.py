@@ -10,9 +10,9 @@ import math
 from collections.abc import Callable
 from typing import TypeAlias
 
-from .cells import Cells
+from .bins import Bins
 
-UpperBound: TypeAlias = Callable[[Cells, float, float], float]
+UpperBound: TypeAlias = Callable[[Bins, float, float], float]
 """Maps a sample, its finite upper limit and a failure chance to an upper bound."""
 
 MAX_EXCLUDED_SHARE = 0.1
@@ -21,7 +21,7 @@ _TRIMMING_SHARE = 0.1
 
 def upper_or_trimmed(
     upper_bound: UpperBound,
-    sample: Cells,
+    sample: Bins,
     high: float,
     delta: float,
     max_excluded: float = MAX_EXCLUDED_SHARE,

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from riskbound.checks import Floats, Indices, check_labels
+from riskbound.checks import Floats, Indices, InputError, check_labels
 
-from .cells import MOST_CELLS, Cells
+from .bins import MOST_BINS, Bins
 
 
 class Units(NamedTuple):
@@ -48,28 +48,28 @@ class UnitTotals:
         batch = _add_up(units, values, None)
         return cls((batch,), float(values.min()), float(values.max()))
 
-    def coarsened(self, most: int = MOST_CELLS) -> "UnitTotals":
+    def coarsened(self, most: int = MOST_BINS) -> "UnitTotals":
         """Return these as they are: any unit may have more rows to come."""
         return self
 
-    def merge(self, other: "UnitTotals", most: int = MOST_CELLS) -> "UnitTotals":
+    def merge(self, other: "UnitTotals", most: int = MOST_BINS) -> "UnitTotals":
         """Return the totals of both."""
         batches = self.batches + other.batches
         if sum(batch.sums.size for batch in batches[1:]) >= batches[0].sums.size:
             batches = (_join(batches),)
         return UnitTotals(batches, min(self.low, other.low), max(self.high, other.high))
 
-    def cells(self) -> Cells:
+    def cells(self) -> Bins:
         """Return the independent draws: each unit's mean."""
         return self._means
 
     @cached_property
-    def _means(self) -> Cells:
+    def _means(self) -> Bins:
         _, sums, counts = _join(self.batches)
         if not np.isfinite(sums).all():
-            raise ValueError("The values of one of the units are too large to add; rescale them.")
+            raise InputError("The values of one of the units are too large to add; rescale them.")
         # Rounding must not carry a mean past the declared range.
-        return Cells.of(np.clip(sums / counts, self.low, self.high))
+        return Bins.of(np.clip(sums / counts, self.low, self.high))
 
 
 def read_units(units: object, n_rows: int | None, *, any_order: bool = True) -> Units | None:
@@ -83,9 +83,9 @@ def read_units(units: object, n_rows: int | None, *, any_order: bool = True) -> 
     return Units(held, codes)
 
 
-def hold_draws(values: Floats | NDArray[np.bool_], units: Units | None) -> Cells | UnitTotals:
+def hold_draws(values: Floats | NDArray[np.bool_], units: Units | None) -> Bins | UnitTotals:
     """Hold the independent draws in a form that merges: the units' means, or else the values."""
-    return Cells.of(values) if units is None else UnitTotals.of(values, units)
+    return Bins.of(values) if units is None else UnitTotals.of(values, units)
 
 
 def _join(batches: tuple[_Batch, ...]) -> _Batch:

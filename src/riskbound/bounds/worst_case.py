@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from riskbound.ambiguity import AmbiguitySet, CVaR
-from riskbound.checks import Floats
+from riskbound.checks import Floats, InputError
 from riskbound.results import Certificate
 from riskbound.results.formatting import format_number
 
-from .cells import Cells
+from .bins import Bins
 from .duality import bound_by_grid, bound_by_lattice, bound_by_reference
 from .question import OVER_UNITS, MeanQuestion
 from .ranges import Range
@@ -82,8 +82,8 @@ def worst_case_bound(
 
 
 def read_reference(
-    reference: ArrayLike | Summary | None, declared: Range, sample: Cells
-) -> Cells | None:
+    reference: ArrayLike | Summary | None, declared: Range, sample: Bins
+) -> Bins | None:
     """Check the losses that tune a bound, which must not be the ones certified."""
     if reference is None:
         return None
@@ -91,7 +91,7 @@ def read_reference(
     # Samples of a few distinct values can coincide by chance.
     could_be_copy = others.size == sample.size and others.lows.size > 5
     if could_be_copy and _are_alike(others, sample.coarsened()):
-        raise ValueError(
+        raise InputError(
             "reference holds the values being certified, which would void the bound. Give losses "
             "from other rows, or leave it out."
         )
@@ -100,9 +100,9 @@ def read_reference(
 
 def answer_worst_case(
     question: MeanQuestion,
-    sample: Cells,
+    sample: Bins,
     ambiguity: AmbiguitySet,
-    reference: Cells | None,
+    reference: Bins | None,
     budget: float = 1.0,
 ) -> Certificate:
     """Certify the worst case, spending the share `budget` of the allowed chance of failure."""
@@ -126,7 +126,7 @@ def answer_worst_case(
     return worded.certificate(estimate, sample.size, upper=upper, excluded_share=excluded_share)
 
 
-def worst_case_of_rate(rate: Certificate, sample: Cells, ambiguity: AmbiguitySet) -> Certificate:
+def worst_case_of_rate(rate: Certificate, sample: Bins, ambiguity: AmbiguitySet) -> Certificate:
     """Carry a bound on the mean of a 0/1 loss over to its worst case. The two hold together."""
     upper, note = min(ambiguity.dual(rate.n).of_rate(rate.upper), rate.bounds[1]), ""
     if isinstance(ambiguity, CVaR):
@@ -144,22 +144,22 @@ def worst_case_of_rate(rate: Certificate, sample: Cells, ambiguity: AmbiguitySet
     )
 
 
-def _observe(sample: Cells, ambiguity: AmbiguitySet) -> float:
+def _observe(sample: Bins, ambiguity: AmbiguitySet) -> float:
     """Return the sample's own worst case, with each value at its cell's mean."""
     repeats = None if sample.size == sample.means.size else sample.counts
     return ambiguity.worst_case(sample.means, repeats).value
 
 
-def _are_alike(a: Cells, b: Cells) -> bool:
+def _are_alike(a: Bins, b: Bins) -> bool:
     return np.array_equal(a.lows, b.lows) and np.array_equal(a.counts, b.counts)
 
 
 def _upper(
     ambiguity: AmbiguitySet,
     size: int,
-    reference: Cells | None,
+    reference: Bins | None,
     low: float,
-    sample: Cells,
+    sample: Bins,
     high: float,
     delta: float,
 ) -> float:
@@ -192,7 +192,7 @@ def _worst_subgroup(question: MeanQuestion, summary: Summary) -> Certificate:
     columns this breaks down: that a group went unseen says something about those that overlap it.
     """
     if not summary.groups:
-        raise ValueError("WorstGroup() needs subgroups=, with a label for each row.")
+        raise InputError("WorstGroup() needs subgroups=, with a label for each row.")
     question, budget = question.over(summary.by_unit), 1 / len(summary.groups)
     found = answer_subgroups(question, summary, column_budget=budget, together=False).values()
     highest = max(found, key=lambda certificate: certificate.upper)

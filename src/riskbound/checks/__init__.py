@@ -1,5 +1,7 @@
 """Argument checks. Each error names the argument, the place and what would work."""
 
+from .alignment import check_aligned
+from .errors import InputError
 from .labels import check_classes, check_labels, is_missing
 from .values import (
     Floats,
@@ -31,6 +33,8 @@ from .values import (
 __all__ = [
     "Floats",
     "Indices",
+    "InputError",
+    "check_aligned",
     "check_bounded",
     "check_bounds",
     "check_choice",

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .errors import InputError
 from .values import Indices, name_row, refuse_dask
 
 _POLARS_TEXT_TYPES = {"String", "Categorical"}
@@ -29,12 +30,12 @@ def check_labels(
     """
     rows = _read_labels(labels, name)
     if n_rows is not None and len(rows) != n_rows:
-        raise ValueError(
+        raise InputError(
             f"{name} has {len(rows):,} labels, but there are {n_rows:,} rows; "
             "give one label for each row."
         )
     if not len(rows):
-        raise ValueError(f"{name} is empty; give at least one row.")
+        raise InputError(f"{name} is empty; give at least one row.")
     if isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf":
         distinct, codes = _code_numbers(rows)
     else:
@@ -44,7 +45,7 @@ def check_labels(
             distinct, positions = _order_labels(distinct)
             codes = positions[codes]
     if distinct[-1] is None and not allow_missing:
-        raise ValueError(
+        raise InputError(
             f"{name} is missing at {name_row(int(codes.argmax()))}; "
             "fill in its label or remove the row."
         )
@@ -57,7 +58,7 @@ def check_classes(labels: object, name: str, classes: Any, *, n_rows: int) -> In
     places = {label: place for place, label in enumerate(known)}
     distinct, codes = check_labels(labels, name, n_rows=n_rows)
     if unknown := [label for label in distinct if label not in places]:
-        raise ValueError(f"{name} holds {unknown[0]!r}, but the model's classes are {known}.")
+        raise InputError(f"{name} holds {unknown[0]!r}, but the model's classes are {known}.")
     return np.array([places[label] for label in distinct], dtype=np.intp)[codes]
 
 
@@ -87,7 +88,7 @@ def _read_labels(labels: Any, name: str) -> Any:
     if array.ndim == 2 and array.shape[1] == 1:
         array = array.ravel()
     if array.ndim != 1:
-        raise ValueError(f"{name} must have one label for each row; got shape {array.shape}.")
+        raise InputError(f"{name} must have one label for each row; got shape {array.shape}.")
     if array.dtype.kind in "biufU" and not np.ma.is_masked(array):
         return np.asarray(array)
     # tolist() would turn fine-grained times into integers.

@@ -11,6 +11,8 @@ from typing import Any, SupportsIndex, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .errors import InputError
+
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 
@@ -57,7 +59,7 @@ def check_number(
             limits.append(f" {'above' if open_low else 'at least'} {low:g}")
         if high < math.inf:
             limits.append(f" {'below' if open_high else 'at most'} {high:g}")
-        raise ValueError(f"{name} must be a finite number{' and'.join(limits)}; got {value}.")
+        raise InputError(f"{name} must be a finite number{' and'.join(limits)}; got {value}.")
     return number
 
 
@@ -66,7 +68,7 @@ def check_count(value: object, name: str, *, low: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(f"{name} must be a whole number; got {value!r}.")
     if int(value) < low:
-        raise ValueError(f"{name} must be at least {low}; got {value}.")
+        raise InputError(f"{name} must be at least {low}; got {value}.")
     return int(value)
 
 
@@ -81,15 +83,15 @@ def check_vector(values: ArrayLike, name: str, *, n_rows: int | None = None) -> 
     if vector.ndim == 2 and vector.shape[1] == 1:
         vector = vector[:, 0]
     if vector.ndim != 1:
-        raise ValueError(f"{name} must have one number for each row; got shape {vector.shape}.")
+        raise InputError(f"{name} must have one number for each row; got shape {vector.shape}.")
     if n_rows is not None and vector.size != n_rows:
-        raise ValueError(f"{name} has {vector.size:,} values, but there are {n_rows:,} rows.")
+        raise InputError(f"{name} has {vector.size:,} values, but there are {n_rows:,} rows.")
     if vector.size == 0:
-        raise ValueError(f"{name} is empty; give at least one row.")
+        raise InputError(f"{name} is empty; give at least one row.")
     finite = np.isfinite(vector)
     if not finite.all():
         row = int(finite.argmin())
-        raise ValueError(
+        raise InputError(
             f"{name} contains {describe_nonfinite(vector[row])} at {name_row(row)}; "
             "every value must be finite."
         )
@@ -122,7 +124,7 @@ def refuse_masked(values: Any, name: str) -> None:
     """Refuse masked values: conversion drops the mask, and would use the values under it."""
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         row = np.argwhere(np.atleast_1d(np.ma.getmaskarray(values)))[0, 0]
-        raise ValueError(f"{name} is masked at {name_row(row)}; remove or fill the masked rows.")
+        raise InputError(f"{name} is masked at {name_row(row)}; remove or fill the masked rows.")
 
 
 def refuse_unreadable(values: Any, name: str) -> None:
@@ -147,7 +149,7 @@ def check_repeats(sample_weight: ArrayLike, n_rows: int) -> Floats:
     weights = check_vector(sample_weight, "sample_weight", n_rows=n_rows)
     row = int(weights.argmin())
     if weights[row] < 0:
-        raise ValueError(
+        raise InputError(
             f"sample_weight is negative at {name_row(row)}: {weights[row]:g}. "
             "Weights count repeats of a row, so they must be zero or more."
         )
@@ -157,7 +159,7 @@ def check_repeats(sample_weight: ArrayLike, n_rows: int) -> Floats:
 def refuse_no_weight(largest: float) -> None:
     """Refuse weights whose largest is zero."""
     if not largest:
-        raise ValueError(
+        raise InputError(
             "sample_weight is zero for all rows; at least one weight must be positive."
         )
 
@@ -170,7 +172,7 @@ def describe_nonfinite(value: float) -> str:
 def check_choice(value: object, name: str, choices: Collection[str]) -> None:
     """Require `value` to be one of the named options."""
     if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
 
 
 def check_confidence_level(confidence_level: object) -> float:
@@ -197,7 +199,7 @@ def check_bounds(bounds: Any) -> tuple[float, float]:
             f"bounds must hold two numbers; got {bounds!r}. Use math.inf for an end with no limit."
         )
     if not float(low) < float(high):
-        raise ValueError(f"bounds must be (low, high) with low below high; got ({low}, {high}).")
+        raise InputError(f"bounds must be (low, high) with low below high; got ({low}, {high}).")
     return float(low), float(high)
 
 
@@ -208,7 +210,7 @@ def check_bounded(
     vector = check_vector(values, name)
     if bounds is None:
         if not is_boolean(values):
-            raise ValueError(
+            raise InputError(
                 f"bounds is required unless {name} is boolean. Pass bounds=(low, high), the range "
                 "that any value could take, known without looking at these ones; use math.inf for "
                 "an end with no limit."
@@ -217,7 +219,7 @@ def check_bounded(
     low, high = check_bounds(bounds)
     if vector.min() < low or vector.max() > high:
         row = int(((vector < low) | (vector > high)).argmax())
-        raise ValueError(
+        raise InputError(
             f"{name} is {vector[row]} at {name_row(row)}, outside bounds=({low}, "
             f"{high}). The bounds must hold every possible value; use math.inf for an end with no "
             "limit."
@@ -242,7 +244,7 @@ def named_columns(table: Any, name: str) -> Mapping[Any, Any] | None:
     is_arrow = hasattr(type(table), "column_names")
     names = list(table.column_names if is_arrow else table.columns)
     if len(set(names)) < len(names):
-        raise ValueError(f"{name} repeats a column name: {names}. Give each column once.")
+        raise InputError(f"{name} repeats a column name: {names}. Give each column once.")
     return {column: table[column] for column in names}
 
 
@@ -254,15 +256,15 @@ def check_columns(table: Any, name: str) -> Mapping[Any, Any]:
         try:
             array = np.asanyarray(table)
         except ValueError:
-            raise ValueError(f"{wanted}; its rows differ in length.") from None
+            raise InputError(f"{wanted}; its rows differ in length.") from None
         if array.ndim != 2:
-            raise ValueError(f"{wanted}; got {type(table).__name__} of shape {np.shape(table)}.")
+            raise InputError(f"{wanted}; got {type(table).__name__} of shape {np.shape(table)}.")
         if array.dtype.kind in "US" and not isinstance(table, np.ndarray):
             # One column of text would turn the numbers in the others into text too.
             array = np.array(table, dtype=object)
         columns = dict(enumerate(array.T))
     if not columns:
-        raise ValueError(f"{name} has no columns; give at least one.")
+        raise InputError(f"{name} has no columns; give at least one.")
     return columns
 
 

@@ -1,8 +1,5 @@
 """Sizes past which a command refuses at once, instead of running out of time or memory."""
 
-COLUMNS = 20_000
 FEATURES = 20_000
-CLASSES = 1_000
-SUBGROUPS = 1_000
 # NumPy draws a plain random sample from no more.
 ROWS_TO_FIT = 999_999_999

@@ -1,10 +1,12 @@
 """The commands' options. Their docstrings are the text of `--help`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Literal, TypeAlias
 
 from cyclopts import Group, Parameter
+
+from riskbound.tables.options import ReadOptions
 
 Column: TypeAlias = Annotated[str, Parameter(metavar="COL")]
 Columns: TypeAlias = Annotated[
@@ -38,6 +40,14 @@ class TableOptions:
         The file's order of day and month, where a date such as 01/02/2024 could be read two ways.
     sheet
         The sheet of a workbook. The default is the first that has the columns needed.
+    encoding
+        The text encoding, such as cp1250, where the one detected is wrong.
+    no_header
+        The first row is data. The columns are then named column_1, column_2 and so on.
+    missing
+        The words that mean a missing cell, in place of the usual ones such as NA.
+    labels
+        Whether labels such as c and C, or 3.1 and 3.10, differ (exact) or are one (loose).
     """
 
     decimal: Annotated[Literal["point", "comma"] | None, Parameter(metavar="MARK"), _READING] = None
@@ -45,6 +55,14 @@ class TableOptions:
         Literal["day-first", "month-first"] | None, Parameter(metavar="ORDER"), _READING
     ] = None
     sheet: Annotated[str | None, Parameter(metavar="NAME"), _READING] = None
+    encoding: Annotated[str | None, Parameter(metavar="NAME"), _READING] = None
+    no_header: Annotated[Flag, _READING] = False
+    missing: Annotated[Columns, Parameter(metavar="WORD"), _READING] = ()
+    labels: Annotated[Literal["exact", "loose"] | None, Parameter(metavar="RULE"), _READING] = None
+
+    @property
+    def reading(self) -> ReadOptions:
+        return ReadOptions(**{one.name: getattr(self, one.name) for one in fields(ReadOptions)})
 
 
 @dataclass(frozen=True, kw_only=True)

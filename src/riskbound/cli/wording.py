@@ -1,9 +1,11 @@
 """Phrases that messages share, and notes for the user."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+
+from riskbound.progress import ProgressBar
 
 _CAUGHT: ContextVar[list[warnings.WarningMessage]] = ContextVar("caught")
 
@@ -27,27 +29,6 @@ def note(text: str) -> None:
     warnings.warn(text, stacklevel=2)
 
 
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    """Return a phrase such as "1 row" or "2,000 rows"."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def one_line(name: str) -> str:
-    """Close up the line breaks and runs of spaces in a column's name."""
-    return " ".join(name.split())
-
-
-def shortened(text: str, width: int = 60) -> str:
-    """Cut text that would flood a message."""
-    return text if len(text) <= width else text[: width - 3] + "..."
-
-
-def quoted(text: str) -> str:
-    """Set a user's text apart from ours."""
-    return f"'{shortened(text)}'"
-
-
-def listed(items: Sequence[str], most: int = 12) -> str:
-    """Join the first few items, and count the rest."""
-    shown = ", ".join(shortened(item) for item in items[:most])
-    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+class Progress(ProgressBar):
+    def note(self, text: str) -> None:
+        note(text)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtri, ndtri, stdtrit
 
-from riskbound.checks import Floats, Indices
+from riskbound.checks import Floats, Indices, InputError
 
 from .norms import in_safe_units, squared_norms, sum_of_squares
 from .radius import NORMALITY, Radius, untrusted
@@ -130,7 +130,7 @@ def count_replicates(level: float, least: int = 399) -> int:
     """Return a number of replicates that leaves about ten or more beyond the quantile."""
     count = max(least, round(10 / (1 - level)) - 1)
     if count > _MOST_REPLICATES:
-        raise ValueError(
+        raise InputError(
             f"This radius comes from resampling, so confidence_level may be at most "
             f"{1 - 10 / _MOST_REPLICATES}; got {level}."
         )

@@ -11,6 +11,7 @@ from scipy.sparse import issparse
 from riskbound.checks import (
     Floats,
     Indices,
+    InputError,
     check_confidence_level,
     check_vector,
     describe_nonfinite,
@@ -38,7 +39,7 @@ def count_items(items: Any, argument: str) -> int:
     if is_scalar or issparse(items) or isinstance(items, str | bytes | Mapping | Set):
         raise TypeError(f"{argument} must be a list or a dense array; got {items!r:.60}.")
     if len(items) == 0:
-        raise ValueError(f"{argument} is empty; give at least one.")
+        raise InputError(f"{argument} is empty; give at least one.")
     return len(items)
 
 
@@ -55,16 +56,16 @@ def read_array(items: Any, name: Namer) -> Floats:
         refuse_dask(items[0], name(0))
     if np.ma.is_masked(items):
         first = np.argwhere(np.ma.getmaskarray(items))[0, 0]
-        raise ValueError(f"{name(first)} is masked; remove or fill it.")
+        raise InputError(f"{name(first)} is masked; remove or fill it.")
     try:
         array = real_array(items)
     except (TypeError, ValueError):
         raise _blame_item(items, name) from None
     if array.size == 0:
-        raise ValueError(f"{name(0)} is empty.")
+        raise InputError(f"{name(0)} is empty.")
     if not np.isfinite(sum_of_squares(array)) and not (finite := np.isfinite(array)).all():
         first, *place = map(int, np.argwhere(~finite)[0])
-        raise ValueError(
+        raise InputError(
             f"{name(first)} contains {describe_nonfinite(array[(first, *place)])}"
             f"{f' at {place}' if place else ''}; every value must be finite."
         )
@@ -78,7 +79,7 @@ def read_rows(table: Any, argument: str) -> Floats:
     count_items(table, argument)
     array = read_array(table, items_of(argument))
     if array.ndim != 2:
-        raise ValueError(
+        raise InputError(
             f"{argument} must have shape (n_rows, n_columns); got shape {array.shape}."
         )
     return array
@@ -88,7 +89,7 @@ def read_like(point: Any, center: Floats, argument: str = "point") -> Floats:
     """Return a finite array of the same shape as `center`."""
     array: Floats = read_array([point], lambda _: argument)[0]
     if array.shape != center.shape:
-        raise ValueError(f"{argument} must have shape {center.shape}; got shape {array.shape}.")
+        raise InputError(f"{argument} must have shape {center.shape}; got shape {array.shape}.")
     return array
 
 
@@ -99,9 +100,9 @@ def read_importances(weights: ArrayLike | None, n: int) -> tuple[Floats, Indices
     values = check_vector(weights, "weights", n_rows=n)
     if values.min() < 0:
         first = int((values < 0).argmax())
-        raise ValueError(f"weights[{first}] is {values[first]:g}; weights must be zero or more.")
+        raise InputError(f"weights[{first}] is {values[first]:g}; weights must be zero or more.")
     if not values.any():
-        raise ValueError("weights are all zero; at least one must be positive.")
+        raise InputError("weights are all zero; at least one must be positive.")
     values = values / values.max()
     values /= values.sum()
     kept = np.flatnonzero(values)
@@ -113,14 +114,14 @@ def read_level(confidence_level: object, bound: str | None = None) -> float | No
     if confidence_level is not None:
         return check_confidence_level(confidence_level)
     if bound is not None:
-        raise ValueError(f"{bound} serves only the radius, which confidence_level=None skips.")
+        raise InputError(f"{bound} serves only the radius, which confidence_level=None skips.")
     return None
 
 
 def require_equal_weights(weights: Floats, bound: str) -> None:
     """Refuse a finite-sample radius for a weighted mean."""
     if np.ptp(weights) > 8 * EPSILON * weights[0]:
-        raise ValueError(
+        raise InputError(
             f"{bound} asks for a finite-sample radius, which is proved only for equal weights. "
             f"Leave out weights, or leave out {bound} for the asymptotic radius."
         )
@@ -131,7 +132,7 @@ def require_within(sizes: Floats, limit: float, name: Namer, what: str, bound: s
     outside = sizes > limit * (1 + 1e-12)
     if outside.any():
         first = int(outside.argmax())
-        raise ValueError(
+        raise InputError(
             f"{name(first)} has {what} {sizes[first]:.7g}, but {bound} allows at most "
             f"{limit:.7g}. The bound must hold for every possible observation."
         )
@@ -144,7 +145,7 @@ def euclidean_distance(center: Floats, point: Any) -> float:
 
 def _densify(table: Any, argument: str) -> Any:
     if math.prod(table.shape) > _MOST_DENSE_ENTRIES:
-        raise ValueError(
+        raise InputError(
             f"{argument} is sparse, of shape {table.shape}, and the work needs dense copies. Above "
             f"{_MOST_DENSE_ENTRIES:,} entries, pass {argument}.toarray() if several fit in memory."
         )
@@ -160,7 +161,7 @@ def _blame_item(items: Any, name: Namer) -> Exception:
             return TypeError(f"{name(i)} must be an array of real numbers; got {item!r:.60}.")
         if shapes[i] != shapes[0]:
             break
-    return ValueError(
+    return InputError(
         f"{name(i)} has shape {shapes[i]}, but {name(0)} has shape {shapes[0]}; "
         "all must have the same shape."
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.checks import Floats, check_choice
+from riskbound.checks import Floats, InputError, check_choice
 from riskbound.results import ConfidenceBall
 
 from .asymptotic import (
@@ -112,12 +112,12 @@ def _name_bound(space: Space, support: object, eigenvalue_bounds: object) -> str
     """Return the name of the bound that was stated, if the space has a proof that uses it."""
     is_bures = isinstance(space, Bures)
     if eigenvalue_bounds is not None and not is_bures:
-        raise ValueError("eigenvalue_bounds is for space='bures'; use support=(center, radius).")
+        raise InputError("eigenvalue_bounds is for space='bures'; use support=(center, radius).")
     if support is None:
         return None if eigenvalue_bounds is None else "eigenvalue_bounds"
     if not space.hadamard:
         remedy = "use eigenvalue_bounds" if is_bures else "if it has, set its hadamard = True"
-        raise ValueError(f"support needs a space that has non-positive curvature; {remedy}.")
+        raise InputError(f"support needs a space that has non-positive curvature; {remedy}.")
     return "support"
 
 

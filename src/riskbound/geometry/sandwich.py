@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.checks import Floats, check_confidence_level, check_vector
+from riskbound.checks import Floats, InputError, check_confidence_level, check_vector
 from riskbound.results import ConfidenceBall
 
 from .asymptotic import FEWEST_OBSERVATIONS, spectrum, three_moment_radius, too_alike, too_few
@@ -60,7 +60,7 @@ def sandwich_radius(
     n, p = rows.shape
     curvature = read_symmetric([hessian], lambda _: "hessian")[0]
     if len(curvature) != p:
-        raise ValueError(f"hessian has shape {curvature.shape}, but gradients has {p} columns.")
+        raise InputError(f"hessian has shape {curvature.shape}, but gradients has {p} columns.")
     estimate = np.zeros(p)
     if center is not None:
         estimate = read_like(check_vector(center, "center"), estimate, "center").copy()

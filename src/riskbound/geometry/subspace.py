@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import eigh, qr
 from scipy.sparse.linalg import svds
 
-from riskbound.checks import Floats, Indices, check_count, check_number
+from riskbound.checks import Floats, Indices, InputError, check_count, check_number
 from riskbound.results import ConfidenceBall
 
 from .asymptotic import (
@@ -91,7 +91,7 @@ def principal_subspace(
     k = check_count(k, "k")
     usable = n // 2 if center and norm_bound is not None else n - center
     if k > min(d - 1, usable):
-        raise ValueError(
+        raise InputError(
             f"k must be below the number of columns ({d}), and at most the number of "
             f"directions that the rows can span ({usable}); got {k}."
         )
@@ -232,5 +232,5 @@ def _sine_distance(center: Floats, point: Any) -> float:
     sizes = np.abs(rows).max(axis=1, keepdims=True)
     _, singular, basis = np.linalg.svd(rows / np.where(sizes > 0, sizes, 1), full_matrices=False)
     if not singular[-1] > 1e-12 * singular[0]:
-        raise ValueError("point must have independent, non-zero rows, which span a subspace.")
+        raise InputError("point must have independent, non-zero rows, which span a subspace.")
     return float(np.linalg.norm(basis - basis @ center.T @ center))

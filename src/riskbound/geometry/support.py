@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from riskbound.checks import Floats, check_number, check_pair
+from riskbound.checks import Floats, InputError, check_number, check_pair
 
 from .finite import bures_mean_radius, manifold_mean_radius, metric_mean_radius
 from .inputs import Namer, read_like, require_within, take
@@ -63,7 +63,7 @@ def radius_between_eigenvalues(
     outside = (values[:, 0] < low - slack) | (values[:, -1] > high + slack)
     if outside.any():
         first = int(outside.argmax())
-        raise ValueError(
+        raise InputError(
             f"{name(first)} has eigenvalues from {values[first, 0]:.7g} to "
             f"{values[first, -1]:.7g}, outside eigenvalue_bounds=({low:g}, {high:g}). The bounds "
             "must hold for every possible matrix."

@@ -16,7 +16,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from riskbound.ambiguity import AmbiguitySet, check_ambiguity, with_default_set
-from riskbound.checks import Floats, check_choice, check_count, check_number, is_dask
+from riskbound.checks import Floats, InputError, check_choice, check_count, check_number, is_dask
 from riskbound.parts import (
     WHOLE,
     Parts,
@@ -27,7 +27,7 @@ from riskbound.parts import (
     run_in_parts,
 )
 from riskbound.solver import Fit, Objective, Penalty, describe_failure, fit_linear
-from riskbound.solver.blocks import as_blocks, multiply
+from riskbound.solver.design import as_design, multiply
 from riskbound.solver.losses import Loss, Targets
 
 from .inputs import convert_block, example_row, read_features, require_targets
@@ -109,7 +109,7 @@ class RobustLinearModel(BaseEstimator):  # type: ignore[misc]
         if not isinstance(self.alpha, str):
             check_number(self.alpha, "alpha", low=0)
         elif self.alpha != "auto":
-            raise ValueError(f"alpha must be 'auto' or a number; got {self.alpha!r}.")
+            raise InputError(f"alpha must be 'auto' or a number; got {self.alpha!r}.")
         check_number(self.tol, "tol", low=0)
         check_count(self.max_iter, "max_iter")
         for name in ("fit_intercept", "warm_start"):
@@ -120,7 +120,7 @@ class RobustLinearModel(BaseEstimator):  # type: ignore[misc]
         """Pose the problem and solve it, wherever the rows are."""
 
         def job(parts: Parts, *columns: Any) -> tuple[Problem, Fit]:
-            problem = self._pose(parts, *columns)
+            problem = self._build_problem(parts, *columns)
             return problem, self._solve(problem, self._resume(problem))
 
         if not is_out_of_core(X):
@@ -136,7 +136,9 @@ class RobustLinearModel(BaseEstimator):  # type: ignore[misc]
         self._check_options()
         return read_features(self, X, reset=True)
 
-    def _pose(self, parts: Parts, X: Any, y: Any, sample_weight: Any, subgroups: object) -> Problem:
+    def _build_problem(
+        self, parts: Parts, X: Any, y: Any, sample_weight: Any, subgroups: object
+    ) -> Problem:
         raise NotImplementedError
 
     def _resume(self, problem: Problem) -> tuple[Floats, Floats] | None:
@@ -160,7 +162,7 @@ class RobustLinearModel(BaseEstimator):  # type: ignore[misc]
     ) -> Objective:
         ambiguity, n_features = check_ambiguity(self.ambiguity), self.n_features_in_
         intercept, names = bool(self.fit_intercept), self._column_names()
-        data = as_blocks(X, intercept=intercept, names=names, parts=parts)
+        data = as_design(X, intercept=intercept, names=names, parts=parts)
         sample = ambiguity.read_sample(data.n_rows, weights, subgroups, parts)
         check_memory(n_features, loss.n_scores, sample)
         alpha = 1 / sample.size if self.alpha == "auto" else float(self.alpha)

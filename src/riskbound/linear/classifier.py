@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from riskbound.ambiguity import AmbiguitySet, CVaR
-from riskbound.checks import Floats, Indices, check_number, name_row
+from riskbound.checks import Floats, Indices, InputError, check_number, name_row
 from riskbound.parts import Parts
 from riskbound.solver import MAX_ITER, TOL, Fit
 from riskbound.solver.losses import CLASS_LOSSES, Criterion, Targets
@@ -197,7 +197,9 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
         tags.classifier_tags.multi_class = self.loss == "logistic"
         return tags
 
-    def _pose(self, parts: Parts, X: Any, y: Any, sample_weight: Any, subgroups: object) -> Problem:
+    def _build_problem(
+        self, parts: Parts, X: Any, y: Any, sample_weight: Any, subgroups: object
+    ) -> Problem:
         classes, codes = encode_labels(parts.each(lambda: read_targets(self, y, X.shape[0])), parts)
         _check_class_count(classes)
         weights = read_weights(parts, sample_weight, X)
@@ -250,7 +252,7 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
         known = {label: place for place, label in enumerate(list_labels(classes))}
         for code, label in enumerate(list_labels(labels)):
             if label not in known:
-                raise ValueError(
+                raise InputError(
                     f"y holds {label!r} at {name_row(int((codes == code).argmax()))}, "
                     f"but the model knows only the classes {list(known)}."
                 )
@@ -273,7 +275,7 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
         elif self.class_weight == "balanced":
             factors = totals[totals > 0].mean() / np.where(totals > 0, totals, np.inf)
         else:
-            raise ValueError(
+            raise InputError(
                 f"class_weight must be None, 'balanced' or a dict; got {self.class_weight!r}."
             )
         return np.asarray(factors)
@@ -320,7 +322,7 @@ def look_up_factors(class_weight: Mapping[Any, float], classes: list[Any]) -> Fl
     unknown = class_weight.keys() - set(classes)
     # A spare key is harmless if every class has one, as in a fold that lacks a class.
     if unknown and any(label not in class_weight for label in classes):
-        raise ValueError(
+        raise InputError(
             f"class_weight has the key {min(unknown, key=repr)!r}, but the classes in y are "
             f"{classes}. Use those as its keys."
         )
@@ -330,9 +332,9 @@ def look_up_factors(class_weight: Mapping[Any, float], classes: list[Any]) -> Fl
 def _check_class_count(classes: NDArray[Any]) -> None:
     if len(classes) < 2:
         found = f"only one class, {list_labels(classes)[0]!r}," if len(classes) else "no class"
-        raise ValueError(f"y has {found} with positive weight; a classifier needs two or more.")
+        raise InputError(f"y has {found} with positive weight; a classifier needs two or more.")
     if len(classes) > MAX_CLASSES:
-        raise ValueError(
+        raise InputError(
             f"y has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. "
             "If it is a quantity, use RobustRegressor."
         )

@@ -11,7 +11,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 
 from riskbound.ambiguity import Sample
-from riskbound.checks import Floats, Indices, check_count
+from riskbound.checks import Floats, Indices, InputError, check_count
 from riskbound.solver import Fit, Objective
 from riskbound.solver.losses import Poisson, Softmax
 
@@ -34,7 +34,7 @@ def split_rows(
     labels, members = np.unique(rows if units is None else units[rows], return_inverse=True)
     if labels.size < n_folds:
         counted = f"n_samples={rows.size}" if units is None else f"{labels.size} group(s)"
-        raise ValueError(f"cv={cv} needs {cv} or more rows or groups with weight; got {counted}.")
+        raise InputError(f"cv={cv} needs {cv} or more rows or groups with weight; got {counted}.")
     order = check_random_state(random_state).permutation(labels.size)
     if problem.classes is not None:
         # Dealing one class after another spreads each over the folds, however small it is.
@@ -88,7 +88,7 @@ class Folds:
                 keep = len(self._folds) < n_kept
                 self._folds.append(_Fold(objective, train, scored, fits, keep=keep))
         if not self._folds:
-            raise ValueError(
+            raise InputError(
                 "No fold of cv has both held-out rows and training rows that allow a model, which "
                 "takes two classes, or a positive Poisson target. Use more rows or another cv."
             )
@@ -160,7 +160,7 @@ def _weighted_rows(chosen: Any, sample: Sample) -> Indices:
     try:
         rows = np.sort(np.arange(sample.n_rows)[chosen])
     except IndexError as error:
-        raise ValueError(f"cv must give positions of rows, or masks: {error}.") from None
+        raise InputError(f"cv must give positions of rows, or masks: {error}.") from None
     return rows if sample.shares is None else rows[sample.shares[rows] > 0]
 
 

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from riskbound.checks import (
     Floats,
+    InputError,
     check_repeats,
     is_dask,
     refuse_dask,
@@ -42,7 +43,7 @@ def read_features(model: Any, X: Any, *, reset: bool) -> Any:
 def example_row(X: Any) -> Any:
     """Return one row of zeros with the columns of a memory map or a Dask collection."""
     if getattr(X, "ndim", None) != 2:
-        raise ValueError(f"X must be an array or a frame of rows and columns; got {X!r:.100}.")
+        raise InputError(f"X must be an array or a frame of rows and columns; got {X!r:.100}.")
     if not hasattr(X, "columns"):
         return np.zeros((1, X.shape[1]))
     pandas = import_extra("pandas", extra="dask", feature="A Dask frame")
@@ -68,7 +69,7 @@ def read_targets(model: object, y: ArrayLike, n_rows: int) -> NDArray[Any]:
         originals = np.array(y, dtype=object).ravel()
         targets = targets if all(isinstance(x, str) for x in originals) else originals
     if len(targets) != n_rows:
-        raise ValueError(f"y has {len(targets):,} values, but X has {n_rows:,} rows.")
+        raise InputError(f"y has {len(targets):,} values, but X has {n_rows:,} rows.")
     return targets
 
 
@@ -76,7 +77,7 @@ def require_targets(model: object, y: object) -> None:
     """Refuse a missing `y`, in the words that scikit-learn's checks expect."""
     if y is None:
         name = type(model).__name__
-        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+        raise InputError(f"{name} requires y to be passed, but the target y is None.")
 
 
 def read_weights(parts: Parts, sample_weight: Any, X: Any) -> Floats | None:
@@ -107,7 +108,7 @@ def _refuse_other_columns(X: Any) -> None:
     for name in getattr(X, "columns", ()):
         column = np.asarray(X[name])
         if column.dtype.kind in "mM" or any(isinstance(cell, str) for cell in column.flat[:1000]):
-            raise ValueError(
+            raise InputError(
                 f"X must hold numbers, but its column {name!r} holds text or times. Drop it "
                 "or encode it first; sklearn.preprocessing.OneHotEncoder encodes text."
             ) from None

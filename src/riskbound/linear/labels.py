@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from riskbound.checks import Indices, check_vector, is_missing, name_row
+from riskbound.checks import Indices, InputError, check_vector, is_missing, name_row
 from riskbound.parts import WHOLE, Parts, number_labels
 
 
@@ -16,7 +16,7 @@ def encode_labels(y: NDArray[Any], parts: Parts = WHOLE) -> tuple[NDArray[Any], 
 
 def _encode(y: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
     if y.dtype.kind == "c":
-        raise ValueError("Complex data not supported: y must hold class labels.")
+        raise InputError("Complex data not supported: y must hold class labels.")
     if y.dtype.kind == "O":
         return _encode_objects(y)
     if y.dtype.kind == "f":
@@ -54,14 +54,14 @@ def _encode_objects(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
         ordered = sorted(distinct)
     except TypeError:
         kinds = " and ".join(sorted({type(label).__name__ for label in distinct}))
-        raise ValueError(f"y mixes labels of types {kinds}; convert them to one type.") from None
+        raise InputError(f"y mixes labels of types {kinds}; convert them to one type.") from None
     places = {label: place for place, label in enumerate(ordered)}
     codes = np.fromiter(map(places.__getitem__, labels), np.intp, len(labels))
     return np.fromiter(ordered, object, len(ordered)), codes
 
 
-def _missing(row: int) -> ValueError:
-    return ValueError(
+def _missing(row: int) -> InputError:
+    return InputError(
         f"y has a missing label (NaN or None) at {name_row(row)}; drop such rows first."
     )
 
@@ -70,7 +70,7 @@ def _refuse_fractions(y: NDArray[Any]) -> None:
     fractional = y != np.rint(y)
     if fractional.any():
         row = int(fractional.argmax())
-        raise ValueError(
+        raise InputError(
             f"Unknown label type: continuous. y holds {y[row]:g} at {name_row(row)}. "
             "Use RobustRegressor for a quantity, or give class labels as text or whole numbers."
         )

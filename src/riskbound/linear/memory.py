@@ -3,7 +3,8 @@
 import os
 
 from riskbound.ambiguity import Sample
-from riskbound.solver.newton import LARGEST_MATRIX
+from riskbound.checks import InputError
+from riskbound.solver.constants import LARGEST_MATRIX
 
 # The float64 arrays that are alive at once: of each row's scores, and of the coefficients.
 _ROW_ARRAYS = 8
@@ -17,7 +18,7 @@ def check_memory(n_features: int, n_scores: int, sample: Sample) -> None:
     per_score = _ROW_ARRAYS * n_rows + (_COEFFICIENT_ARRAYS + 2 * n_groups) * n_features
     needed = 8 * n_scores * per_score
     if needed > 2**30 and needed > (memory := _physical_memory()):
-        raise ValueError(
+        raise InputError(
             f"Fitting {sample.n_rows:,} rows and {n_features:,} features with {n_scores:,} "
             f"score(s) a row needs about {needed / 2**30:,.0f} GiB, and this machine has "
             f"{memory / 2**30:,.0f}. Use fewer rows, features or classes."

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from riskbound.ambiguity import CVaR, Sample
-from riskbound.checks import Floats, check_weights
+from riskbound.checks import Floats, InputError, check_weights
 from riskbound.parts import WHOLE
 from riskbound.results import RiskPath
 from riskbound.solver import Fit, Objective
-from riskbound.solver.blocks import as_blocks
+from riskbound.solver.design import as_design
 
 from .classifier import RobustClassifier
 from .continuation import Continuation, losses_on
@@ -69,7 +69,7 @@ def risk_path(
     tail = CVaR(share)
     check_has_radius(estimator.ambiguity)
     model = clone(estimator)
-    problem = model._pose(WHOLE, model._begin(X), y, sample_weight, None)
+    problem = model._build_problem(WHOLE, model._begin(X), y, sample_weight, None)
     training, kind = problem.objective, problem.objective.ambiguity
     grid = [0.0, *default_radii(kind)] if radii is None else check_grid(radii, "radii")
     other = None if held_out is None else _read_held_out(model, problem, held_out)
@@ -94,7 +94,7 @@ def risk_path(
         coefs.append(coef)
         intercepts.append(intercept)
     if not rows:
-        raise ValueError(
+        raise InputError(
             f"The classifier is all zeros from radius {collapse_radius:.4g}, and the smallest of "
             f"radii is {grid[0]:g}. Give smaller radii, or leave them out."
         )
@@ -131,11 +131,11 @@ def _read_held_out(
     sample_weight = held_out[2] if len(held_out) == 3 else None
     try:
         features = read_features(model, X, reset=False)
-        data = as_blocks(features, intercept=bool(model.fit_intercept), names=model._column_names())
+        data = as_design(features, intercept=bool(model.fit_intercept), names=model._column_names())
         targets, factors = model._read_new_rows(problem, y, data.n_rows)
         weights = check_weights(sample_weight, data.n_rows)
     except ValueError as error:
-        raise ValueError(f"In held_out: {error}") from None
+        raise InputError(f"In held_out: {error}") from None
     if factors is not None:
         weights = factors if weights is None else factors * weights
     sample = Sample.from_weights(weights, data.n_rows)

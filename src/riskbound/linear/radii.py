@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from riskbound.ambiguity import KL, AmbiguitySet, ChiSquare, CVaR
-from riskbound.checks import check_vector
+from riskbound.checks import InputError, check_vector
 
 
 def check_has_radius(ambiguity: AmbiguitySet | None) -> None:
     """Refuse a set that has no size to vary."""
     if isinstance(ambiguity, AmbiguitySet) and not isinstance(ambiguity, ChiSquare | KL | CVaR):
-        raise ValueError(
+        raise InputError(
             f"ambiguity={ambiguity!r} has no radius to vary. Use ChiSquare(), KL(0.1) or "
             "CVaR(0.5), whose own size is then ignored."
         )
@@ -44,10 +44,10 @@ def position(radius: float) -> float:
 def check_grid(values: ArrayLike, name: str) -> list[float]:
     """Return the distinct values, ascending. None may be negative."""
     if np.ndim(values) != 1 or not np.size(values):
-        raise ValueError(f"{name} must be a list of one or more numbers; got {values!r:.60}.")
+        raise InputError(f"{name} must be a list of one or more numbers; got {values!r:.60}.")
     grid = check_vector(values, name)
     if grid.min() < 0:
-        raise ValueError(
+        raise InputError(
             f"{name} holds {grid.min():g} at place {int(grid.argmin())} (counting from 0); "
             "every value must be zero or more."
         )

@@ -8,7 +8,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
 from riskbound.ambiguity import AmbiguitySet
-from riskbound.checks import Floats, check_number, check_vector, name_row
+from riskbound.checks import Floats, InputError, check_number, check_vector, name_row
 from riskbound.parts import Parts
 from riskbound.solver import MAX_ITER, TOL, Fit
 from riskbound.solver.losses import VALUE_LOSSES, Criterion, Targets
@@ -131,7 +131,9 @@ class RobustRegressor(RegressorMixin, RobustLinearModel):  # type: ignore[misc]
         check_number(self.quantile, "quantile", low=0, high=1, open_low=True, open_high=True)
         check_number(self.huber_delta, "huber_delta", low=0, open_low=True)
 
-    def _pose(self, parts: Parts, X: Any, y: Any, sample_weight: Any, subgroups: object) -> Problem:
+    def _build_problem(
+        self, parts: Parts, X: Any, y: Any, sample_weight: Any, subgroups: object
+    ) -> Problem:
         values = parts.each(lambda: self._read_values(y, X.shape[0]))
         weights = read_weights(parts, sample_weight, X)
         total, size = parts.total(
@@ -163,13 +165,13 @@ class RobustRegressor(RegressorMixin, RobustLinearModel):  # type: ignore[misc]
         values = check_vector(read_targets(self, y, n_rows), "y")
         low, high = int(values.argmin()), int(values.argmax())
         if self.loss == "poisson" and values[low] < 0:
-            raise ValueError(
+            raise InputError(
                 f"y is {values[low]:g} at {name_row(low)}, but loss='poisson' needs "
                 "counts or amounts of zero or more. Use loss='squared' or 'huber'."
             )
         for row in (low, high):
             if abs(values[row]) > _LARGEST_TARGET:
-                raise ValueError(
+                raise InputError(
                     f"y is {values[row]:g} at {name_row(row)}. "
                     f"Rescale it to below {_LARGEST_TARGET:g}."
                 )

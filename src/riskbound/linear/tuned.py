@@ -62,7 +62,7 @@ class _TunedModel(BaseEstimator):  # type: ignore[misc]
         radii = None if self.radii is None else check_grid(self.radii, "radii")
         model = self._unfitted()
         check_has_radius(model.ambiguity)
-        problem = model._pose(WHOLE, model._begin(X), y, sample_weight, None)
+        problem = model._build_problem(WHOLE, model._begin(X), y, sample_weight, None)
         whole, units = problem.objective, None
         if groups is not None:
             units = check_labels(groups, "groups", n_rows=whole.data.n_rows)[1]

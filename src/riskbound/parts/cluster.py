@@ -21,13 +21,13 @@ from weakref import WeakValueDictionary, finalize
 import distributed
 import numpy as np
 
-from riskbound.checks import is_dask
+from riskbound.checks import InputError, is_dask
 
 from .allocator import reusing_memory
 from .base import T
 from .orders import Visit
-from .shelf import Shelf
 from .sources import Block
+from .spill import SpillStore
 from .store import Layout, Store, merge_results
 
 _MOST_ATTEMPTS = 4
@@ -125,7 +125,7 @@ class _Cluster:
             raise _WorkerLostError from error
         for worker, versions in found.items():
             if versions != _versions():
-                raise ValueError(
+                raise InputError(
                     f"The worker at {worker} has {versions}, but this process has {_versions()}. "
                     "Install the same on both."
                 )
@@ -179,7 +179,7 @@ class _Store(Store):
     def __init__(self, worker: Any) -> None:
         limit = _SHARE_OF_MEMORY * (worker.memory_manager.memory_limit or math.inf)
         used = worker.monitor.get_process_memory
-        shelf = Shelf(limit, worker.local_directory, lambda: used() > limit)
+        shelf = SpillStore(limit, worker.local_directory, lambda: used() > limit)
         super().__init__(shelf, worker.state.nthreads)
         self.indices: set[int] = set()
         allocator = ExitStack()

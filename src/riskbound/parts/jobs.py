@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from numpy.typing import NDArray
 
-from riskbound.checks import is_dask, rows_placed
+from riskbound.checks import InputError, is_dask, rows_placed
 
 from .base import T
 from .sources import Block, cut_into_blocks, known_sizes
@@ -63,10 +63,10 @@ def run_in_parts(
 
         return run_on_cluster(client, blocks, lambda cluster: _run(job, cluster))
 
-    from .shelf import Shelf
+    from .spill import SpillStore
     from .store import Store
 
-    with closing(Store(Shelf(memory), _count_threads())) as store:
+    with closing(Store(SpillStore(memory), _count_threads())) as store:
         if blocks and is_dask(blocks[0]):
             import dask
 
@@ -166,5 +166,5 @@ def _count_threads() -> int:
     return min(int(cpu_count()), _MOST_THREADS)
 
 
-def _no_rows() -> ValueError:
-    return ValueError("The data have no rows; give at least one.")
+def _no_rows() -> InputError:
+    return InputError("The data have no rows; give at least one.")

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from riskbound.checks import is_dask, refuse_dask
+from riskbound.checks import InputError, is_dask, refuse_dask
 
 # A function of no arguments, or a Dask `Delayed`, that gives a tuple of columns of equal length.
 Block: TypeAlias = Any
@@ -81,7 +81,7 @@ def _assemble(
     columns, name = dict(constants), paths[0][0]
     for path, piece in zip(paths, pieces, strict=True):
         if (length := _length(piece)) != _length(pieces[0]):
-            raise ValueError(
+            raise InputError(
                 f"Partition {index} has {_length(pieces[0]):,} rows of {name} but {length:,} "
                 f"of {path[0]}. Take both from one table, or repartition them alike."
             )
@@ -141,8 +141,8 @@ def _in_another_order(first: Any, other: Any) -> bool:
     return set(first.index) == set(other.index)
 
 
-def _misaligned(reason: str) -> ValueError:
-    return ValueError(
+def _misaligned(reason: str) -> InputError:
+    return InputError(
         f"{reason}. Pass columns of one Dask frame as they are, or persist() that frame before "
         "you take them from it."
     )
@@ -208,7 +208,7 @@ def _cut(value: Any, path: _Path, edges: list[int]) -> list[Any]:
 
 def _check_length(length: int, path: _Path, edges: list[int]) -> None:
     if length != edges[-1]:
-        raise ValueError(f"{path[0]} has {length:,} values, but there are {edges[-1]:,} rows.")
+        raise InputError(f"{path[0]} has {length:,} values, but there are {edges[-1]:,} rows.")
 
 
 def _length(piece: Any) -> int:

@@ -12,7 +12,7 @@ import numpy as np
 from riskbound.checks import rows_placed
 
 from .orders import Visit, read_work
-from .shelf import Receipt, Shelf
+from .spill import Loader, SpillStore
 
 
 class Layout(NamedTuple):
@@ -34,13 +34,13 @@ class _Part:
     index: int
     layout: Layout
     first_row: int | None = None
-    receipts: dict[int, Receipt] = field(default_factory=dict)
+    receipts: dict[int, Loader] = field(default_factory=dict)
 
 
 class Store:
     """Holds parts, each with its columns under the keys 0, 1, …, and visits them on threads."""
 
-    def __init__(self, shelf: Shelf, n_threads: int) -> None:
+    def __init__(self, shelf: SpillStore, n_threads: int) -> None:
         self._shelf = shelf
         self._pool = ThreadPoolExecutor(n_threads) if n_threads > 1 else None
         self._parts: dict[int, _Part] = {}

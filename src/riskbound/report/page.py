@@ -9,7 +9,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from riskbound.checks import check_vector
+from riskbound.checks import InputError, check_vector
 from riskbound.files import write_atomically
 from riskbound.results import Comparison, Report, RiskPath, Tuning, WeakSpots
 from riskbound.results.joint import certificates_in
@@ -71,13 +71,13 @@ class Page:
                 each = "row losses" if kind is object else kind.__name__
                 raise TypeError(f"{name} must be a dict from a model's name to its {each}.")
             if unknown := [model for model in given if model not in self.reports]:
-                raise ValueError(f"{name} names {unknown[0]!r}, which is not among the reports.")
+                raise InputError(f"{name} names {unknown[0]!r}, which is not among the reports.")
             object.__setattr__(self, name, dict(given))
         check_model_count(len(self.reports), "reports")
         if not isinstance(self.comparison, Comparison | None):
             raise TypeError("comparison must be the result of compare.")
         if self.comparison is not None and len(self.reports) < 2:
-            raise ValueError("comparison needs the reports of both its models.")
+            raise InputError("comparison needs the reports of both its models.")
         if not isinstance(self.risk_path, RiskPath | Tuning | None):
             raise TypeError("risk_path must be the result of risk_path, or a model's tuning_.")
         if not isinstance(self.fingerprint, Mapping):
@@ -120,4 +120,4 @@ class Page:
 def check_model_count(count: int, name: str) -> None:
     """Refuse more models than a page can show side by side."""
     if not 1 <= count <= MAX_MODELS:
-        raise ValueError(f"{name} has {count:,} models; a page shows from 1 to {MAX_MODELS}.")
+        raise InputError(f"{name} has {count:,} models; a page shows from 1 to {MAX_MODELS}.")

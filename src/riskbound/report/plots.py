@@ -13,7 +13,14 @@ from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 from numpy.typing import ArrayLike
 
 from riskbound.ambiguity import AmbiguitySet
-from riskbound.checks import Floats, check_count, check_vector, check_weights, named_columns
+from riskbound.checks import (
+    Floats,
+    InputError,
+    check_count,
+    check_vector,
+    check_weights,
+    named_columns,
+)
 from riskbound.results import Certificate, Report, RiskPath, Tuning, name_labels
 from riskbound.results.certificate import describe_level
 from riskbound.results.formatting import format_number
@@ -44,7 +51,7 @@ def plot_risk_path(path: RiskPath | Tuning, *, ax: Axes | None = None) -> Axes:
     if not isinstance(path, RiskPath | Tuning):
         raise TypeError(f"path must be a RiskPath or a Tuning; got {type(path).__name__}.")
     if not path.radii.size:
-        raise ValueError("path has no models, as every radius collapsed; try smaller radii.")
+        raise InputError("path has no models, as every radius collapsed; try smaller radii.")
     rows, mean, tail = "held-out", path.mean, path.tail
     if isinstance(path, RiskPath):
         if path.held_out_mean is None or path.held_out_tail is None:
@@ -97,7 +104,7 @@ def plot_loss_tail(
     if columns is None:
         vectors = [check_vector(losses, "losses")]  # type: ignore[arg-type]
     elif not (vectors := [check_vector(v, f"losses[{k!r}]") for k, v in columns.items()]):
-        raise ValueError("losses has no models; give at least one.")
+        raise InputError("losses has no models; give at least one.")
     ax = _axes(ax)
     lines = []
     for vector, dash in zip(vectors, itertools.cycle(_DASHES)):
@@ -258,7 +265,7 @@ def plot_sequence(history: Iterable[Certificate], *, ax: Axes | None = None) -> 
         for name in ("n", "estimate", "lower", "upper")
     )
     if (np.diff(n) < 0).any():
-        raise ValueError("history must come from one sequence, with the earliest look first.")
+        raise InputError("history must come from one sequence, with the earliest look first.")
     ax, last = _axes(ax), looks[-1]
     (line,) = ax.plot(n, estimate, marker="." * (n.size < 30))
     # Limits stand until the next look; a slope would claim what was not yet known.
@@ -295,7 +302,7 @@ def _read_subgroups(results: Any) -> dict[Any, Mapping[Hashable, Certificate]]:
             f"got {type(results).__name__}."
         )
     if not any(models.values()):
-        raise ValueError("results has no subgroups; certify with subgroups=.")
+        raise InputError("results has no subgroups; certify with subgroups=.")
     return dict(models)
 
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from riskbound.audit import certify_losses, row_losses, weak_spots_in_losses
-from riskbound.audit.losses import LossFunction, default_loss, find_loss
+from riskbound.audit.metrics import LossFunction, default_loss, find_loss
 from riskbound.audit.spots import choose_features
 from riskbound.bounds import compare
 from riskbound.bounds.ranges import Range
-from riskbound.checks import check_confidence_level
+from riskbound.checks import InputError, check_confidence_level
 from riskbound.results import RiskPath, Tuning
 from riskbound.results.joint import state_jointly
 
@@ -76,7 +76,7 @@ def report_page(
     if loss is None:
         loss, *others = {default_loss(each) for each in models.values()}
         if others:
-            raise ValueError("model mixes classifiers and regressors; give one loss= for them all.")
+            raise InputError("model mixes classifiers and regressors; give one loss= for them all.")
     first, last = next(iter(models)), next(reversed(models))
     bounds = find_loss(loss).narrow(bounds)
     is_compared = len(models) > 1 and all(map(math.isfinite, Range.of(bounds, cap).limits))

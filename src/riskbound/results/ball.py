@@ -7,6 +7,8 @@ from typing import Any, Literal, cast
 
 import numpy as np
 
+from riskbound.checks import InputError
+
 from .certificate import describe_basis, describe_level
 from .formatting import finite_or_none, format_number
 from .layout import Block, Paragraph, Result, Table
@@ -69,7 +71,7 @@ class ConfidenceBall(Result):
     def contains(self, point: Any) -> bool:
         """Say whether a point lies in the ball. A vacuous ball rules out nothing."""
         if self.confidence_level is None:
-            raise ValueError("This result has no radius; compute it with a confidence_level.")
+            raise InputError("This result has no radius; compute it with a confidence_level.")
         return self.distance(point) <= self.radius or self.vacuous
 
     __contains__ = contains

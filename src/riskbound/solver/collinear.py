@@ -4,13 +4,13 @@ import numpy as np
 
 from riskbound.checks import Floats
 
-from .goal import Goal
+from .constants import LARGEST_MATRIX
 from .minimise import Outcome
-from .newton import LARGEST_MATRIX
 from .objective import Objective
+from .stopping import StoppingRule
 
 
-def shortest_optimum(objective: Objective, outcome: Outcome, goal: Goal) -> Outcome:
+def shortest_optimum(objective: Objective, outcome: Outcome, goal: StoppingRule) -> Outcome:
     """Among equally good coefficients, take the shortest in standard deviations of the columns."""
     if objective.data.n_columns > LARGEST_MATRIX:
         return outcome

@@ -9,11 +9,11 @@ import numpy as np
 from riskbound.checks import Floats
 
 from .collinear import shortest_optimum
-from .goal import Goal
 from .losses import Targets
 from .minimise import Outcome, Start, Status, minimise
 from .objective import Objective
 from .start import Collapse, find_start
+from .stopping import StoppingRule
 from .threads import suitable_threads
 
 TOL = 1e-8
@@ -54,7 +54,7 @@ def fit_linear(
     at_zero = _value_at_zero(objective, classify)
     kinked = objective.loss.smoothed(1e-9 * at_zero) is not objective.loss
     ceiling = at_zero if classify else None
-    goal = Goal(tol, max_iter, at_zero, ceiling, kinked=kinked, report=report)
+    goal = StoppingRule(tol, max_iter, at_zero, ceiling, kinked=kinked, report=report)
     if at_zero == 0:
         return _result(objective, Outcome(objective.at_zero(), 0.0, True, 1, "converged"))
     if classify and objective.penalty.is_absent:
@@ -67,7 +67,10 @@ def fit_linear(
 
 
 def _fit(
-    objective: Objective, goal: Goal, guess: Floats | None, adjust: Callable[[Start], None] | None
+    objective: Objective,
+    goal: StoppingRule,
+    guess: Floats | None,
+    adjust: Callable[[Start], None] | None,
 ) -> Fit:
     first = find_start(objective, goal, guess)
     if isinstance(first, Collapse):

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from riskbound.ambiguity import Maximiser, Sample
 from riskbound.checks import Floats
 
-from .blocks import Blocks
+from .design import DesignMatrix
 from .losses import Loss, Targets
 
 # With more rows than this on the wrong side, a full pass is the faster.
@@ -42,7 +42,7 @@ class Foresight(NamedTuple):
 
     @classmethod
     def take(
-        cls, data: Blocks, sample: Sample, losses: Floats, slopes: Floats, guess: Guess
+        cls, data: DesignMatrix, sample: Sample, losses: Floats, slopes: Floats, guess: Guess
     ) -> "Foresight":
         above = losses > guess.threshold
         lines = np.empty((2, *slopes.shape))
@@ -53,7 +53,7 @@ class Foresight(NamedTuple):
 
     def gradient(
         self,
-        data: Blocks,
+        data: DesignMatrix,
         sample: Sample,
         loss: Loss,
         targets: Targets,

@@ -5,12 +5,12 @@ from typing import Literal, NamedTuple
 
 from riskbound.checks import Floats
 
-from .goal import Goal
 from .line_search import Line, search_line
 from .objective import EXACT, Objective, Point, Smoothing
 from .prover import Prover
 from .smoothing import Sharpener, centered_promise, first_smoothing
 from .steering import Steering
+from .stopping import StoppingRule
 
 Status = Literal["converged", "out of steps", "stalled", "reached target"]
 
@@ -37,7 +37,7 @@ class Outcome(NamedTuple):
     smoothing: Smoothing = EXACT
 
 
-def minimise(objective: Objective, start: Start, goal: Goal) -> Outcome:
+def minimise(objective: Objective, start: Start, goal: StoppingRule) -> Outcome:
     """Minimise from `start`, which counts as the first step and is used up.
 
     The optimum may lie on kinks, of the loss or of the worst case where losses tie. They are
@@ -119,7 +119,7 @@ def minimise(objective: Objective, start: Start, goal: Goal) -> Outcome:
     return Outcome(point, gap, proved, n_iter, status, smoothing)
 
 
-def _smoothed_start(objective: Objective, start: Start, goal: Goal) -> Point:
+def _smoothed_start(objective: Objective, start: Start, goal: StoppingRule) -> Point:
     point, smoothing = start.point, start.smoothing
     del start.point  # Or its arrays would last as long as the fit.
     if smoothing is None:

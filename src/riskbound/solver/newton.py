@@ -4,6 +4,7 @@ from typing import Protocol
 
 from riskbound.checks import Floats
 
+from .constants import LARGEST_MATRIX
 from .costs import estimate_costs
 from .duality import Turn
 from .hessian import hessian_product, row_curvatures
@@ -11,8 +12,6 @@ from .matrices import Matrices
 from .metrics import Operator, QuasiNewton, conjugate_gradients
 from .objective import Objective, Point
 from .preconditioners import Diagonal, stiffest_rows
-
-LARGEST_MATRIX = 2048
 
 
 class Stepper(Protocol):

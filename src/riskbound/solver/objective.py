@@ -11,7 +11,7 @@ from riskbound.ambiguity import AmbiguitySet, ChiSquare, Maximiser, Sample
 from riskbound.checks import Floats, Indices
 from riskbound.parts import Parts
 
-from .blocks import Blocks
+from .design import DesignMatrix
 from .foresight import Foresight, Guess
 from .losses import Loss, Targets
 from .penalty import Penalty
@@ -55,7 +55,7 @@ class Objective:
     Whatever has an entry for each row, here and in a `Point`, is reached through `parts`.
     """
 
-    data: Blocks
+    data: DesignMatrix
     targets: Targets
     sample: Sample
     loss: Loss

@@ -6,12 +6,13 @@ import numpy as np
 
 from riskbound.checks import Floats, Indices
 
+from .constants import LARGEST_MATRIX
 from .costs import estimate_costs
 from .duality import Turn
 from .hessian import full_hessian, hessian_product, row_curvatures
 from .lasso_model import MatrixModel, Model, ProductModel, minimise_model
 from .matrices import ROWS_PER_PARAMETER
-from .newton import LARGEST_MATRIX, Newton, Stepper
+from .newton import Newton, Stepper
 from .norm_limit import step_within_limit
 from .objective import Objective, Point
 from .penalty import Penalty

@@ -7,7 +7,7 @@ import numpy as np
 
 from riskbound.checks import Floats, Indices
 
-from .blocks import N_TICKETS, Blocks
+from .design import N_TICKETS, DesignMatrix
 
 # Every row is drawn with at least one chance in this many, so that a sample overstates the
 # curvature in no direction by a larger factor.
@@ -23,7 +23,7 @@ class RowSample(NamedTuple):
 
 
 def draw_rows(
-    data: Blocks, curvatures: Floats, n_rows: int, *, uneven: bool, most: float = math.inf
+    data: DesignMatrix, curvatures: Floats, n_rows: int, *, uneven: bool, most: float = math.inf
 ) -> RowSample | None:
     """Draw up to about `n_rows` rows. Return None, for all rows, if none or over `most` are drawn.
 

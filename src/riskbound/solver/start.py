@@ -9,12 +9,12 @@ from riskbound.checks import Floats, Indices
 
 from .collapse import CollapseTest, collapse_problem, collapse_test
 from .costs import estimate_costs
-from .goal import Goal
 from .line_search import Line, search_line
 from .minimise import Outcome, Start, minimise
 from .objective import EXACT, Objective, Point
 from .smoothing import first_smoothing
 from .steering import Steering
+from .stopping import StoppingRule
 
 # In nanoseconds. Rows in parts cost a visit for every sum, however few they are.
 _STEP_WORTH_SAVING = 4e5
@@ -27,7 +27,9 @@ class Collapse(NamedTuple):
     limit: float | None
 
 
-def find_start(objective: Objective, goal: Goal, guess: Floats | None = None) -> Start | Collapse:
+def find_start(
+    objective: Objective, goal: StoppingRule, guess: Floats | None = None
+) -> Start | Collapse:
     """Start from `guess`, from a fit to a sample of the rows, or from a plain Newton step.
 
     A classifier's losses all tie at zero, where the objective has a kink that traps solvers.
@@ -87,7 +89,7 @@ def _find_way_down(objective: Objective, zero: Point, test: CollapseTest) -> Flo
     factor = test.with_lasso(1.0, 0.0)[1]
     while True:
         problem = collapse_problem(objective, zero, test, lasso * factor)
-        goal = Goal(1e-9, 500, scale=1.0, target=0.0 if lasso else test.target)
+        goal = StoppingRule(1e-9, 500, scale=1.0, target=0.0 if lasso else test.target)
         start = find_start(problem, goal, guess)
         assert isinstance(start, Start)
         outcome = minimise(problem, start, goal)
@@ -101,7 +103,7 @@ def _find_way_down(objective: Objective, zero: Point, test: CollapseTest) -> Flo
             return Collapse(test.limit(min(max(least, test.level), 1.0)))
 
 
-def _fit_sample(objective: Objective, goal: Goal) -> Outcome | None:
+def _fit_sample(objective: Objective, goal: StoppingRule) -> Outcome | None:
     rows = _sample_rows(objective)
     if rows is None:
         return None
@@ -112,7 +114,7 @@ def _fit_sample(objective: Objective, goal: Goal) -> Outcome | None:
     smaller = replace(smaller, penalty=replace(objective.penalty, ridge=ridge))
     # Nothing is gained by solving the sample more closely than it resembles the whole.
     tol = 0.3 * objective.data.n_columns * objective.loss.n_scores / n_rows
-    rough = Goal(tol, 12, goal.scale, goal.ceiling, target=1e-3 * goal.scale, rough=True)
+    rough = StoppingRule(tol, 12, goal.scale, goal.ceiling, target=1e-3 * goal.scale, rough=True)
     start = find_start(smaller, rough)
     return minimise(smaller, start, rough) if isinstance(start, Start) else None
 

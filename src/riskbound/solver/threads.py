@@ -12,7 +12,7 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from .blocks import Blocks
+from .design import DesignMatrix
 
 _TOO_SMALL_TO_BE_SPLIT = 10_000
 _LARGE = 2**25
@@ -48,7 +48,7 @@ _ONE_THREAD = _SharedLimit()
 
 
 @contextmanager
-def suitable_threads(data: Blocks) -> Iterator[None]:
+def suitable_threads(data: DesignMatrix) -> Iterator[None]:
     """Limit BLAS to one thread, unless the data are large or their rows long."""
     cells = data.n_rows * data.row_cells
     harmless = cells < _TOO_SMALL_TO_BE_SPLIT or cells > _LARGE or data.row_cells > _WIDE

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from riskbound.checks import (
     Floats,
+    InputError,
     check_bounds,
     check_choice,
     check_confidence_level,
@@ -22,7 +23,7 @@ def require(holds: bool, hypothesis: str, **got: float) -> None:
     """Refuse the values in `got` unless they meet a result's hypothesis."""
     if not holds:
         values = ", ".join(f"{name}={value:.10g}" for name, value in got.items())
-        raise ValueError(f"This result needs {hypothesis}; got {values}.")
+        raise InputError(f"This result needs {hypothesis}; got {values}.")
 
 
 def positive(value: object, name: str) -> float:
@@ -44,7 +45,7 @@ def count(value: object, name: str, *, least: int = 1) -> int:
     """Return a whole number that is `least` or more."""
     number = check_number(value, name, low=least)
     if not number.is_integer():
-        raise ValueError(f"{name} must be a whole number; got {value}.")
+        raise InputError(f"{name} must be a whole number; got {value}.")
     return int(number)
 
 
@@ -63,7 +64,7 @@ def allowed_failure(confidence_level: float | None, failure_chance: float | None
     if failure_chance is None:
         return 1 - check_confidence_level(0.95 if confidence_level is None else confidence_level)
     if confidence_level is not None:
-        raise ValueError("Give confidence_level or failure_chance (one minus it), not both.")
+        raise InputError("Give confidence_level or failure_chance (one minus it), not both.")
     return check_number(failure_chance, "failure_chance", low=0, high=0.5, open_low=True)
 
 
@@ -78,7 +79,7 @@ def variance_within(value: object, name: str, width: float, *, n: float = math.i
     largest = width * width / 4 / (1 - 1 / n)
     # Values that sit on the two ends reach the limit, and rounding may carry them past it.
     if variance > largest * (1 + 1e-6):
-        raise ValueError(
+        raise InputError(
             f"{name} is {variance:.7g}, but values within bounds allow at most {largest:.7g}."
         )
     return variance
@@ -100,9 +101,9 @@ def finite_matrix(values: ArrayLike, name: str) -> Floats:
     try:
         table = np.asanyarray(values)
     except ValueError:
-        raise ValueError(f"{name} must be a matrix, with rows of equal length.") from None
+        raise InputError(f"{name} must be a matrix, with rows of equal length.") from None
     if table.ndim != 2 or table.size == 0:
-        raise ValueError(f"{name} must be a matrix with a row and a column; got {table.shape}.")
+        raise InputError(f"{name} must be a matrix with a row and a column; got {table.shape}.")
     if np.ma.is_masked(table) or table.dtype.kind not in "biuf" or not np.isfinite(table).all():
         for index, column in enumerate(table.T):
             check_vector(column, f"column {index} of {name}")

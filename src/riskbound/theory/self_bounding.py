@@ -4,6 +4,8 @@ Write infₖ f for the least value of f as input k varies, and Df = Σₖ(f − 
 is P(f − Ef > t), and the lower tail P(Ef − f > t).
 """
 
+from riskbound.checks import InputError
+
 from .hypotheses import Tail, is_upper, nonnegative, positive, range_width, require
 from .tails import exponential_tail
 
@@ -115,7 +117,7 @@ def _is_upper(side: Tail, max_drop: float | None) -> bool:
     if is_upper(side):
         return True
     if max_drop is None:
-        raise ValueError("The lower tail needs f − infₖ f ≤ 1; give its bound as max_drop.")
+        raise InputError("The lower tail needs f − infₖ f ≤ 1; give its bound as max_drop.")
     drop = nonnegative(max_drop, "max_drop")
     require(drop <= 1, "f − infₖ f ≤ 1 for the lower tail (rescale f)", max_drop=drop)
     return False

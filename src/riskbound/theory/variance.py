@@ -3,7 +3,7 @@
 import math
 from typing import Literal
 
-from riskbound.checks import check_choice
+from riskbound.checks import InputError, check_choice
 
 from .hypotheses import (
     Tail,
@@ -94,5 +94,5 @@ def standard_deviation_tail(
     }
     check_choice(method, "method", constants)
     if is_upper(side) and method in ("audibert", "u-statistic"):
-        raise ValueError(f"method={method!r} bounds only the lower tail; use method='maurer'.")
+        raise InputError(f"method={method!r} bounds only the lower tail; use method='maurer'.")
     return exponential_tail(t, constants[method], factor=3 if method == "audibert" else 1)

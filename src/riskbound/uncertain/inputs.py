@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from riskbound.checks import Floats, describe_nonfinite, real_array, refuse_unreadable
+from riskbound.checks import Floats, InputError, describe_nonfinite, real_array, refuse_unreadable
 
 MAX_DENSE_ENTRIES = 250_000_000
 # The solvers square ratios and products of sizes, which must stay within floating point.
@@ -33,7 +33,7 @@ def as_floats(values: Any, name: str) -> Floats:
 def check_dense_size(shape: tuple[int, ...], name: str) -> None:
     """Refuse to expand something sparse into more memory than a workstation has."""
     if math.prod(shape) > MAX_DENSE_ENTRIES:
-        raise ValueError(
+        raise InputError(
             f"{name} would be a dense array of shape {shape}, past the limit of "
             f"{MAX_DENSE_ENTRIES:,} entries. Only NormBall, with few exact columns, keeps data "
             "sparse."
@@ -47,20 +47,20 @@ def check_array(
     array = as_floats(values, name).copy()
     if array.ndim not in ndim or array.size == 0:
         kinds = ["a number", "a vector", "a matrix", "a stack of matrices"]
-        raise ValueError(
+        raise InputError(
             f"{name} must be {' or '.join(kinds[axes] for axes in ndim)}, and not empty; "
             f"got shape {array.shape}."
         )
     bad = ~np.isfinite(array) if finite else np.isnan(array)
     if bad.any():
-        raise ValueError(
+        raise InputError(
             f"{name} contains {describe_nonfinite(array[bad][0])}{_place(bad)}; "
             f"every value must be {'finite' if finite else 'a number'}."
         )
     if (bad := array < low).any():
-        raise ValueError(f"{name} is {array[bad][0]:g}{_place(bad)}; it must be at least {low:g}.")
+        raise InputError(f"{name} is {array[bad][0]:g}{_place(bad)}; it must be at least {low:g}.")
     if (bad := np.isfinite(array) & (np.abs(array) > LARGEST)).any():
-        raise ValueError(
+        raise InputError(
             f"{name} is too large to square safely{_place(bad)}; change its units so that every "
             f"value is within ±{LARGEST:g}."
         )
@@ -71,7 +71,7 @@ def check_array(
 def check_shape(array: Any, name: str, shape: tuple[int, ...], reason: str) -> None:
     """Require an exact shape."""
     if array.shape != shape:
-        raise ValueError(f"{name} has shape {array.shape}, but must have {shape}: {reason}.")
+        raise InputError(f"{name} has shape {array.shape}, but must have {shape}: {reason}.")
 
 
 def spread(values: Floats, name: str, size: int, each: str) -> Floats:

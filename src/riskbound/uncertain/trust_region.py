@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy.linalg import lapack
 
-from riskbound.checks import Floats
+from riskbound.checks import Floats, InputError
 
 from .arrays import EPSILON, length, probes, unit
 
@@ -39,7 +39,7 @@ class Gain:
             self.floor = float(bands[0].max())
             self.ceiling = 2 * float(np.abs(bands).max(axis=1).sum())
         if not self.ceiling < 1e120:
-            raise ValueError("The perturbations are too large to square safely; change the units.")
+            raise InputError("The perturbations are too large to square safely; change the units.")
         self.is_zero = self.ceiling < 1e-130
         self._negated = np.asfortranarray(-gram)
 

@@ -14,7 +14,14 @@ from sklearn.utils import Tags, _safe_indexing, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from riskbound.ambiguity import AmbiguitySet, check_ambiguity, with_default_set
-from riskbound.checks import Floats, check_count, check_weights, refuse_dask, refuse_masked
+from riskbound.checks import (
+    Floats,
+    InputError,
+    check_count,
+    check_weights,
+    refuse_dask,
+    refuse_masked,
+)
 from riskbound.linear.base import all_or_nothing
 from riskbound.linear.inputs import read_targets
 
@@ -155,7 +162,7 @@ class RobustBooster(BaseEstimator, ABC):  # type: ignore[misc]
             if name not in _OWN_PARAMETERS and value is not None
         }
         for name in sorted(params.keys() & self._REFUSED.keys()):
-            raise ValueError(f"{type(self).__name__} does not take {name}: {self._REFUSED[name]}.")
+            raise InputError(f"{type(self).__name__} does not take {name}: {self._REFUSED[name]}.")
         if not isinstance(self.random_state, Integral):
             params["random_state"] = check_random_state(self.random_state).randint(2**31 - 1)
         return params
@@ -165,7 +172,7 @@ class RobustBooster(BaseEstimator, ABC):  # type: ignore[misc]
         names = [name for name, task in self._OBJECTIVES.items() if task in allowed]
         objective = getattr(self, "objective", None)
         if objective is not None and objective not in names:
-            raise ValueError(
+            raise InputError(
                 f"objective={objective!r} has no robust form in {type(self).__name__} for this y. "
                 f"Leave it out, or use one of {', '.join(map(repr, names))}."
             )
@@ -173,7 +180,7 @@ class RobustBooster(BaseEstimator, ABC):  # type: ignore[misc]
 
     def _refuse_stopping_dart(self, kind: object) -> None:
         if kind == "dart" and self.early_stopping_rounds is not None:
-            raise ValueError(
+            raise InputError(
                 "early_stopping_rounds cannot be used with 'dart', whose later rounds rescale the "
                 "earlier trees. Choose n_estimators from validation_risks_, and fit again."
             )
@@ -185,16 +192,16 @@ class RobustBooster(BaseEstimator, ABC):  # type: ignore[misc]
             check_count(self.early_stopping_rounds, "early_stopping_rounds")
         if eval_set is None:
             if not (self.early_stopping_rounds is weights is subgroups is None):
-                raise ValueError(
+                raise InputError(
                     "early_stopping_rounds, eval_sample_weight and eval_subgroups need validation "
                     "rows: pass eval_set=(X_valid, y_valid) to fit."
                 )
             return None
         pair = eval_set[0] if isinstance(eval_set, list) and len(eval_set) == 1 else eval_set
         if not isinstance(pair, tuple | list) or len(pair) != 2 or isinstance(pair[0], tuple):
-            raise ValueError("eval_set must be one pair, (X_valid, y_valid).")
+            raise InputError("eval_set must be one pair, (X_valid, y_valid).")
         if subgroups is None and check_ambiguity(self.ambiguity).needs_subgroups:
-            raise ValueError(
+            raise InputError(
                 f"{self.ambiguity!r} needs eval_subgroups, with a label for each row of eval_set."
             )
         return pair[0], pair[1]

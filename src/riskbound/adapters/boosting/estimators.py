@@ -9,7 +9,7 @@ from scipy.special import softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.class_weight import compute_class_weight
 
-from riskbound.checks import Floats, Indices, check_vector, name_row
+from riskbound.checks import Floats, Indices, InputError, check_vector, name_row
 from riskbound.linear.classifier import MAX_CLASSES, look_up_factors
 from riskbound.linear.labels import encode_labels, list_labels
 
@@ -46,7 +46,7 @@ class BoostedClassifier(ClassifierMixin, RobustBooster):  # type: ignore[misc]
         if reset:
             if not 2 <= len(labels) <= MAX_CLASSES:
                 found = "one class" if len(labels) == 1 else f"{len(labels):,} classes"
-                raise ValueError(f"y has {found}; a classifier takes from 2 to {MAX_CLASSES:,}.")
+                raise InputError(f"y has {found}; a classifier takes from 2 to {MAX_CLASSES:,}.")
             self._named_task((TwoClasses if len(labels) == 2 else ManyClasses,))
             self.classes_ = labels
             self._class_factors = self._weigh_classes(codes, weights)
@@ -61,7 +61,7 @@ class BoostedClassifier(ClassifierMixin, RobustBooster):  # type: ignore[misc]
         known = {label: place for place, label in enumerate(self.classes_.tolist())}
         places: Indices = np.array([known.get(label, -1) for label in labels.tolist()])[codes]
         if places[row := int(places.argmin())] < 0:
-            raise ValueError(
+            raise InputError(
                 f"y holds {labels.tolist()[codes[row]]!r} at {name_row(row)}, which "
                 f"is none of the training classes, {list(known)}."
             )
@@ -94,15 +94,15 @@ class BoostedRegressor(RegressorMixin, RobustBooster):  # type: ignore[misc]
         values = check_vector(y, "y")
         if reset:
             if getattr(self, "class_weight", None) is not None:
-                raise ValueError("class_weight is for classifiers; pass sample_weight to fit.")
+                raise InputError("class_weight is for classifiers; pass sample_weight to fit.")
             self._task = self._named_task((Quantities, Counts))
         low = 0 if self._task is Counts else -_LARGEST_TARGET
         outside = (values < low) | (values > _LARGEST_TARGET)
         if outside[row := int(outside.argmax())]:
-            raise ValueError(
+            raise InputError(
                 f"y is {values[row]:g} at {name_row(row)}, but this objective needs "
                 f"values from {low:g} to {_LARGEST_TARGET:g}."
             )
         if reset and self._task is Counts and not np.average(values, weights=weights):
-            raise ValueError("y is zero in every row; a Poisson objective needs a positive mean.")
+            raise InputError("y is zero in every row; a Poisson objective needs a positive mean.")
         return self._task(values), weights

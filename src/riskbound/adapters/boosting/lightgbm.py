@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from riskbound.checks import Floats
+from riskbound.checks import Floats, InputError
 from riskbound.extras import import_extra
 
 from .base import RobustBooster
@@ -52,7 +52,7 @@ class _LightGBM(RobustBooster):
         for alias in ("boosting", "boosting_type", "boost"):
             self._refuse_stopping_dart(params.get(alias))
             if params.get(alias) in ("rf", "random_forest"):
-                raise ValueError(
+                raise InputError(
                     f"{alias}={params[alias]!r} grows its trees independently, so cannot follow "
                     "the worst case. Use 'gbdt' or 'dart'."
                 )

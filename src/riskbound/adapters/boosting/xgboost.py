@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from riskbound.checks import Floats
+from riskbound.checks import Floats, InputError
 from riskbound.extras import import_extra
 
 from .base import RobustBooster
@@ -40,7 +40,7 @@ class _XGBoost(RobustBooster):
     ) -> tuple[Any, int, list[float]]:
         xgboost = import_extra("xgboost", extra="xgboost", feature=type(self).__name__)
         if params.get("booster") == "gblinear":
-            raise ValueError("For booster='gblinear', use RobustClassifier or RobustRegressor.")
+            raise InputError("For booster='gblinear', use RobustClassifier or RobustRegressor.")
         self._refuse_stopping_dart(params.get("booster"))
         task, damping = training.task, 1.0
         params["objective"] = next(k for k, v in self._OBJECTIVES.items() if isinstance(task, v))

@@ -7,16 +7,18 @@ from typing import Any
 
 from riskbound.ambiguity import CVaR
 from riskbound.bounds import mean_bound, subgroup_bounds, summarise, worst_case_bound
+from riskbound.checks import InputError
 from riskbound.cli.options import BoundOptions
-from riskbound.cli.tables.reading import read_table
-from riskbound.cli.terminal import Progress, printable, say, say_json
-from riskbound.cli.wording import one_line, quoted
+from riskbound.cli.terminal import say, say_json
+from riskbound.cli.wording import Progress
+from riskbound.phrases import one_line, printable, quoted
 from riskbound.results import Certificate
 from riskbound.results.joint import state_jointly
+from riskbound.table_model.groups import read_groups
+from riskbound.tables.reading import open_table
 
 from .claims import check_claim_options, level_of_part
 from .claims_page import check_page, write_claims
-from .groups import read_groups
 from .phrases import describe_tail, reworded
 from .values import read_values
 
@@ -25,10 +27,16 @@ def run(file: Path, options: BoundOptions) -> None:
     check_claim_options(options)
     check_page(options, file)
     if options.share is not None and options.side == "lower":
-        raise ValueError("--share bounds the highest values from above; use --side upper or both.")
+        raise InputError("--share bounds the highest values from above; use --side upper or both.")
     progress, wanted = Progress(), [options.column, *options.subgroups]
     with progress.step(f"Reading {file}"):
-        table = read_table(file, wanted, options, needed=[*wanted, *filter(None, [options.units])])
+        table = open_table(
+            file,
+            wanted,
+            options.reading,
+            progress,
+            needed=[*wanted, *filter(None, [options.units])],
+        )
         name = table.find(options.column, "--column")
         values = read_values(table, name, options.bounds)
         groups = read_groups(table, options.subgroups, options.units)

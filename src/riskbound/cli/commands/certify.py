@@ -4,26 +4,28 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeAlias
 
-from riskbound.cli.chunks import Chunked, Selection, any_row, each, total
-from riskbound.cli.models.features import Column, not_numbers, note_unknown_labels, read_columns
-from riskbound.cli.models.linear import Predictions
-from riskbound.cli.models.model import Model
-from riskbound.cli.models.model_file import load_model
-from riskbound.cli.models.target import rows_with_target
+from riskbound.checks import InputError
 from riskbound.cli.options import CertifyOptions
-from riskbound.cli.tables.reading import read_table
-from riskbound.cli.tables.table import Table
-from riskbound.cli.terminal import Progress, printable, say_json
-from riskbound.cli.wording import listed, note, quoted
+from riskbound.cli.terminal import say_json
+from riskbound.cli.wording import Progress, note
 from riskbound.files import write_atomically
+from riskbound.phrases import listed, printable, quoted
+from riskbound.table_model.features import Column, not_numbers, note_unknown_labels, read_columns
+from riskbound.table_model.groups import Groups, read_groups
+from riskbound.table_model.linear import Predictions
+from riskbound.table_model.model import Model
+from riskbound.table_model.model_file import load_model
+from riskbound.table_model.predicted import read_predictions
+from riskbound.table_model.target import rows_with_target
+from riskbound.tables.chunks import Chunked, Selection, any_row, each, total
+from riskbound.tables.reading import open_table
+from riskbound.tables.table import Table
 
 from .claims import check_claim_options
 from .claims_page import check_page
 from .findings import certify_together
-from .groups import Groups, read_groups
 from .page import render_page
-from .predicted import read_predictions
-from .scoring import HeldOut, choose_loss
+from .scoring import CLASS_LOSSES, HeldOut, choose_loss
 from .slices import feature_columns, other_columns
 
 _MOST_TRAINING_SHARE = 0.2
@@ -59,18 +61,18 @@ def run(files: Sequence[Path], options: CertifyOptions) -> None:
 
 def _check_usage(files: Sequence[Path], options: CertifyOptions) -> None:
     if (options.no_units and options.units) or (options.no_subgroups and options.subgroups):
-        raise ValueError("Give --units or --no-units, and --subgroups or --no-subgroups; not both.")
+        raise InputError("Give --units or --no-units, and --subgroups or --no-subgroups; not both.")
     predicted = options.predictions or options.probabilities
     is_model = len(files) == 2 and not (options.target or predicted or options.task)
     if not is_model and not (len(files) == 1 and options.target and predicted):
-        raise ValueError(
+        raise InputError(
             "Use `riskbound certify MODEL FILE`, or for a table of another model's predictions "
             "`riskbound certify FILE --target COL` with --predictions COL or --probabilities COL."
         )
     if options.classes and not options.probabilities:
-        raise ValueError("--classes applies only with --probabilities.")
+        raise InputError("--classes applies only with --probabilities.")
     if options.probabilities and options.task == "regress":
-        raise ValueError("--probabilities are of classes, so do not suit --task regress.")
+        raise InputError("--probabilities are of classes, so do not suit --task regress.")
 
 
 def _read_predicted(file: Path, options: CertifyOptions, progress: Progress) -> _Scored:
@@ -80,16 +82,25 @@ def _read_predicted(file: Path, options: CertifyOptions, progress: Progress) -> 
         wanted = list(filter(None, given))
         named = [*wanted, *options.subgroups]
         labels = [options.target, options.predictions, options.units, *options.subgroups]
-        table = read_table(
+        table = open_table(
             file,
             named,
-            options,
+            options.reading,
+            progress,
             labels=list(filter(None, labels)),
             needed=None if options.report else named,
         )
         name = table.find(options.target, "--target")
         table = rows_with_target(table, name)
-        target, predictions = read_predictions(table, name, options)
+        target, predictions = read_predictions(
+            table,
+            name,
+            predictions=options.predictions,
+            probabilities=options.probabilities,
+            classes=options.classes,
+            task=options.task
+            or (options.loss and ("classify" if options.loss in CLASS_LOSSES else "regress")),
+        )
         groups = read_groups(table, options.subgroups, options.units)
     held_out = HeldOut(table, Selection(table.every_row), target, target.read(table), groups)
     left_out = table.find_all(wanted, "--report")
@@ -104,10 +115,11 @@ def _apply_model(
         wanted = [model.target.name, *(feature.name for feature in model.features)]
         groups_named = [*options.subgroups, *model.subgroups, options.units, model.units]
         labels = [model.target.name, *not_numbers(model.features), *filter(None, groups_named)]
-        table = read_table(
+        table = open_table(
             file,
             wanted,
-            options,
+            options.reading,
+            progress,
             labels=labels,
             needed=[*wanted, *labels],
             most_rows=model.predictor.most_rows,
@@ -115,10 +127,10 @@ def _apply_model(
         name = table.find(model.target.name, "the model")
         table = rows_with_target(table, name, model.target.class_keys)
         columns, y = read_columns(model.features, table), model.target.read(table)
-        note_unknown_labels(model.features, columns)
+        note_unknown_labels(model.features, columns, table)
         groups = _read_groups(model, table, options)
     if model.target.classes is not None and not any_row(each(lambda at: at >= 0, y)):
-        raise ValueError(
+        raise InputError(
             f"Column {quoted(name)} of {file} holds {listed(list(table.labels(name).spellings))}, "
             f"but the model's classes are {listed(model.target.classes)}. Use the same labels."
         )
@@ -141,7 +153,7 @@ def _read_groups(model: Model, table: Table, options: CertifyOptions) -> Groups:
         units = model.units
         # Ignoring the units would make the certificate too narrow, so that is the user's call.
         if not table.has(units):
-            raise ValueError(
+            raise InputError(
                 f"The model was fitted with --units {quoted(units)}, which {table.path} lacks. "
                 "Name this file's column with --units, or give --no-units if its rows are "
                 "independent."
@@ -155,7 +167,7 @@ def _refuse_training_rows(
 ) -> None:
     share = model.fingerprint.training_share(columns, y)
     if share >= _MOST_TRAINING_SHARE:
-        raise ValueError(
+        raise InputError(
             f"{file} is largely training data: about {share:.0%} of it matches what the model "
             "was fitted to, so a certificate from it would be false. Use fresh rows, or the "
             "certificate that `riskbound fit` printed for its held-out rows."

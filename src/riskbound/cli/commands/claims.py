@@ -2,8 +2,7 @@
 
 import math
 
-from riskbound.checks import Floats, check_number
-from riskbound.cli.chunks import Chunked, Mask, each
+from riskbound.checks import InputError, check_number
 from riskbound.cli.options import ClaimOptions
 
 
@@ -13,7 +12,7 @@ def check_claim_options(options: ClaimOptions) -> None:
     check_number(level, "--confidence-level", low=0.5, high=1, open_low=True, open_high=True)
     low, high = options.bounds or (-math.inf, math.inf)
     if not low < high:
-        raise ValueError(f"--bounds must be LOW HIGH with LOW below HIGH; got {low:g} {high:g}.")
+        raise InputError(f"--bounds must be LOW HIGH with LOW below HIGH; got {low:g} {high:g}.")
     if options.cap is not None:
         check_number(options.cap, "--cap", low=low if options.bounds else 0, open_low=True)
     if options.share is not None:
@@ -23,9 +22,3 @@ def check_claim_options(options: ClaimOptions) -> None:
 def level_of_part(confidence_level: float, part: float) -> float:
     """Return the level for claims that get this part of the whole chance of failure."""
     return 1 - (1 - confidence_level) * part
-
-
-def outside(values: Chunked[Floats], bounds: tuple[float, float] | None) -> Chunked[Mask]:
-    """Mark the values that the declared range does not hold."""
-    low, high = bounds or (-math.inf, math.inf)
-    return each(lambda some: (some < low) | (some > high), values)

@@ -3,19 +3,20 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from riskbound.checks import InputError
 from riskbound.cli.files import check_output
 from riskbound.cli.options import ClaimOptions
-from riskbound.cli.tables.table import Table
 from riskbound.cli.wording import note, notes_so_far
 from riskbound.files import write_atomically
 from riskbound.results import Certificate
+from riskbound.tables.table import Table
 
 
 def check_page(options: ClaimOptions, *inputs: Path) -> None:
     """Refuse a --report that could not be written, or might replace a table or a model."""
     check_output(options.report, "--report", *inputs)
     if options.report is not None and options.report.suffix.lower() not in (".html", ".htm"):
-        raise ValueError(f"--report {options.report} must have a name that ends in .html.")
+        raise InputError(f"--report {options.report} must have a name that ends in .html.")
 
 
 def identify(table: Table) -> dict[str, str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from riskbound.checks import InputError
 from riskbound.extras import import_extra
 
 _SECONDS_TO_CONNECT = 10
@@ -18,19 +19,19 @@ def connect(address: str | None) -> Iterator[Any]:
         return
     # Given no address, a client would start a cluster of its own.
     if not address.strip():
-        raise ValueError("--scheduler needs an address, such as tcp://127.0.0.1:8786.")
+        raise InputError("--scheduler needs an address, such as tcp://127.0.0.1:8786.")
     distributed = import_extra("distributed", extra="dask", feature="--scheduler")
     # The client would log tracebacks of failures that reach the user as one message.
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT)
     except (OSError, ValueError) as error:
-        raise ValueError(f"No Dask scheduler answers at --scheduler {address}: {error}") from None
+        raise InputError(f"No Dask scheduler answers at --scheduler {address}: {error}") from None
     with client:
         try:
             client.wait_for_workers(1, timeout=_SECONDS_TO_CONNECT)
         except TimeoutError:
-            raise ValueError(f"The cluster at --scheduler {address} has no workers.") from None
+            raise InputError(f"The cluster at --scheduler {address} has no workers.") from None
         try:
             yield client
         except Exception as error:
@@ -39,6 +40,6 @@ def connect(address: str | None) -> Iterator[Any]:
                 error, distributed.comm.CommClosedError
             ):
                 raise
-            raise ValueError(
+            raise InputError(
                 f"The cluster at --scheduler {address} stopped answering, so nothing was saved."
             ) from None

@@ -8,19 +8,21 @@ from pathlib import Path
 from riskbound.ambiguity import CVaR
 from riskbound.bounds import PairSummary, compare, summarise_pair, worst_case_bound
 from riskbound.bounds.comparison import DIFFERENCE, compare_subgroups
+from riskbound.checks import InputError
 from riskbound.cli.options import CompareOptions
-from riskbound.cli.tables.reading import read_table
-from riskbound.cli.terminal import Progress, printable, say, say_json, say_table
-from riskbound.cli.wording import one_line, quoted
+from riskbound.cli.terminal import say, say_json, say_table
+from riskbound.cli.wording import Progress
+from riskbound.phrases import one_line, printable, quoted
 from riskbound.results import Certificate, Comparison
 from riskbound.results.certificate import describe_cap, tabulate
 from riskbound.results.decisions import name_winner
 from riskbound.results.formatting import format_number
 from riskbound.results.joint import state_jointly
+from riskbound.table_model.groups import read_groups
+from riskbound.tables.reading import open_table
 
 from .claims import check_claim_options, level_of_part
 from .claims_page import check_page, write_claims
-from .groups import read_groups
 from .phrases import describe_tail, reworded
 from .values import read_values
 
@@ -30,16 +32,22 @@ def run(file: Path, options: CompareOptions) -> None:
     check_page(options, file)
     low, high = options.bounds or (0, 1)
     if math.isinf(low) or (math.isinf(high) and options.cap is None):
-        raise ValueError(
+        raise InputError(
             "One huge, unseen loss could reverse the verdict, so --bounds must be finite. "
             "Where the loss has no upper limit, add a --cap chosen beforehand."
         )
     progress, wanted = Progress(), [*options.columns, *options.subgroups]
     with progress.step(f"Reading {file}"):
-        table = read_table(file, wanted, options, needed=[*wanted, *filter(None, [options.units])])
+        table = open_table(
+            file,
+            wanted,
+            options.reading,
+            progress,
+            needed=[*wanted, *filter(None, [options.units])],
+        )
         names = table.find_all(options.columns, "--columns")
         if len(names) == 1:
-            raise ValueError(f"--columns names {quoted(names[0])} twice; give two models' losses.")
+            raise InputError(f"--columns names {quoted(names[0])} twice; give two models' losses.")
         first, second = (read_values(table, name, options.bounds) for name in names)
         groups = read_groups(table, options.subgroups, options.units)
     a, b = (quoted(one_line(name)) for name in names)

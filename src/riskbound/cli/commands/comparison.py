@@ -7,11 +7,11 @@ from functools import reduce
 import numpy as np
 from scipy.special import stdtrit
 
-from riskbound.bounds.cells import Cells
+from riskbound.bounds.bins import Bins
 from riskbound.checks import Floats
-from riskbound.cli.chunks import Chunked, each, joined
-from riskbound.cli.chunks.statistics import moments
-from riskbound.cli.tables.units import Units
+from riskbound.tables.chunks import Chunked, each, joined
+from riskbound.tables.chunks.statistics import moments
+from riskbound.tables.units import Units
 
 TAIL_SHARE = 0.1
 # With fewer rows or units, the worst tenth is too small for its standard error to mean much.
@@ -33,9 +33,9 @@ class Difference:
         return self.margin is None or gap <= max(self.margin, 1e-4 * abs(self.plain))
 
 
-def gather_cells(losses: Chunked[Floats]) -> Cells:
+def gather_bins(losses: Chunked[Floats]) -> Bins:
     """Return the losses' distribution, in bounded memory."""
-    return reduce(Cells.merge, map(Cells.of, *joined(losses)))
+    return reduce(Bins.merge, map(Bins.of, *joined(losses)))
 
 
 def compare_losses(
@@ -55,7 +55,7 @@ def compare_losses(
 
 def _tail_terms(losses: Chunked[Floats]) -> Chunked[Floats]:
     """Return a term for each row, whose mean is the mean loss on the worst tenth."""
-    cells = gather_cells(losses)
+    cells = gather_bins(losses)
     threshold, _ = cells.at_rank(math.ceil((1 - TAIL_SHARE) * cells.size) - 1)
     return each(lambda some: threshold + np.maximum(some - threshold, 0) / TAIL_SHARE, losses)
 

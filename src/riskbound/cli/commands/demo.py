@@ -5,9 +5,10 @@ from sklearn.datasets import load_digits
 
 from riskbound.ambiguity import ChiSquare, CVaR
 from riskbound.audit import certify, row_losses
-from riskbound.cli.chunks.sampling import draw
-from riskbound.cli.terminal import Progress, say, say_table
+from riskbound.cli.terminal import say, say_table
+from riskbound.cli.wording import Progress
 from riskbound.linear import RobustClassifier
+from riskbound.tables.chunks.sampling import draw
 
 from .comparison import TAIL_SHARE
 

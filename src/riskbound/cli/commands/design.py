@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from riskbound.cli.chunks import Selection, each
-from riskbound.cli.chunks.threads import in_parallel
-from riskbound.cli.models.features import Category, Column, Date, design_matrix, is_sparse
-from riskbound.cli.terminal import advance
 from riskbound.parts import Block
+from riskbound.table_model.features import Category, Column, Date, design_matrix, is_sparse
+from riskbound.tables.chunks import Selection, each
+from riskbound.tables.chunks.threads import in_parallel
 
 from .problem import Problem
 
@@ -28,6 +27,7 @@ class Design:
     def __init__(self, problem: Problem, rows: Selection, *, with_subgroups: bool = False) -> None:
         held_out, self._features = problem.held_out, problem.encoding.features
         self._is_sparse, self.n_rows = is_sparse(self._features), len(rows)
+        self._progress = held_out.table.progress
         self.width = sum(feature.width for feature in self._features)
         entries = sum(1 + len(one.cycles) if isinstance(one, Date) else 1 for one in self._features)
         stored = _SPARSE_BYTES * entries if self._is_sparse else 8 * self.width
@@ -78,7 +78,7 @@ class Design:
                 design_matrix(self._features, columns(index), rows, X[starts[at] : starts[at + 1]])
 
             list(in_parallel(write, range(len(pieces))))
-        advance(pieces[-1][0] / len(self._y))
+        self._progress.advance(pieces[-1][0] / len(self._y))
         return X, y, {name: gathered(codes) for name, codes in self._codes.items()} or None
 
     def _sparse(self, columns: tuple[Column, ...], rows: slice) -> Any:

@@ -8,17 +8,17 @@ from functools import partial
 import numpy as np
 
 from riskbound.audit import certify_losses, weak_spots_in_losses
-from riskbound.audit.losses import find_loss
+from riskbound.audit.metrics import find_loss
 from riskbound.bounds import Summary, compare, summarise, summarise_pair
 from riskbound.bounds.ranges import Range
 from riskbound.checks import Floats
-from riskbound.cli.chunks import Chunked, Selection, each
-from riskbound.cli.models.features import Column
-from riskbound.cli.models.linear import Predictions
 from riskbound.cli.options import LossOptions
 from riskbound.cli.wording import note
 from riskbound.results import Comparison, Report, WeakSpots
 from riskbound.results.joint import state_jointly
+from riskbound.table_model.features import Column
+from riskbound.table_model.linear import Predictions
+from riskbound.tables.chunks import Chunked, Selection, each
 
 from .claims import level_of_part
 from .scoring import HeldOut

@@ -4,17 +4,19 @@ from importlib.metadata import version
 from operator import itemgetter
 from pathlib import Path
 
-from riskbound.checks import Floats
-from riskbound.cli.chunks import Chunked, Selection, each
-from riskbound.cli.files import check_output, is_named_like_a_table
-from riskbound.cli.models.features import Column
-from riskbound.cli.models.fingerprint import take_fingerprint
-from riskbound.cli.models.linear import Predictions, predict
-from riskbound.cli.models.model import Model
-from riskbound.cli.models.model_file import model_as_json
+from riskbound.checks import Floats, InputError
+from riskbound.cli.files import check_output
 from riskbound.cli.options import FitOptions
-from riskbound.cli.terminal import Progress, say_json
+from riskbound.cli.terminal import say_json
+from riskbound.cli.wording import Progress
 from riskbound.files import write_atomically
+from riskbound.table_model.features import Column
+from riskbound.table_model.fingerprint import take_fingerprint
+from riskbound.table_model.linear import Predictions, predict
+from riskbound.table_model.model import Model
+from riskbound.table_model.model_file import model_as_json
+from riskbound.tables.chunks import Chunked, Selection, each
+from riskbound.tables.folders import is_named_like_a_table
 
 from . import recipe
 from .claims import check_claim_options
@@ -82,9 +84,9 @@ def _check_options(file: Path, options: FitOptions) -> None:
     check_output(options.out, "--out", file)
     check_page(options, file)
     if options.out and options.report and options.out.resolve() == options.report.resolve():
-        raise ValueError("--out and --report name the same file.")
+        raise InputError("--out and --report name the same file.")
     if options.out is not None and is_named_like_a_table(options.out):
-        raise ValueError(f"--out {options.out} is named like a table; a model is a .json file.")
+        raise InputError(f"--out {options.out} is named like a table; a model is a .json file.")
 
 
 def _predict(

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from riskbound.cli.chunks.statistics import few_distinct
-from riskbound.cli.models.encoding import FEW_VALUES
-from riskbound.cli.models.features import Category, Date, Feature
 from riskbound.cli.options import FitOptions
 from riskbound.cli.terminal import say, say_table
-from riskbound.cli.wording import counted, listed, quoted
+from riskbound.phrases import counted, listed, quoted
 from riskbound.results import Certificate, Report
 from riskbound.results.formatting import format_level, format_number
+from riskbound.table_model.encoding import FEW_VALUES
+from riskbound.table_model.features import Category, Date, Feature
+from riskbound.tables.chunks.statistics import few_distinct
 
 from .comparison import Difference
 from .problem import Problem

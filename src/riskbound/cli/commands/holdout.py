@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from riskbound.checks import InputError
 from riskbound.cli import limits
-from riskbound.cli.chunks import Selection
-from riskbound.cli.chunks.sampling import among_rows, among_units, draw
-from riskbound.cli.tables.table import Table
-from riskbound.cli.tables.units import Units
-from riskbound.cli.wording import counted
+from riskbound.phrases import counted
+from riskbound.tables.chunks import Selection
+from riskbound.tables.chunks.sampling import among_rows, among_units, draw
+from riskbound.tables.table import Table
+from riskbound.tables.units import Units
 
 _FEWEST = 5
 # No --seed is so large, so a sample is unrelated to the holdout.
@@ -23,7 +24,7 @@ def draw_holdout(table: Table, units: Units | None, share: float, seed: int) -> 
     if not _FEWEST <= size <= limits.ROWS_TO_FIT:
         too_few = size < _FEWEST
         need = f"need at least {_FEWEST}" if too_few else f"take at most {limits.ROWS_TO_FIT:,}"
-        raise ValueError(
+        raise InputError(
             f"There {'is' if size == 1 else 'are'} {'only ' * too_few}{counted(size, noun)} with a "
             f"target; fitting and certifying {need}."
         )

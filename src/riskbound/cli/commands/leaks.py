@@ -4,10 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from riskbound.cli.chunks import Chunked, any_row, each, total
-from riskbound.cli.chunks.statistics import moments
-from riskbound.cli.models.linear import Linear, Predictions
-from riskbound.cli.wording import listed, note, quoted
+from riskbound.cli.wording import note
+from riskbound.phrases import listed, quoted
+from riskbound.table_model.linear import Linear, Predictions
+from riskbound.tables.chunks import Chunked, any_row, each, total
+from riskbound.tables.chunks.statistics import moments
 
 from .problem import Problem
 

@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from riskbound.checks import Floats
-from riskbound.cli.chunks import Chunked
-from riskbound.cli.models.linear import Predictions
-from riskbound.cli.wording import notes_so_far, one_line, quoted
+from riskbound.cli.wording import notes_so_far
+from riskbound.phrases import one_line, quoted
 from riskbound.results import Tuning
+from riskbound.table_model.linear import Predictions
+from riskbound.tables.chunks import Chunked
 
 from .claims_page import identify
-from .comparison import gather_cells
+from .comparison import gather_bins
 from .findings import Findings
 from .scoring import HeldOut
 
@@ -53,7 +54,7 @@ def render_page(
         notes=remarks,
         title=f"Predicting {quoted(one_line(held_out.target.name))}",
         losses={
-            name: gather_cells(one).evenly_ranked(_LOSSES_DRAWN) for name, one in losses.items()
+            name: gather_bins(one).evenly_ranked(_LOSSES_DRAWN) for name, one in losses.items()
         },
         loss_name=loss_name,
     )

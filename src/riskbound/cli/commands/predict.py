@@ -6,16 +6,17 @@ from pathlib import Path
 
 import polars as pl
 
-from riskbound.cli.chunks import advancing, each
+from riskbound.checks import InputError
 from riskbound.cli.files import check_output
-from riskbound.cli.models.features import not_numbers, note_unknown_labels, read_columns
-from riskbound.cli.models.linear import Predictions, refuse_overflow
-from riskbound.cli.models.model_file import load_model
 from riskbound.cli.options import PredictOptions
-from riskbound.cli.tables.reading import read_table
-from riskbound.cli.tables.writing import as_csv, write_table
-from riskbound.cli.terminal import Progress, printable
-from riskbound.cli.wording import counted, note, quoted
+from riskbound.cli.wording import Progress, note
+from riskbound.phrases import counted, printable, quoted
+from riskbound.table_model.features import not_numbers, note_unknown_labels, read_columns
+from riskbound.table_model.linear import Predictions, refuse_overflow
+from riskbound.table_model.model_file import load_model
+from riskbound.tables.chunks import advancing, each
+from riskbound.tables.reading import open_table
+from riskbound.tables.writing import as_csv, write_table
 
 
 def run(model_file: Path, file: Path, options: PredictOptions) -> None:
@@ -23,10 +24,11 @@ def run(model_file: Path, file: Path, options: PredictOptions) -> None:
     model, progress = load_model(model_file), Progress()
     with progress.step(f"Reading {file}"):
         wanted = [feature.name for feature in model.features]
-        table = read_table(
+        table = open_table(
             file,
             wanted,
-            options,
+            options.reading,
+            progress,
             labels=[*not_numbers(model.features), *options.keep],
             needed=[*wanted, *options.keep],
             every_row=True,
@@ -34,19 +36,19 @@ def run(model_file: Path, file: Path, options: PredictOptions) -> None:
         )
         kept = {name: table.flat(name) for name in table.find_all(options.keep, "--keep")}
         columns = read_columns(model.features, table)
-        note_unknown_labels(model.features, columns)
+        note_unknown_labels(model.features, columns, table)
 
     def as_frame(predicted: Predictions, *copied: pl.Series) -> pl.DataFrame:
         predictions = _as_columns(predicted, model.target.classes)
         if clash := kept.keys() & {cells.name for cells in predictions}:
-            raise ValueError(f"--keep {quoted(min(clash))} has the name of an output column.")
+            raise InputError(f"--keep {quoted(min(clash))} has the name of an output column.")
         return pl.DataFrame([*map(pl.Series.alias, copied, kept), *predictions])
 
     # All the rows are checked before any is written, since standard output cannot be taken back.
     with progress.step(f"Predicting {counted(len(table), 'row')}"):
-        predicted = advancing(model.predictor.predict(model.features, columns)).kept()
+        predicted = advancing(model.predictor.predict(model.features, columns), progress).kept()
         refuse_overflow(table, each(lambda chunk: chunk.overflowed, predicted))
-    frames = advancing(each(as_frame, predicted, *kept.values()))
+    frames = advancing(each(as_frame, predicted, *kept.values()), progress)
     if options.out is None:
         for text in as_csv(frames):
             sys.stdout.writelines(io.StringIO(printable(text)))

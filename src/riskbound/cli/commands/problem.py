@@ -3,20 +3,21 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from riskbound.checks import InputError
 from riskbound.cli import limits
-from riskbound.cli.chunks import Chunked, Selection
-from riskbound.cli.models.encoding import Encoding, learn_encoding
-from riskbound.cli.models.features import Column, read_columns
-from riskbound.cli.models.fingerprint import copied_share
-from riskbound.cli.models.target import learn_target, rows_with_target
 from riskbound.cli.options import FitOptions
-from riskbound.cli.tables.reading import read_table
-from riskbound.cli.tables.table import Table
-from riskbound.cli.terminal import Progress
-from riskbound.cli.wording import listed, note, quoted
+from riskbound.cli.wording import Progress, note
+from riskbound.phrases import listed, quoted
+from riskbound.table_model.encoding import Encoding, learn_encoding
+from riskbound.table_model.features import Column, read_columns
+from riskbound.table_model.fingerprint import copied_share
+from riskbound.table_model.groups import read_groups
+from riskbound.table_model.target import learn_target, rows_with_target
+from riskbound.tables.chunks import Chunked, Selection
+from riskbound.tables.reading import open_table
+from riskbound.tables.table import Table
 
 from . import recipe
-from .groups import read_groups
 from .holdout import draw_holdout
 from .scoring import HeldOut
 
@@ -44,12 +45,14 @@ def read_problem(file: Path, options: FitOptions, progress: Progress) -> Problem
     """Read the table, hold out rows, and learn the target and the features from the others."""
     wanted = [options.target, *options.subgroups, *options.drop, *filter(None, [options.units])]
     with progress.step(f"Reading {file}"):
-        table = read_table(file, wanted, options, labels=[*wanted, *options.categories])
+        table = open_table(
+            file, wanted, options.reading, progress, labels=[*wanted, *options.categories]
+        )
     with progress.step(f"Studying the columns of {len(table):,} rows"):
-        return _pose(table, options)
+        return _build_problem(table, options)
 
 
-def _pose(table: Table, options: FitOptions) -> Problem:
+def _build_problem(table: Table, options: FitOptions) -> Problem:
     name, n_read = table.find(options.target, "--target"), len(table)
     units = None if options.units is None else table.find(options.units, "--units")
     roles = {
@@ -102,7 +105,7 @@ def _refuse_two_roles(roles: dict[str, list[str]]) -> None:
     for role, names in roles.items():
         for name in names:
             if first_role.setdefault(name, role) != role:
-                raise ValueError(f"{quoted(name)} is in both {first_role[name]} and {role}.")
+                raise InputError(f"{quoted(name)} is in both {first_role[name]} and {role}.")
 
 
 def _check_size(table: Table, encoding: Encoding) -> None:
@@ -112,11 +115,11 @@ def _check_size(table: Table, encoding: Encoding) -> None:
             f" Left out: {listed(reasons)}. --numbers or --categories can keep a column. Free text "
             "and sequences must first be turned into columns, or fitted from Python."
         )
-        raise ValueError(f"{table.path} has no column to predict from.{hint if reasons else ''}")
+        raise InputError(f"{table.path} has no column to predict from.{hint if reasons else ''}")
     width = sum(feature.width for feature in encoding.features)
     if width > limits.FEATURES:
         widest = sorted(encoding.features, key=lambda feature: -feature.width)
-        raise ValueError(
+        raise InputError(
             f"{table.path} makes {width:,} features, and the limit is {limits.FEATURES:,}. "
             f"--drop the widest columns: {listed([f'{f.name} ({f.width})' for f in widest], 5)}."
         )

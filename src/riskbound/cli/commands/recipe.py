@@ -4,13 +4,12 @@ import math
 from typing import Any
 
 from riskbound.ambiguity import KL, AmbiguitySet, ChiSquare, CVaR, WorstGroup
-from riskbound.checks import check_number
-from riskbound.cli.models.target import Target
+from riskbound.checks import InputError, check_number
 from riskbound.cli.options import FitOptions, Task
-from riskbound.cli.tables.table import Table
-from riskbound.cli.wording import quoted
-
-from .claims import outside
+from riskbound.phrases import quoted
+from riskbound.table_model.target import Target
+from riskbound.tables.chunks.statistics import outside
+from riskbound.tables.table import Table
 
 _HINGES = ("hinge", "squared_hinge")
 _FRACTION: dict[str, Any] = {"low": 0, "high": 1, "open_low": True, "open_high": True}
@@ -42,20 +41,20 @@ def check_recipe(options: FitOptions) -> None:
         ("huber_delta", options.fit_loss == "huber", "--fit-loss huber"),
     ]:
         if getattr(options, name) is not None and not applies:
-            raise ValueError(f"{_flag(name)} applies only with {needed}.")
+            raise InputError(f"{_flag(name)} applies only with {needed}.")
     if kind == "worst-group":
         if tune or not options.subgroups:
-            raise ValueError(
+            raise InputError(
                 "--ambiguity worst-group needs --subgroups, and has no size to --tune."
             )
     else:
         size = "cvar_share" if kind == "cvar" else "radius"
         if tune and getattr(options, size) is not None:
-            raise ValueError(f"--tune chooses the set's size; give it or {_flag(size)}, not both.")
+            raise InputError(f"--tune chooses the set's size; give it or {_flag(size)}, not both.")
         if kind != "chi-square" and not tune and getattr(options, size) is None:
-            raise ValueError(f"--ambiguity {kind} needs {_flag(size)} or --tune.")
+            raise InputError(f"--ambiguity {kind} needs {_flag(size)} or --tune.")
     if options.task not in (None, task(options)):
-        raise ValueError(f"--fit-loss {options.fit_loss} does not suit --task {options.task}.")
+        raise InputError(f"--fit-loss {options.fit_loss} does not suit --task {options.task}.")
 
 
 def task(options: FitOptions) -> Task | None:
@@ -68,7 +67,7 @@ def task(options: FitOptions) -> Task | None:
 def check_target(table: Table, target: Target, options: FitOptions) -> None:
     """Refuse a target that the loss has no meaning for."""
     if options.fit_loss in _HINGES and len(target.class_keys) > 2:
-        raise ValueError(
+        raise InputError(
             f"--fit-loss {options.fit_loss} takes two classes, and {quoted(target.name)} has "
             f"{len(target.class_keys):,}. Use --fit-loss logistic."
         )

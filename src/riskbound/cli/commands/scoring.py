@@ -6,17 +6,17 @@ from functools import partial
 import numpy as np
 
 from riskbound.audit import row_losses
-from riskbound.checks import Floats
-from riskbound.cli.chunks import Chunked, Mask, Selection, advancing, any_row, count, each
-from riskbound.cli.models.features import Column
-from riskbound.cli.models.linear import Predictions, refuse_overflow
-from riskbound.cli.models.target import Target
+from riskbound.checks import Floats, InputError
 from riskbound.cli.options import LossOptions
-from riskbound.cli.tables.table import Table
-from riskbound.cli.wording import counted, listed, note, one_line, quoted
-
-from .claims import outside
-from .groups import Groups
+from riskbound.cli.wording import note
+from riskbound.phrases import counted, listed, one_line, quoted
+from riskbound.table_model.features import Column
+from riskbound.table_model.groups import Groups
+from riskbound.table_model.linear import Predictions, refuse_overflow
+from riskbound.table_model.target import Target
+from riskbound.tables.chunks import Chunked, Mask, Selection, advancing, any_row, count, each
+from riskbound.tables.chunks.statistics import outside
+from riskbound.tables.table import Table
 
 CLASS_LOSSES = ("error", "log_loss", "brier")
 _QUANTITY_LOSSES = ("absolute_error", "squared_error")
@@ -44,12 +44,12 @@ def choose_loss(loss: str | None, target: Target, *, has_probabilities: bool) ->
     suitable = _QUANTITY_LOSSES if target.classes is None else CLASS_LOSSES
     if loss is not None and loss not in suitable:
         kind = "a quantity" if target.classes is None else "classes"
-        raise ValueError(
+        raise InputError(
             f"--loss {loss} does not suit {quoted(target.name)}, which the model treats as "
             f"{kind}. Use {' or '.join(suitable)}."
         )
     if loss in CLASS_LOSSES[1:] and not has_probabilities:
-        raise ValueError(
+        raise InputError(
             f"--loss {loss} needs probabilities, which neither a hinge model nor --predictions "
             "gives. Use --loss error."
         )
@@ -86,7 +86,9 @@ class HeldOut:
     ) -> Chunked[Floats]:
         """Return each held-out row's loss, or name the first that cannot be certified."""
         name = self.table.find(self.target.name, "the model")
-        losses = advancing(self.unchecked_losses(predictions, self.rows, loss)).kept()
+        losses = advancing(
+            self.unchecked_losses(predictions, self.rows, loss), self.table.progress
+        ).kept()
         refuse_overflow(self.table, self.rows.in_table(each(np.isnan, losses)))
         if self.target.classes is not None:
             self._report_new_classes(name, loss)

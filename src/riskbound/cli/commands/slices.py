@@ -5,11 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from riskbound.cli.chunks import Chunked, Selection, each
-from riskbound.cli.models.encoding import holds_numbers
-from riskbound.cli.models.features import Category, Column, Date, Feature, place_in_cycle
-from riskbound.cli.tables.labels import MOST_COUNTED, Labels
-from riskbound.cli.wording import note, one_line
+from riskbound.cli.wording import note
+from riskbound.phrases import one_line
+from riskbound.table_model.encoding import holds_numbers
+from riskbound.table_model.features import Category, Column, Date, Feature, place_in_cycle
+from riskbound.tables.chunks import Chunked, Selection, each
+from riskbound.tables.labels import MOST_COUNTED, Labels
 
 from .holdout import draw_sample
 from .scoring import HeldOut

@@ -3,17 +3,17 @@
 from typing import Any
 
 from riskbound.ambiguity import AmbiguitySet, ChiSquare
-from riskbound.cli.chunks import Chunked
-from riskbound.cli.chunks.statistics import moments
-from riskbound.cli.models.features import Column
-from riskbound.cli.models.linear import Linear
-from riskbound.cli.models.target import Target
 from riskbound.cli.options import FitOptions
-from riskbound.cli.terminal import advance
 from riskbound.parts import Parts
+from riskbound.progress import Progress
 from riskbound.solver import Fit, Objective, Penalty, fit_linear
-from riskbound.solver.blocks import as_blocks
+from riskbound.solver.design import as_design
 from riskbound.solver.losses import LOSS_OPTIONS, Criterion
+from riskbound.table_model.features import Column
+from riskbound.table_model.linear import Linear
+from riskbound.table_model.target import Target
+from riskbound.tables.chunks import Chunked
+from riskbound.tables.chunks.statistics import moments
 
 from . import recipe
 
@@ -40,6 +40,7 @@ def loss_parameters(options: FitOptions, name: str) -> dict[str, float]:
 
 
 def fit_both(
+    progress: Progress,
     criterion: Criterion,
     penalty: Penalty,
     ambiguity: AmbiguitySet,
@@ -50,13 +51,13 @@ def fit_both(
 ) -> dict[str, Fit]:
     """Return the fits "plain" and "robust", of rows that may be in parts."""
     data, targets = (
-        as_blocks(X, intercept=True, parts=parts),
+        as_design(X, intercept=True, parts=parts),
         parts.each(lambda: criterion.targets(y)),
     )
 
     def fit(ambiguity: AmbiguitySet, name: str) -> Fit:
         def report(step: int, *figures: float) -> None:
-            advance(None, f"Fitting the {name} model, step {step + 1}")
+            progress.advance(None, f"Fitting the {name} model, step {step + 1}")
 
         report(0)
         sample = ambiguity.read_sample(data.n_rows, None, subgroups, parts=parts)

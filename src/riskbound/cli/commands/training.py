@@ -9,14 +9,14 @@ import numpy as np
 
 import riskbound
 from riskbound.ambiguity import AmbiguitySet, CVaR
-from riskbound.cli.models.linear import Linear
+from riskbound.checks import InputError
 from riskbound.cli.options import FitOptions
-from riskbound.cli.terminal import Progress
-from riskbound.cli.wording import note
+from riskbound.cli.wording import Progress, note
 from riskbound.parts import WHOLE, run_in_parts
 from riskbound.results import Tuning
 from riskbound.solver import TOL, Penalty, describe_failure
 from riskbound.solver.losses import Criterion
+from riskbound.table_model.linear import Linear
 
 from . import recipe
 from .design import Design
@@ -56,7 +56,7 @@ def train(problem: Problem, options: FitOptions, progress: Progress, client: Any
     design = Design(problem, problem.train, with_subgroups=ambiguity.needs_subgroups)
     penalty = Penalty.elastic(design.width, alpha, options.l1_ratio, options.max_norm)
 
-    job = partial(fit_both, criterion, penalty, ambiguity)
+    job = partial(fit_both, progress, criterion, penalty, ambiguity)
     with progress.step(f"Encoding {n_rows:,} training rows"):
         if client is None and n_rows * design.row_bytes <= _WHOLE:
             fits = job(WHOLE, *design.blocks(math.inf)[0]())
@@ -64,7 +64,7 @@ def train(problem: Problem, options: FitOptions, progress: Progress, client: Any
             fits = run_in_parts(job, design.blocks(_BLOCK), client=client, memory=_BLOCKS_IN_MEMORY)
     radius = ambiguity.radius_at(n_rows)
     if fits["robust"].status == "collapsed":
-        raise ValueError(_describe_collapse(radius, fits["robust"].collapse_radius, options))
+        raise InputError(_describe_collapse(radius, fits["robust"].collapse_radius, options))
     for fit in fits.values():
         fault = describe_failure(fit, loss=criterion.name, tol=TOL, alpha="--alpha", max_iter=None)
         if fault is not None:
@@ -91,7 +91,7 @@ def _tune(
     assert rows is not None
     X, y, _ = Design(problem, rows).blocks(math.inf)[0]()
     if rows is not train and criterion.n_classes and len(y) - np.bincount(y).max() < _FEWEST_RARE:
-        raise ValueError(
+        raise InputError(
             f"--tune works on a random {len(rows):,} of so many rows, and nearly all of those are "
             "of one class. Give --radius or --cvar-share instead."
         )

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from riskbound.cli.chunks import Chunked, each
-from riskbound.cli.tables.table import Table
-from riskbound.cli.wording import quoted
-
-from .claims import outside
+from riskbound.checks import InputError
+from riskbound.phrases import quoted
+from riskbound.tables.chunks import Chunked, each
+from riskbound.tables.chunks.statistics import outside
+from riskbound.tables.table import Table
 
 
 def read_values(
@@ -23,7 +23,7 @@ def read_values(
         table.refuse(name, each(lambda at: at < 0, truth), "is neither true nor false.")
         values = each(lambda at: at > 0, truth)
     elif bounds is None:
-        raise ValueError(
+        raise InputError(
             f"Give --bounds LOW HIGH: the range that any value of {quoted(name)} could take, known "
             "without looking at these rows. Use inf for an end with no limit."
         )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 
-from riskbound.checks import Floats, check_number
+from riskbound.checks import Floats, InputError, check_number
 from riskbound.geometry.finite import mean_norm_bound, shrink
 from riskbound.geometry.inputs import items_of, require_within
 from riskbound.geometry.norms import EPSILON, norm, squared_norms
@@ -32,18 +32,18 @@ class Limits(NamedTuple):
 def read_limits(objective: Objective, X: Floats, x_bound: object, y_bound: object) -> Limits:
     """Check the stated bounds against the data, and that a proof covers the objective."""
     if objective.ambiguity is not None:
-        raise ValueError(
+        raise InputError(
             "x_bound asks for a finite-sample radius, which is proved only for plain averages. "
             "Fit with ambiguity=ChiSquare(0), or leave out x_bound for the asymptotic radius."
         )
     loss = objective.loss
     if not isinstance(loss, Squared | Huber | Logistic):
-        raise ValueError(
+        raise InputError(
             "x_bound asks for a finite-sample radius, which is proved only for the squared, Huber "
             "and two-class logistic losses. Leave out x_bound for the asymptotic radius."
         )
     if isinstance(loss, Squared) == (y_bound is None):
-        raise ValueError("Give y_bound with x_bound for the squared loss, and for no other loss.")
+        raise InputError("Give y_bound with x_bound for the squared loss, and for no other loss.")
     longest = check_number(x_bound, "x_bound", low=0, open_low=True)
     require_within(np.sqrt(squared_norms(X)), longest, items_of("X"), "norm", "x_bound")
     row = math.hypot(longest, objective.has_intercept)

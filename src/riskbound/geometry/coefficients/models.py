@@ -8,7 +8,7 @@ from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, LogisticRe
 from sklearn.utils.validation import check_is_fitted
 
 from riskbound.ambiguity import KL, ChiSquare, check_ambiguity
-from riskbound.checks import Floats, check_classes, check_vector, name_row
+from riskbound.checks import Floats, InputError, check_classes, check_vector, name_row
 from riskbound.geometry.inputs import read_rows
 from riskbound.solver.losses import (
     Huber,
@@ -59,9 +59,9 @@ def check_model(model: Any) -> None:
     check_is_fitted(model)
     for option in "positive", "class_weight", "max_norm":
         if value := getattr(model, option, None):
-            raise ValueError(f"coefficient_radius does not cover {option}={value!r}.")
+            raise InputError(f"coefficient_radius does not cover {option}={value!r}.")
     if getattr(model, "solver", None) == "liblinear" and model.fit_intercept:
-        raise ValueError(
+        raise InputError(
             "coefficient_radius does not cover solver='liblinear', which penalises the intercept; "
             "refit with another solver."
         )
@@ -77,10 +77,10 @@ def read_objective(model: Any, y: Any, n_rows: int) -> Objective:
     strength, l1_ratio = _read_penalty(model, n_rows)
     if isinstance(loss, Softmax):
         if strength * l1_ratio:
-            raise ValueError("coefficient_radius covers an L1 penalty for two classes only.")
+            raise InputError("coefficient_radius covers an L1 penalty for two classes only.")
         coefficients = loss.basis @ coefficients
     elif len(coefficients) > 1:
-        raise ValueError("coefficient_radius covers one target at a time; fit a model for each.")
+        raise InputError("coefficient_radius covers one target at a time; fit a model for each.")
     return Objective(
         loss,
         targets,
@@ -106,14 +106,14 @@ def _read_loss(model: Any, y: Any, n_rows: int) -> tuple[Loss, Targets]:
         huber = Huber(getattr(model, "huber_delta", 1.0))
         losses = {"squared": Squared(), "huber": huber, "poisson": Poisson()}
     if name not in losses:
-        raise ValueError(
+        raise InputError(
             f"coefficient_radius does not cover loss={name!r}, which has a kink; it covers "
             f"{', '.join(map(repr, losses))}."
         )
     if not classify:
         values = check_vector(y, "y", n_rows=n_rows)
         if name == "poisson" and values.min() < 0:
-            raise ValueError(
+            raise InputError(
                 f"y is negative at {name_row(values.argmin())}, which loss='poisson' cannot fit."
             )
         return losses[name], Poisson.prepare(values) if name == "poisson" else values
@@ -140,7 +140,7 @@ def _read_ambiguity(model: Any) -> ChiSquare | KL | None:
     """Return the ball at the radius of the fit, or None if that is zero."""
     given = check_ambiguity(model.ambiguity)
     if not isinstance(given, ChiSquare | KL):
-        raise ValueError(
+        raise InputError(
             f"coefficient_radius does not cover ambiguity={given!r}, whose worst case has kinks; "
             "it covers ChiSquare and KL."
         )

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from sklearn.utils.validation import validate_data
 
-from riskbound.checks import Floats, check_confidence_level
+from riskbound.checks import Floats, InputError, check_confidence_level
 from riskbound.geometry.asymptotic import too_alike
 from riskbound.geometry.inputs import euclidean_distance, read_like, read_rows
 from riskbound.geometry.norms import norm
@@ -73,7 +73,7 @@ def coefficient_radius(
     """
     level = check_confidence_level(confidence_level)
     if x_bound is None and y_bound is not None:
-        raise ValueError("y_bound serves the finite-sample radius, which also needs x_bound.")
+        raise InputError("y_bound serves the finite-sample radius, which also needs x_bound.")
     check_model(model)
     rows: Any = X if issparse(X) else read_rows(X, "X")
     validate_data(model, X, reset=False, skip_check_array=True)

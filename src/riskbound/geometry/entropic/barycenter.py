@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.checks import Floats, check_choice, check_count, check_number
+from riskbound.checks import Floats, InputError, check_choice, check_count, check_number
 from riskbound.geometry.asymptotic import (
     count_replicates,
     effective_size,
@@ -160,9 +160,9 @@ def _read_plan_entropy(
     if plan_entropy is None and len(axes) == 1:
         return None
     if metric == "wasserstein":
-        raise ValueError("metric='wasserstein' needs histograms on a line, and no plan_entropy.")
+        raise InputError("metric='wasserstein' needs histograms on a line, and no plan_entropy.")
     if (bins := max(map(len, axes))) > _MOST_KERNEL_BINS:
-        raise ValueError(
+        raise InputError(
             f"With a plan entropy an axis may have at most {_MOST_KERNEL_BINS:,} bins; got "
             f"{bins:,}. On a line, leave out plan_entropy."
         )

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from riskbound.checks import Floats, check_vector
+from riskbound.checks import Floats, InputError, check_vector
 from riskbound.geometry.inputs import Namer, read_array, read_like
 
 
@@ -12,19 +12,19 @@ def read_histograms(histograms: Any, name: Namer) -> Floats:
     """Return histograms or images, each scaled to a total of one."""
     masses = read_array(histograms, name)
     if masses.ndim not in (2, 3):
-        raise ValueError(
+        raise InputError(
             f"{name(0)} must be a histogram of shape (m,) or an image of shape (h, w); got shape "
             f"{masses.shape[1:]}."
         )
     if masses.min() < 0:
         first, *place = map(int, np.argwhere(masses < 0)[0])
-        raise ValueError(
+        raise InputError(
             f"{name(first)} is {masses[(first, *place)]:g} at {place}; masses must be zero or more."
         )
     bins = tuple(range(1, masses.ndim))
     tallest = masses.max(axis=bins, keepdims=True)
     if not tallest.all():
-        raise ValueError(f"{name(int(tallest.argmin()))} is empty: all its bins are zero.")
+        raise InputError(f"{name(int(tallest.argmin()))} is empty: all its bins are zero.")
     shares: Floats = masses / tallest
     shares /= shares.sum(axis=bins, keepdims=True)
     return shares
@@ -37,18 +37,18 @@ def read_grid(grid: Any, shape: tuple[int, ...]) -> list[Floats]:
     elif hasattr(grid, "__len__") and len(grid) == 2 and np.ndim(grid[0]) == 1:
         given = {"grid[0]": grid[0], "grid[1]": grid[1]}
     else:
-        raise ValueError("For images, grid must be a pair: the centers of the rows and columns.")
+        raise InputError("For images, grid must be a pair: the centers of the rows and columns.")
     axes = []
     for (name, values), size in zip(given.items(), shape, strict=True):
         axis = check_vector(values, name)
         if len(axis) != size or size < 2:
-            raise ValueError(
+            raise InputError(
                 f"{name} has {len(axis)} centers for {size} bins; it needs one for each bin, and "
                 "there must be at least two."
             )
         if not np.diff(axis).min() > 0:
             place = int((np.diff(axis) <= 0).argmax()) + 1
-            raise ValueError(f"{name} must increase, but does not at position {place}.")
+            raise InputError(f"{name} must increase, but does not at position {place}.")
         axes.append(axis - axis[0])
     return axes
 

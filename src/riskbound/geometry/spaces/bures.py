@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskbound.checks import Floats
+from riskbound.checks import Floats, InputError
 from riskbound.geometry.inputs import Namer
 from riskbound.geometry.norms import EPSILON
 
@@ -47,7 +47,7 @@ class Bures(Space):
         negative = values[:, 0] < -_NEGATIVE * values[:, -1]
         if negative.any():
             first = int(negative.argmax())
-            raise ValueError(
+            raise InputError(
                 f"{name(first)} is not positive semi-definite: its eigenvalues run from "
                 f"{values[first, 0]:.3g} to {values[first, -1]:.3g}."
             )

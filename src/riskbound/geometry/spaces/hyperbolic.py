@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskbound.checks import Floats
+from riskbound.checks import Floats, InputError
 from riskbound.geometry.inputs import Namer, read_array
 from riskbound.geometry.norms import EPSILON
 
@@ -28,12 +28,12 @@ class Hyperbolic(Space):
     def read(self, points: Any, name: Namer) -> Inside:
         rows = read_array(points, name)
         if rows.ndim != 2:
-            raise ValueError(f"{name(0)} must be a vector; got shape {rows.shape[1:]}.")
+            raise InputError(f"{name(0)} must be a vector; got shape {rows.shape[1:]}.")
         columns = np.ascontiguousarray(rows.T)
         gaps = 1 - np.einsum("ji,ji->i", columns, columns)
         if not gaps.min() > 0:
             first = int((gaps <= 0).argmax())
-            raise ValueError(
+            raise InputError(
                 f"{name(first)} has norm {math.hypot(*rows[first]):.7g}, but points of the "
                 "Poincaré ball have norm below 1. A point (t, x) of the hyperboloid is x/(1 + t)."
             )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from riskbound.checks import Floats
+from riskbound.checks import Floats, InputError
 from riskbound.geometry.inputs import Namer, read_array
 
 # Rounding leaves a singular matrix with a condition number of about 1e16.
@@ -24,7 +24,7 @@ def read_symmetric(points: Any, name: Namer) -> Floats:
     """Return a stack of exactly symmetric matrices. It may share memory with `points`."""
     stack = read_array(points, name)
     if stack.ndim != 3 or stack.shape[1] != stack.shape[2]:
-        raise ValueError(
+        raise InputError(
             f"{name(0)} must be a square matrix; got shape {stack.shape[1:]}. "
             "Several matrices go in a list, or an array of shape (n, d, d)."
         )
@@ -38,17 +38,17 @@ def read_symmetric(points: Any, name: Namer) -> Floats:
         uneven = skew > _ASYMMETRY * scales[part, :, None] * scales[part, None, :]
         if uneven.any():
             i, j, k = np.argwhere(uneven)[0] + (part.start, 0, 0)
-            raise ValueError(
+            raise InputError(
                 f"{name(i)} is not symmetric: entry [{j}, {k}] is {stack[i, j, k]:.7g}, but entry "
                 f"[{k}, {j}] is {stack[i, k, j]:.7g}."
             )
     return symmetric
 
 
-def not_definite(matrix: Floats, name: str) -> ValueError:
+def not_definite(matrix: Floats, name: str) -> InputError:
     """Return the error for a matrix that is singular or indefinite."""
     values = np.linalg.eigvalsh(matrix)
-    return ValueError(
+    return InputError(
         f"{name} is not positive definite: its eigenvalues run from {values[0]:.3g} to "
         f"{values[-1]:.3g}, and the least must exceed {1 / SINGULAR:g} of the largest. Add a small "
         "multiple of the identity, or use space='bures', which takes singular matrices."

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskbound.checks import Floats, check_number
+from riskbound.checks import Floats, InputError, check_number
 from riskbound.geometry.inputs import Namer
 from riskbound.geometry.norms import EPSILON
 
@@ -59,14 +59,14 @@ class MetricTree(Space):
         while pending:
             node, parent, length, arrival = pending.pop()
             if node in self._numbers:
-                raise ValueError(f"edges[{arrival}] closes a cycle, at node {node!r}.")
+                raise InputError(f"edges[{arrival}] closes a cycle, at node {node!r}.")
             number = self._numbers[node] = len(parents)
             parents.append(parent)
             lengths.append(length)
             pending += [(to, number, size, i) for to, size, i in neighbours[node] if i != arrival]
         self._labels = list(self._numbers)
         if apart := [node for node in neighbours if node not in self._numbers]:
-            raise ValueError(f"edges do not join node {apart[0]!r} to node {self._labels[0]!r}.")
+            raise InputError(f"edges do not join node {apart[0]!r} to node {self._labels[0]!r}.")
         self._parents, self._lengths = np.array(parents), np.array(lengths)
         self._ends = np.arange(1, len(parents) + 1)
         for node in range(len(parents) - 1, 0, -1):
@@ -123,7 +123,7 @@ class MetricTree(Space):
             first = second = 0
         edge = max(first, second)
         if edge == 0 or self._parents[edge] != min(first, second):
-            raise ValueError(
+            raise InputError(
                 f"{name(position)} must be a node of the tree, or (start, end, offset) on one of "
                 f"its edges; got {point!r:.60}."
             )
@@ -143,5 +143,5 @@ def _read_edges(edges: Any) -> dict[Hashable, list[tuple[Hashable, float, int]]]
         neighbours[first].append((second, length, i))
         neighbours[second].append((first, length, i))
     if not neighbours:
-        raise ValueError("edges is empty; give at least one.")
+        raise InputError("edges is empty; give at least one.")
     return neighbours

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.checks import Floats, check_vector
+from riskbound.checks import Floats, InputError, check_vector
 from riskbound.geometry.inputs import Namer, read_array
 from riskbound.geometry.norms import EPSILON, norm, squared_norms, unit_of
 
@@ -42,7 +42,7 @@ class Distribution:
         n = len(values)
         masses = np.ones(n) if masses is None else check_vector(masses, "masses", n_rows=n)
         if masses.min() < 0 or not masses.any():
-            raise ValueError(
+            raise InputError(
                 f"masses must be zero or more, and not all zero; masses[{masses.argmin()}] is "
                 f"{masses.min():g}."
             )
@@ -56,7 +56,7 @@ class Distribution:
         """Return the least value at which the cumulative mass reaches each level."""
         levels = np.asarray(levels, dtype=np.float64)
         if not np.all((levels >= 0) & (levels <= 1)):
-            raise ValueError(f"levels must lie between 0 and 1; got {levels}.")
+            raise InputError(f"levels must lie between 0 and 1; got {levels}.")
         places = np.searchsorted(self.masses.cumsum()[:-1], levels * (1 - 1e-12))
         return np.asarray(self.values[places])
 

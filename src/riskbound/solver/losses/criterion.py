@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from riskbound.checks import Floats
+from riskbound.checks import Floats, InputError
 
 from .base import Loss, Targets
 from .huber import Huber
@@ -53,7 +53,7 @@ class Criterion:
         if n_classes == 2:
             return cls(name, CLASS_LOSSES[name](), np.ones((1, 1)), n_classes=2)
         if name != "logistic":
-            raise ValueError(
+            raise InputError(
                 f"Only binary classification is supported by loss={name!r}, and y has "
                 f"{n_classes} classes. Use loss='logistic', or wrap the model in "
                 "sklearn.multiclass.OneVsRestClassifier."
@@ -68,7 +68,7 @@ class Criterion:
         arguments = [options[LOSS_OPTIONS[name]]] if name in LOSS_OPTIONS else []
         if name == "poisson" and mean is not None:
             if mean == 0:
-                raise ValueError("y is zero in every row, so loss='poisson' has no best intercept.")
+                raise InputError("y is zero in every row, so loss='poisson' has no best intercept.")
             mean = math.log(mean)
         return cls(name, VALUE_LOSSES[name](*arguments), np.ones((1, 1)), mean or 0.0)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from riskbound.checks import check_number
+from riskbound.checks import InputError, check_number
 from riskbound.results.layout import Summarised
 from riskbound.uncertain.conic import Constraints, Expression, cp
 
@@ -157,7 +157,7 @@ def globalized(
             result += Counterpart([] if isinstance(alpha, float) else [alpha >= 0])
     notes = tuple(dict.fromkeys(result.approximations))
     if notes and not approximate:
-        raise ValueError(
+        raise InputError(
             f"This constraint has no exact counterpart here, only a safe one ({'; '.join(notes)}). "
             "Pass approximate=True to accept it. Vertices as the normal range, with norm=1 and a "
             "sign cone, is always exact."
@@ -174,12 +174,12 @@ def _read(nominal: Any, coef: Any, deviation: Any, target: Target, norm: float) 
             f"got {deviation!r:.60}."
         )
     if not isinstance(coefs, list | tuple) or len(coefs) != len(deviations):
-        raise ValueError(f"coef must be a list of {len(deviations)}: one for each deviation.")
+        raise InputError(f"coef must be a list of {len(deviations)}: one for each deviation.")
     nominal = as_affine(nominal, "nominal")
     is_square = nominal.ndim == 2 and nominal.shape[0] == nominal.shape[1]
     is_matrix = is_square and isinstance(target, SemidefiniteCone)
     if not is_matrix and nominal.ndim > 1 and nominal.size != max(nominal.shape):
-        raise ValueError(
+        raise InputError(
             f"nominal has shape {nominal.shape}, but must be a scalar or a vector; flatten it, and "
             "give coef a row for each entry."
         )
@@ -189,7 +189,7 @@ def _read(nominal: Any, coef: Any, deviation: Any, target: Target, norm: float) 
         V = _stack(given, name, nominal.shape) if is_matrix else _matrix(given, name, nominal.size)
         size = V.shape[1]
         if each.normal.size not in (None, size):
-            raise ValueError(
+            raise InputError(
                 f"{name} has {size} columns, but its normal range has {each.normal.size} "
                 "coordinates; give one column for each."
             )
@@ -211,7 +211,7 @@ def _matrix(given: Any, name: str, k: int) -> Expression:
     if k == 1 and V.ndim < 2:
         return cp.reshape(V, (1, V.size), order="C")
     if V.ndim != 2 or V.shape[0] != k:
-        raise ValueError(
+        raise InputError(
             f"{name} has shape {V.shape}, but must have shape ({k}, L): a row for each entry of "
             "nominal, and a column for each coordinate of ζ. For a vector v, use v[:, None] if one "
             "ζ moves every row, or cvxpy.diag(v) if each row has its own."
@@ -223,5 +223,5 @@ def _stack(given: Any, name: str, shape: tuple[int, ...]) -> Expression:
     parts = given if isinstance(given, list | tuple | np.ndarray) else []
     matrices = [as_affine(part, f"{name}[{j}]") for j, part in enumerate(parts)]
     if not matrices or any(matrix.shape != shape for matrix in matrices):
-        raise ValueError(f"{name} must list a matrix of shape {shape} for each coordinate of ζ.")
+        raise InputError(f"{name} must list a matrix of shape {shape} for each coordinate of ζ.")
     return cp.vstack([cp.vec(matrix, order="C") for matrix in matrices]).T

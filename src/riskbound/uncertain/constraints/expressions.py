@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from riskbound.checks import Floats, check_number
+from riskbound.checks import Floats, InputError, check_number
 from riskbound.uncertain.conic import Expression, cp
 from riskbound.uncertain.inputs import as_floats, check_array, is_sparse
 
@@ -18,7 +18,7 @@ def as_affine(value: Any, name: str) -> Expression:
     if isinstance(value, list | tuple) and _holds_expression(value):
         parts = [as_affine(part, f"{name}[{i}]") for i, part in enumerate(value)]
         if len(shapes := {part.shape for part in parts}) > 1 or parts[0].ndim > 1:
-            raise ValueError(
+            raise InputError(
                 f"{name} must list scalars, or rows of one length; got shapes {sorted(shapes)}. "
                 "Join other parts with cvxpy.hstack or cvxpy.vstack."
             )
@@ -31,14 +31,14 @@ def as_affine(value: Any, name: str) -> Expression:
     if not isinstance(value, cp.Expression):
         return cp.Constant(check_array(value, name, ndim=(0, 1, 2)))
     if not value.is_affine() or value.is_complex():
-        raise ValueError(
+        raise InputError(
             f"{name} must be real and affine in the decisions. Bound a convex term by a new "
             "variable, and use that variable here."
         )
     for constant in value.constants():
         entries = constant.value.data if is_sparse(constant.value) else constant.value
         if not np.isfinite(entries).all():
-            raise ValueError(f"{name} contains NaN or infinity; every value must be finite.")
+            raise InputError(f"{name} contains NaN or infinity; every value must be finite.")
     return value
 
 
@@ -47,7 +47,7 @@ def as_size(value: Any, name: str) -> Any:
     if not hasattr(value, "is_affine"):
         return check_number(value, name, low=0)
     if value.size != 1:
-        raise ValueError(f"{name} must be a scalar; got an expression of shape {value.shape}.")
+        raise InputError(f"{name} must be a scalar; got an expression of shape {value.shape}.")
     return cp.sum(as_affine(value, name))
 
 
@@ -55,7 +55,7 @@ def current_value(expression: Any, name: str) -> Floats:
     """Return the numbers that an expression holds now."""
     value = getattr(expression, "value", expression)
     if value is None or not np.isfinite(value := as_floats(value, name)).all():
-        raise ValueError(
+        raise InputError(
             f"{name} has no finite value. Solve the problem and check its status, or set .value "
             "on each variable and parameter."
         )

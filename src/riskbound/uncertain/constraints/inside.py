@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from riskbound.checks import Floats, name_row
+from riskbound.checks import Floats, InputError, name_row
 from riskbound.uncertain.conic import Constraints, Expression, cp, repeat_column
 
 from .blocks import Block, cover, unwrap
@@ -83,10 +83,10 @@ def _magnify(
     return matrix @ nominal, [block.through(matrix) for block in blocks], target
 
 
-def _intractable(blocks: list[Block], target: Target) -> ValueError:
+def _intractable(blocks: list[Block], target: Target) -> InputError:
     ranges = " × ".join(type(block.normal).__name__ for block in blocks)
     other = "an Ellipsoid or a Box" if isinstance(target, Ball | SecondOrderCone) else "a Box"
-    return ValueError(
+    return InputError(
         f"A {type(target).__name__} target has no tractable counterpart over {ranges}. List the "
         f"range's corners with Vertices, or enclose it in {other}; a Box is exact up to "
         f"{MAX_CORNER_AXES} coordinates, and all blocks together may have "
@@ -132,7 +132,7 @@ def _check_room(blocks: list[Block], target: Between) -> None:
     width = (target.hi - target.lo)[rows]
     if (tight := swing > width + 1e-9 * scale).any():
         i = int(tight.argmax())
-        raise ValueError(
+        raise InputError(
             f"In nominal, {name_row(rows[i])} cannot hold: ζ moves it by {swing[i]:g} or more over "
             f"the normal range whatever is decided, and the target is {width[i]:g} wide. Use an "
             "inequality or a wider target, or let a decision respond to ζ by adding a variable "

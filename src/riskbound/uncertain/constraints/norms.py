@@ -5,7 +5,7 @@ from numbers import Real
 
 import numpy as np
 
-from riskbound.checks import Floats
+from riskbound.checks import Floats, InputError
 from riskbound.uncertain.conic import Expression, cp
 
 DUAL: dict[float, float] = {1: math.inf, 2: 2, math.inf: 1}
@@ -16,7 +16,7 @@ def check_norm(norm: object, name: str) -> float:
     if isinstance(norm, str) and norm == "inf":
         return math.inf
     if isinstance(norm, bool) or not isinstance(norm, Real) or float(norm) not in DUAL:
-        raise ValueError(f"{name} must be 1, 2 or math.inf; got {norm!r}.")
+        raise InputError(f"{name} must be 1, 2 or math.inf; got {norm!r}.")
     return float(norm)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from riskbound.checks import InputError
 from riskbound.uncertain.conic import Expression, cp
 
 from .cone_ball import ConeBall, fewest_vertices
@@ -41,7 +42,7 @@ def limit_sensitivity(
         cover = cp.Variable(V.shape)
         constraints = [cover >= cp.multiply(-np.outer(f, e), V), cp.sigma_max(cover) <= alpha]
         return Counterpart(constraints, ("a singular value for Ψ, with no factor claimed",))
-    raise ValueError(
+    raise InputError(
         f"There is no tractable bound on the sensitivity with norm={deviations.norm:g}, "
         f"violation_norm={DUAL[violations.norm]:g} and these cones, at shape {V.shape}. "
         "Use norm=1 with a sign cone, which is always exact. With linear rows, "

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.linalg import null_space
 from scipy.optimize import linprog
 
-from riskbound.checks import Floats, check_number
+from riskbound.checks import Floats, InputError, check_number
 from riskbound.uncertain.arrays import ratio, unit
 from riskbound.uncertain.conic import Constraints, Expression, cp, repeat_column
 from riskbound.uncertain.inputs import check_array, check_shape, spread
@@ -65,7 +65,7 @@ class Box(Range):
     def __init__(self, lo: ArrayLike, hi: ArrayLike) -> None:
         self.lo, self.hi = check_ends(lo, hi, "Box")
         if not (np.isfinite(self.lo).all() and np.isfinite(self.hi).all()):
-            raise ValueError(
+            raise InputError(
                 "A normal range must be bounded, but this Box has an infinite end. Give the usual "
                 "range, and let the Deviation's cone and alpha govern what lies beyond."
             )
@@ -172,11 +172,11 @@ class Polytope(Range):
         self.C, self.d = C / lengths[:, None], d / lengths
         self.size = size = C.shape[1]
         if self._is_empty():
-            raise ValueError("The Polytope is empty: no ζ has Cζ ≤ d. Check the signs in C and d.")
+            raise InputError("The Polytope is empty: no ζ has Cζ ≤ d. Check the signs in C and d.")
         # It is bounded when positive multiples of the rows, which span the space, add to zero.
         balance = linprog(np.zeros(len(d)), A_eq=self.C.T, b_eq=np.zeros(size), bounds=(1, None))
         if not balance.success or np.linalg.matrix_rank(self.C) < size:
-            raise ValueError(
+            raise InputError(
                 "A normal range must be bounded, but this Polytope is not. Add rows that limit "
                 "every direction, and let the Deviation's cone and alpha govern what lies beyond."
             )
@@ -286,7 +286,7 @@ def check_ends(lo: ArrayLike, hi: ArrayLike, kind: str) -> tuple[Floats, Floats]
     lo, hi = np.broadcast_arrays(lo, hi)
     if (empty := np.atleast_1d((lo > hi) | (lo == np.inf) | (hi == -np.inf))).any():
         j = int(empty.argmax())
-        raise ValueError(
+        raise InputError(
             f"The {kind} is empty: at coordinate {j} (counting from 0) lo is {lo.flat[j]:g} and hi "
             f"is {hi.flat[j]:g}. Give lo at most hi, with a finite number between them."
         )

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from riskbound.checks import Floats, check_choice
+from riskbound.checks import Floats, InputError, check_choice
 from riskbound.uncertain.conic import Constraints, Expression, InfeasibleError, cp, minimise
 from riskbound.uncertain.inputs import check_array, spread
 
@@ -217,7 +217,7 @@ class SemidefiniteCone(Target):
 
     def sized(self, size: int, name: str) -> Self:
         if math.isqrt(size) ** 2 != size:
-            raise ValueError(f"{name} is a SemidefiniteCone, but {size} entries make no square.")
+            raise InputError(f"{name} is a SemidefiniteCone, but {size} entries make no square.")
         return self
 
     def constrain(self, points: Expression) -> Constraints:
@@ -259,7 +259,7 @@ class Preimage(Target):
 
     def sized(self, size: int, name: str) -> Self:
         if self.A.shape[1] != size:
-            raise ValueError(
+            raise InputError(
                 f"The matrix of {name} has {self.A.shape[1]} columns, but must have {size}: one "
                 "for each coordinate."
             )
@@ -337,7 +337,7 @@ def as_cone(cone: ConeLike, name: str) -> Target:
     """Return a set that is a cone."""
     result = as_target(cone, name)
     if not result.is_cone:
-        raise ValueError(f"{name} must be a cone; for a target, pass recessive_cone(target).")
+        raise InputError(f"{name} must be a cone; for a target, pass recessive_cone(target).")
     return result
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
-from riskbound.checks import Floats, check_vector, describe_nonfinite
+from riskbound.checks import Floats, InputError, check_vector, describe_nonfinite
 from riskbound.uncertain.arrays import EPSILON, column_norms, length, probes
 from riskbound.uncertain.inputs import LARGEST, as_floats, check_array, check_shape, is_sparse
 
@@ -59,7 +59,7 @@ def check_data(A: Any, b: ArrayLike) -> Data:
     if np.dtype(A.dtype).kind == "c":
         raise TypeError("A must hold real numbers; stack the real and imaginary parts.")
     if len(A.shape) != 2 or 0 in A.shape:
-        raise ValueError(
+        raise InputError(
             f"A must be a matrix with at least one row and column; got shape {A.shape}. "
             "For a single column use A.reshape(-1, 1)."
         )
@@ -95,7 +95,7 @@ def _measure_columns(A: Any) -> Floats:
         if not (finite := np.isfinite(A.data)).all():
             entry = int(finite.argmin())
             place = [int(np.searchsorted(A.indptr, entry, "right")) - 1, int(A.indices[entry])]
-            raise ValueError(
+            raise InputError(
                 f"A contains {describe_nonfinite(A.data[entry])} at {place} (counting from 0); "
                 "every value must be finite."
             )
@@ -106,15 +106,15 @@ def _measure_columns(A: Any) -> Floats:
     except NotImplementedError:
         raise TypeError("A is a LinearOperator without rmatvec; define both products.") from None
     if not np.isfinite(samples).all():
-        raise ValueError("The operator A returns NaN or infinity; its entries must be finite.")
+        raise InputError("The operator A returns NaN or infinity; its entries must be finite.")
     if not math.isclose(tests[0] @ (A @ samples[0]), samples[0] @ samples[0], rel_tol=1e-4):
-        raise ValueError("The operator A's rmatvec is not the transpose of its matvec.")
+        raise InputError("The operator A's rmatvec is not the transpose of its matvec.")
     return np.asarray(column_norms(samples) / np.sqrt(len(samples)))
 
 
 def _check_size(name: str, size: float, known_nonzero: Any) -> None:
     if size > LARGEST or (size < 1 / LARGEST and (size > 0 or known_nonzero)):
-        raise ValueError(
+        raise InputError(
             f"{name} is too {'large' if size > 1 else 'small'} to square safely; change its units "
             f"so that its norm lies between {1 / LARGEST:g} and {LARGEST:g}."
         )

@@ -8,7 +8,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from riskbound.checks import Floats
+from riskbound.checks import Floats, InputError
 from riskbound.results.formatting import finite_or_none, format_between, format_number
 from riskbound.results.layout import Summarised
 
@@ -22,7 +22,7 @@ class Witness(ABC):
         """Return the perturbed A and b, given those that were fitted."""
         data = check_data(A, b)
         if data.A.shape != self.shape:
-            raise ValueError(
+            raise InputError(
                 f"A has shape {data.A.shape}, but this witness belongs to a problem of shape "
                 f"{self.shape}; pass the data that were fitted."
             )

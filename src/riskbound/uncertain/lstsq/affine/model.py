@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.checks import Floats, check_count
+from riskbound.checks import Floats, InputError, check_count
 from riskbound.uncertain.arrays import length
 from riskbound.uncertain.inputs import check_array, check_shape
 from riskbound.uncertain.lstsq.data import Data
@@ -82,7 +82,7 @@ class Affine(Uncertainty):
         """
         m, n = check_count(m, "m"), check_count(n, "n")
         if m * n > _MAX_TOEPLITZ_ENTRIES:
-            raise ValueError(
+            raise InputError(
                 f"m·n is {m * n:,}, past the limit of {_MAX_TOEPLITZ_ENTRIES:,}; use a shorter "
                 "record or fewer taps."
             )

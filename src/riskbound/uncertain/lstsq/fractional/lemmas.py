@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import lapack, solve_triangular
 
-from riskbound.checks import Floats
+from riskbound.checks import Floats, InputError
 from riskbound.results.formatting import as_json, format_number
 from riskbound.results.layout import Summarised
 from riskbound.uncertain.arrays import EPSILON, length
@@ -231,7 +231,7 @@ def _is_strict(D: Floats, S: Floats, G: Floats) -> bool:
 
 def _check_order(order: int) -> None:
     if order > MAX_ORDER:
-        raise ValueError(
+        raise InputError(
             f"The semidefinite program would have order {order}, past the limit of {MAX_ORDER}. "
             "Use a smaller Δ; NormBall, Interval and Affine have no such limit."
         )
@@ -243,5 +243,5 @@ def _check_terms(*terms: ArrayLike) -> tuple[Floats, Floats, Floats, Floats]:
     for name, matrix, shape in (("T1", T1, (k, k)), ("T3", T3, (N, k)), ("T4", T4, (N, N))):
         check_shape(matrix, name, shape, f"T2 has shape {T2.shape}")
     if length(T1 - T1.T) > 1e-12 * length(T1):
-        raise ValueError("T1 must be symmetric; use (T1 + T1.T) / 2.")
+        raise InputError("T1 must be symmetric; use (T1 + T1.T) / 2.")
     return T1, T2, T3, T4

@@ -5,7 +5,7 @@ from numbers import Integral
 
 import numpy as np
 
-from riskbound.checks import Floats
+from riskbound.checks import Floats, InputError
 from riskbound.uncertain.conic import Expression, cp
 
 
@@ -16,7 +16,7 @@ class Structure:
         self.blocks = [_check_block(block, i) for i, block in enumerate(_as_list(blocks))]
         ends = np.cumsum([0] + [k for _, k in self.blocks])
         if ends[-1] != size:
-            raise ValueError(
+            raise InputError(
                 f"The sizes in blocks add up to {ends[-1]}, but Δ is {size} × {size}; pad a "
                 "rectangular block with zeros to make it square."
             )
@@ -70,7 +70,7 @@ def _check_block(block: object, position: int) -> tuple[str, int]:
     match block:
         case ["full" | "repeated" as kind, Integral() as k] if int(k) > 0:
             return kind, int(k)
-    raise ValueError(
+    raise InputError(
         f'blocks[{position}] must be ("full", k) or ("repeated", k) with k at least 1; got '
         f"{block!r:.60}. The bound is not valid for every other structure."
     )

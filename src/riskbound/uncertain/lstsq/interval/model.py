@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.checks import Floats
+from riskbound.checks import Floats, InputError
 from riskbound.uncertain.arrays import column_norms, least_squares, length, ratio
 from riskbound.uncertain.conic import cp, minimise
 from riskbound.uncertain.inputs import check_array, spread
@@ -63,7 +63,7 @@ class Interval(Uncertainty):
     def __init__(self, dA: ArrayLike, db: ArrayLike = 0.0) -> None:
         self.dA = check_array(dA, "dA", ndim=(0, 1, 2), low=0)
         if self.dA.ndim == 1:
-            raise ValueError(
+            raise InputError(
                 "dA is a flat vector, which could mean rows or columns. Give shape (1, n) for a "
                 "half-width in each column, (m, 1) for each row, or (m, n) for each entry."
             )
@@ -90,7 +90,7 @@ class Interval(Uncertainty):
     def _widths(self, data: Data) -> tuple[Floats, Floats]:
         m, n = data.A.shape
         if self.dA.shape not in ((), (1, 1), (m, n), (1, n), (m, 1)):
-            raise ValueError(
+            raise InputError(
                 f"dA has shape {self.dA.shape}, but A has {(m, n)}; give that shape, {(1, n)} for "
                 f"columns, {(m, 1)} for rows, or one number."
             )

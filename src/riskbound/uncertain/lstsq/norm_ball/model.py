@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from riskbound.checks import Floats
+from riskbound.checks import Floats, InputError
 from riskbound.uncertain.arrays import column_norms, ratio, unit
 from riskbound.uncertain.lstsq.compression import compressions
 from riskbound.uncertain.lstsq.data import Data
@@ -104,7 +104,7 @@ class NormBall(Uncertainty):
         mask = np.zeros(data.A.shape[1], dtype=bool)
         for j in self.exact_columns:
             if not -len(mask) <= j < len(mask):
-                raise ValueError(
+                raise InputError(
                     f"exact_columns has {j}, but the columns of A are 0 to {len(mask) - 1}."
                 )
             mask[j] = True

@@ -1,0 +1,4 @@
+"""The solver's constants. They affect the route to the optimum, not the optimum."""
+
+# The most parameters whose Hessian is formed and factorised.
+LARGEST_MATRIX = 2048

@@ -1,0 +1,207 @@
+"""Deciding from the training rows alone what each column is, and how to encode it."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from riskbound.checks import Floats
+from riskbound.tables.chunks import Chunked, Mask, Selection, any_row, count, each
+from riskbound.tables.chunks.statistics import Moments, evenly_spaced, few_distinct, moments
+from riskbound.tables.chunks.tally import mix_into, tally
+from riskbound.tables.dates import look_like_dates
+from riskbound.tables.labels import Labels
+from riskbound.tables.table import Table
+from riskbound.tables.units import Units
+
+from .features import CYCLES, Category, Date, Feature, Number, place_in_cycle
+
+_MOST_LEVELS = 500
+# Up to this many distinct values, a column may be a set of codes.
+FEW_VALUES = 20
+_ROWS_FOR_KIND = 2_000
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|key|no|nr|number|index)\W*$|^id[\W_]|^unnamed)|[a-z]I[dD]$"
+)
+_DAYS_IN_CYCLE = {"month": 364, "weekday": 7, "hour": 1}
+_REMEDY = "Correct or empty the cell, or name the column in --categories or --drop."
+_LETTER_OF_NO_NUMBER = r"[\p{L}--[eE]]"
+_IDENTIFIER, _CONSTANT = "an identifier", "constant or almost empty"
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """The features, and the reason why each other column is left out."""
+
+    features: list[Feature]
+    left_out: dict[str, str]
+
+
+def learn_encoding(
+    table: Table,
+    train: Selection,
+    *,
+    left_out: dict[str, str],
+    target: str,
+    units: Units | None,
+    numbers: Collection[str],
+    categories: Collection[str],
+) -> Encoding:
+    """Encode every column but the target and those already `left_out`.
+
+    `numbers` and `categories` name the columns whose kind the user has stated.
+    """
+    learner = _Learner(table, train, units)
+    features, reasons = [], dict(left_out)
+    for number, name in enumerate(table.names):
+        table.progress.advance(number / len(table.names))
+        if name == target or name in left_out:
+            continue
+        if name in numbers:
+            outcome = learner.number(name, stated=True)
+        elif name in categories:
+            outcome = learner.category(name, stated=True)
+        else:
+            outcome = learner.guess(name)
+        if isinstance(outcome, str):
+            reasons[name] = outcome
+        else:
+            features.append(outcome)
+    return Encoding(features, reasons)
+
+
+def holds_numbers(table: Table, name: str, rows: Chunked[Mask]) -> bool:
+    """Say whether a column is one of numbers, perhaps spoilt by stray words."""
+    raw = table.columns[name]
+    if raw.dtype.is_numeric():
+        return True
+    # Reading all of a text column as numbers is slow, and a few rows show that it is text.
+    if raw.dtype == pl.String and _sample(raw.cells, rows).str.contains(_LETTER_OF_NO_NUMBER).all():
+        return False
+    column = table.numbers_and_words(name)
+    has_value = ~each(np.isnan, column.values) & rows
+    if column.is_word is None:
+        return any_row(has_value)
+    is_word = column.is_word & rows
+    n_numbers, n_words = count(has_value), count(is_word)
+    if n_words >= n_numbers:
+        return False
+    if n_words <= max(2, n_numbers / 100):
+        return True
+    # Words this common are levels (0, 1, 2, "3+") or codes, unless they sit among measurements.
+    words = each(lambda cells: cells.unique().to_numpy(), raw.cells.where(is_word))
+    return few_distinct(column.values.where(has_value), FEW_VALUES - 1) is None and (
+        n_words <= n_numbers / 10 or few_distinct(words, FEW_VALUES // 2) is not None
+    )
+
+
+def _sample(cells: Chunked[pl.Series], rows: Chunked[Mask]) -> pl.Series:
+    """Return filled cells from all over these rows."""
+
+    def is_filled(chunk: pl.Series, mask: Mask) -> Mask:
+        return mask & chunk.is_not_null().to_numpy() if chunk.has_nulls() else mask
+
+    filled = each(is_filled, cells, rows).kept()
+    pieces: list[pl.Series] = evenly_spaced(cells, filled, _ROWS_FOR_KIND)
+    return pl.concat(pieces)
+
+
+class _Learner:
+    """Returns a column's feature, or the reason for leaving the column out."""
+
+    def __init__(self, table: Table, train: Selection, units: Units | None) -> None:
+        self.table, self.train, self.units = table, train, units
+        independent = len(train) if units is None else np.count_nonzero(units.seen_in(train))
+        # A rarer value teaches little, and storing it would put one person's cell in the model.
+        self.fewest = min(max(int(independent) // 50, 2), 5)
+
+    def guess(self, name: str) -> Feature | str:
+        column = self.table.columns[name]
+        if not column.is_flat:
+            return "neither numbers nor text"
+        if holds_numbers(self.table, name, self.train.rows):
+            return self.number(name)
+        if look_like_dates(_sample(column.cells, self.train.rows)):
+            return self.date(name)
+        return self.category(name)
+
+    def date(self, name: str) -> Feature | str:
+        seconds = self.train.of(self.table.dates(name, _REMEDY))
+        found = moments(seconds)
+        if found.n_filled < self.fewest or not found.spread:
+            return _CONSTANT
+        # Within one turn, a cycle would only repeat the trend.
+        cycles = tuple(
+            cycle
+            for cycle, days in _DAYS_IN_CYCLE.items()
+            if found.spread >= days * 86_400
+            and found.n_filled >= 10 * CYCLES[cycle]
+            and not few_distinct((place_in_cycle(one, cycle) for one in _filled(seconds)), 1)
+        )
+        return Date(name, found.center, found.scale, found.n_missing > 0, cycles)
+
+    def number(self, name: str, *, stated: bool = False) -> Feature | str:
+        values = self.train.of(self.table.numbers(name, _REMEDY))
+        found = moments(values)
+        if found.n_filled < self.fewest or not (found.n_missing or found.spread):
+            return _CONSTANT
+        if not stated and _is_identifier(name, _filled(values), found):
+            return _IDENTIFIER
+        return Number(name, found.center, found.scale, flags_missing=found.n_missing > 0)
+
+    def category(self, name: str, *, stated: bool = False) -> Feature | str:
+        labels = self.table.labels(name)
+        counted = labels.common(self.train.rows)
+        common = counted.filter(pl.col("count") >= self.fewest)
+        if self.units is not None:
+            common = common.filter(self._in_enough_units(labels, common["key"], self.units))
+        kept = common.sort("count", descending=True, maintain_order=True).head(_MOST_LEVELS)
+        is_filled = pl.col("key") != ""
+        n_filled = len(self.train) - counted.filter(~is_filled)["count"].sum()
+        is_mostly_rare = 2 * kept.filter(is_filled)["count"].sum() < n_filled
+        # Rows whose labels were too rare to be counted are each taken for a label of its own.
+        n_uncounted = len(self.train) - int(counted["count"].sum())
+        n_labels = counted.filter(is_filled).height + n_uncounted
+        if not stated and n_labels > FEW_VALUES and is_mostly_rare:
+            return "an identifier or free text"
+        if counted.height + n_uncounted < 2:
+            return _CONSTANT
+        if kept.filter(is_filled).is_empty():
+            return "no value is common enough to learn from"
+        return Category(name, tuple(kept["key"].sort()))
+
+    def _in_enough_units(self, labels: Labels, keys: pl.Series, units: Units) -> Mask:
+        pairs = pl.DataFrame(schema={"level": pl.Int32, "unit": pl.Int32})
+        is_enough = np.append(np.zeros(len(keys), dtype=bool), True)
+        columns = (self.train.of(one) for one in (labels.positions_in(keys), units.codes))
+        for levels, codes in zip(*columns, strict=True):
+            rows = ~is_enough[levels]
+            pairs = pairs.vstack(
+                pl.DataFrame({"level": levels[rows], "unit": codes[rows]})
+            ).unique()
+            is_enough |= np.bincount(pairs["level"], minlength=len(is_enough)) >= self.fewest
+            pairs = pairs.filter(~is_enough[pairs["level"].to_numpy()])
+            if is_enough.all():
+                break
+        return is_enough[:-1]
+
+
+def _filled(column: Chunked[Floats]) -> Chunked[Floats]:
+    return each(lambda values: values[~np.isnan(values)], column)
+
+
+def _is_identifier(name: str, values: Chunked[Floats], found: Moments) -> bool:
+    """Recognise whole numbers that count the rows, or that vary as their name suggests."""
+    n = found.n_filled
+    is_named, is_dense = _IDENTIFIER_NAME.search(name), n - 1 <= found.spread < 2 * n
+    if n <= FEW_VALUES or not (is_named or is_dense):
+        return False
+    if any((some != np.rint(some)).any() for some in values):
+        return False
+    seen = tally(mix_into(np.zeros(len(some), np.uint64), some.view(np.int64)) for some in values)
+    if is_named and seen.n_distinct > n / 2:
+        return True
+    # Measurements that filled their range so densely would repeat.
+    return is_dense and bool((seen.counts == 1).all()) and seen.n_distinct > 0.98 * n

@@ -1,0 +1,180 @@
+"""Another model's predictions, read from the columns of a table."""
+
+import itertools
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from riskbound.checks import Floats, InputError
+from riskbound.phrases import counted, listed, one_line, quoted
+from riskbound.table_model.encoding import FEW_VALUES, holds_numbers
+from riskbound.table_model.features import Column
+from riskbound.table_model.linear import Predictions
+from riskbound.table_model.target import MOST_CLASSES, Target, Task
+from riskbound.tables.chunks import Chunked, any_row, count, each
+from riskbound.tables.chunks.statistics import few_distinct, outside
+from riskbound.tables.labels import Labels, how_many, label_keys
+from riskbound.tables.table import Table, name_key
+
+_NEGATIVE_AND_POSITIVE = [("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes")]
+_TRUTH_CODES = [("false", "true"), ("0", "1")]
+# What may stand before the class in a lone column's name. "fold_0" and "not_spam" name no class.
+_LEAD = re.compile(r"(^|(?<![a-z])(p|pr|probs?|probas?|probability|class)(\W+(of|is|y))?)\W*$")
+_NEGATION = re.compile(r"\b(not|non|neg|negative)\b")
+# What saving a probability with two decimals can change it by.
+_ROUNDING = 0.005
+# Leaving such rows out could falsify the bound, as they may be the hard ones.
+_MISSING = "is missing. Every row with a target needs a prediction."
+
+
+def read_predictions(
+    table: Table,
+    name: str,
+    *,
+    predictions: str | None,
+    probabilities: Sequence[str],
+    classes: Sequence[str],
+    task: Task | None,
+) -> tuple[Target, Chunked[Predictions]]:
+    """Return the target in column `name`, and the predictions of it."""
+    column = predictions and table.find(predictions, "--predictions")
+    columns = table.find_all(probabilities, "--probabilities")
+    if name in (column, *columns):
+        raise InputError(f"{quoted(name)} is the target, so cannot also be the prediction.")
+    if column and not columns and _is_quantity(table, name, column, task):
+        values = table.numbers(column, "Correct the cell.")
+        table.refuse(column, each(np.isnan, values), _MISSING)
+        return Target(name, None), each(Predictions, values)
+
+    labels = table.labels(name)
+    if len(labels.keys) > MOST_CLASSES:
+        raise InputError(
+            f"The target {quoted(name)} has {how_many(labels.keys)} classes; the limit is "
+            f"{MOST_CLASSES:,}. For a quantity, use --predictions and --task regress."
+        )
+    if not columns:
+        assert column
+        target = Target(name, tuple(labels.spellings))
+        return target, each(Predictions, _read_labels(table, column, target))
+    target, given = _read_probabilities(table, name, columns, classes)
+    if column:
+        return target, each(Predictions, _read_labels(table, column, target), given)
+    return target, each(lambda some: Predictions(some.argmax(axis=1), some), given)
+
+
+def _is_quantity(table: Table, name: str, column: str, task: Task | None) -> bool:
+    if task:
+        return task == "regress"
+    if not holds_numbers(table, name, table.every_row):
+        return False
+    truths, predicted = (
+        few_distinct(table.numbers(name), FEW_VALUES),
+        table.numbers_and_words(column),
+    )
+    is_foreign = each(lambda values: ~np.isin(values, truths or []), predicted.values)
+    if truths is None or len(truths) > 2:
+        if predicted.is_word is not None and count(predicted.is_word) == len(table):
+            return False
+        if not any_row(is_foreign):
+            table.progress.note(
+                f"{quoted(name)} is read as a quantity; if it is classes, use --task classify."
+            )
+        return True
+    table.refuse(
+        column,
+        each(lambda values: np.ceil(values) > values, predicted.values) & is_foreign,
+        f"is not a class of {quoted(name)}. Name a column of probabilities with --probabilities, "
+        "or use --task regress for a quantity.",
+    )
+    return False
+
+
+def _read_labels(table: Table, column: str, target: Target) -> Chunked[Column]:
+    """Return positions among the classes, with -1 for a label that is never the true one."""
+    labels = table.labels(column)
+    table.refuse(column, labels.missing, _MISSING)
+    keys = list(target.class_keys)
+    for truths, given in itertools.permutations(_TRUTH_CODES):
+        if set(keys) <= set(truths) and set(labels.keys) <= set(given):
+            keys = [given[truths.index(key)] for key in keys]
+            break
+    positions = labels.positions_in(keys).kept()
+    foreign = each(lambda at: at < 0, positions)
+    if not (n_foreign := count(foreign)):
+        return positions
+    classes = target.classes or ()
+    found = f"{quoted(column)} holds {listed(sorted(map(one_line, labels.spellings_in(foreign))))}"
+    # With one class in the file, a model may well be wrong on every row.
+    if n_foreign == len(table) and len(classes) > 1:
+        raise InputError(
+            f"Column {found}, but {quoted(target.name)} holds {listed(classes)}, so every row "
+            "would count as wrong. Use the same labels, or --probabilities for probabilities."
+        )
+    table.progress.note(
+        f"In {counted(n_foreign, 'row')}, {found}, which {quoted(target.name)} never "
+        "does. They count as errors; if this is another coding of a class, recode it."
+    )
+    return positions
+
+
+def _read_probabilities(
+    table: Table, name: str, columns: list[str], stated: Sequence[str]
+) -> tuple[Target, Chunked[Floats]]:
+    labels = table.labels(name)
+    classes = list(stated) or [_class_of(column, labels, len(columns) == 1) for column in columns]
+    keys = label_keys(pl.Series(classes)).to_list()
+    if len(set(keys)) != len(columns) or len(keys) != len(columns):
+        raise InputError("--classes must give a different class for each --probabilities column.")
+    values = [table.numbers(column, "Correct the cell.") for column in columns]
+    for column, cells in zip(columns, values, strict=True):
+        table.refuse(column, each(np.isnan, cells), _MISSING)
+        table.refuse(column, outside(cells, (0, 1)), "is not a probability, from 0 to 1.")
+    if not stated:
+        pairs = [f"{one} for class {label}" for one, label in zip(columns, classes, strict=True)]
+        table.progress.note(f"The probabilities are {listed(pairs)}. --classes can say otherwise.")
+    if len(columns) == 1:
+        others = labels.spellings.filter(labels.keys != keys[0]).to_list()
+        if len(others) > 1:
+            raise InputError(
+                f"{quoted(name)} holds {listed(list(labels.spellings))}. One column of "
+                f"probabilities serves {quoted(classes[0])} and one other class; give a column "
+                "for each class, or correct --classes."
+            )
+        classes = [*(others or [f"not {classes[0]}"]), *classes]
+        values = [each(lambda given: 1 - given, values[0]), *values]
+    target = Target(name, tuple(classes))
+    no_column = each(lambda at: at < 0, target.read(table))
+    table.refuse(name, no_column, "is a class that has no --probabilities column.")
+    totals, slack = (
+        each(lambda *cells: np.sum(cells, axis=0), *values),
+        min(_ROUNDING * len(classes), 0.05),
+    )
+    unequal = outside(totals, (1 - slack - 1e-12, 1 + slack + 1e-12))
+    table.refuse(columns[0], unequal, "is in a row whose probabilities do not sum to 1.")
+    return target, each(lambda *cells: (np.array(cells) / sum(cells)).T, *values)
+
+
+def _class_of(column: str, labels: Labels, is_alone: bool) -> str:
+    """Return the class that a column's name ends with, or else a two-class target's positive."""
+    if column.startswith("probability_") and not is_alone:
+        return column.removeprefix("probability_")
+    spellings = dict(zip(labels.keys, labels.spellings, strict=True))
+    pair = next((pair for pair in _NEGATIVE_AND_POSITIVE if set(spellings) <= set(pair)), ())
+    spellings = {key: key for key in pair} | spellings
+    name = name_key(column)
+    is_positive = not _NEGATION.search(name.replace("_", " "))
+    for key in sorted(spellings, key=len, reverse=True):
+        before = r"(?<![\d.])" if key.isdigit() else r"(?<!\w)"
+        if found := re.search(rf"{before}{re.escape(name_key(key))}[)\]]?$", name):
+            if not is_alone or _LEAD.search(name[: found.start()].replace("_", " ")):
+                return str(spellings[key])
+            is_positive &= key in pair[1:]
+            break
+    if is_alone and pair and is_positive:
+        return str(spellings[pair[1]])
+    raise InputError(
+        f"Which class is {quoted(column)} the probability of? Name each column's class with "
+        f"--classes; the target holds {listed(list(labels.spellings))}."
+    )

@@ -1,0 +1,158 @@
+"""Cells as categories. Spaces, letter case and the format of a number make no difference."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from riskbound.tables.chunks import Chunked, Mask, each, total
+
+from .distinct import DistinctValues, distinct_values, rows_that
+
+# Counting more labels than this at once would let memory grow with the rows.
+MOST_COUNTED = 200_000
+_MOST_REMEMBERED = 2_000
+# "none" and "-" are absent, because they name real classes; among numbers they mean missing.
+MISSING_SPELLINGS = ["", "?", "na", "n/a", "n.a", "#n/a", "<na>", "nan", "null", "\\n"]
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A column of categories. Each form has a `key`: its normalised label, or "" if missing."""
+
+    forms: Chunked[DistinctValues]
+
+    @property
+    def missing(self) -> Chunked[Mask]:
+        return rows_that(self.forms, pl.col("key") == "")
+
+    @property
+    def keys(self) -> pl.Series:
+        """The sorted keys of the filled cells. The list may stop once past `MOST_COUNTED`."""
+        return self._known["key"]
+
+    @property
+    def spellings(self) -> pl.Series:
+        """The commonest form of each of `keys`."""
+        return self._known["cell"].str.strip_chars()
+
+    @property
+    def has_variants(self) -> bool:
+        """Whether some label is written in more than one way."""
+        return bool((self._known["n_forms"] > 1).any())
+
+    def every_key(self) -> pl.Series:
+        """Return the sorted keys of the filled cells, however many there are."""
+        return _added_up(self._filled(), ["key"], most=np.inf)["key"].sort()
+
+    def positions_in(self, keys: Sequence[str] | pl.Series) -> Chunked[NDArray[np.int32]]:
+        """Return each row's position in `keys`, or -1. The key of a missing cell is ""."""
+        # The last entry stands for every key that is not there.
+        given = pl.Series(keys, dtype=pl.String)
+        ordered, order = given.sort(), np.append(given.arg_sort().cast(pl.Int32), np.int32(-1))
+        padded = ordered.extend_constant(None, 1).rechunk()
+
+        def positions(forms: DistinctValues) -> NDArray[np.int32]:
+            at = ordered.search_sorted(forms.frame["key"])
+            is_there = padded.gather(at).eq_missing(forms.frame["key"]).to_numpy()
+            return order[np.where(is_there, at.to_numpy(), len(ordered))].take(forms.codes)
+
+        return each(positions, self.forms)
+
+    def spellings_in(self, rows: Chunked[Mask]) -> pl.Series:
+        """Return the spellings of those `keys` that occur in some of these rows."""
+        size = len(self.keys) + 1
+        positions = self.positions_in(self.keys).where(rows)
+        counts = total(lambda at: np.bincount(at + 1, minlength=size), positions)
+        return self.spellings.filter(counts[1:] > 0)
+
+    def common(self, rows: Chunked[Mask]) -> pl.DataFrame:
+        """Return the sorted `key` and exact `count` of each that fills over 1 / `MOST_COUNTED`."""
+
+        def counted(forms: DistinctValues, mask: Mask) -> pl.DataFrame:
+            counts = np.bincount(forms.codes[mask], minlength=forms.frame.height)
+            return forms.frame.select("key", count=counts).filter(pl.col("count") > 0)
+
+        chunks, n_rows = each(counted, self.forms, rows), total(np.count_nonzero, rows)
+        counts = _added_up(chunks, ["key"], most=MOST_COUNTED, thin=True)
+        if counts["count"].sum() < n_rows:
+            recounted = (chunk.join(counts, "key", "semi") for chunk in chunks)
+            counts = _added_up(recounted, ["key"], most=np.inf)
+        return counts.filter(pl.col("count") * MOST_COUNTED > n_rows).sort("key")
+
+    def _filled(self) -> Iterable[pl.DataFrame]:
+        return (forms.frame.filter(pl.col("key") != "") for forms in self.forms)
+
+    @cached_property
+    def _known(self) -> pl.DataFrame:
+        return (
+            _added_up(self._filled(), ["key", "cell"], most=MOST_COUNTED)
+            .sort("key", "count", "cell", descending=[False, True, False])
+            .group_by("key", maintain_order=True)
+            .agg(pl.col("cell").first(), n_forms=pl.len())
+        )
+
+
+def how_many(labels: pl.Series) -> str:
+    """Word the number of `keys`, or of some of them, for a message."""
+    return f"{len(labels):,}" + " or more" * (2 * len(labels) > MOST_COUNTED)
+
+
+def label_keys(text: pl.Series) -> pl.Series:
+    """Normalise labels. Model files store the result, so this rule must never change."""
+    tidy = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
+    # Numbers are tidied as text, because a float would merge long identifiers.
+    return (
+        tidy.str.strip_chars()
+        .str.strip_suffix(".")
+        .str.replace(r"^([+-]?\d+),(\d{1,2}|\d{4,})$", "${1}.${2}")
+        .str.replace(r"^\+?(-?)0*(\d+)(?:\.0+|(\.\d*[1-9])0*)?$", "${1}${2}${3}")
+    )
+
+
+def parse_labels(cells: Chunked[pl.Series]) -> Labels:
+    """Read a column as categories."""
+
+    remembered: dict[str, str] = {}
+
+    def with_keys(forms: DistinctValues) -> DistinctValues:
+        cells = forms.frame["cell"]
+        # Most chunks have the same few labels as the one before.
+        if len(cells) <= len(remembered) and remembered.keys() >= set(cells):
+            return forms.with_columns(key=pl.Series([remembered[cell] for cell in cells]))
+        keys = label_keys(cells)
+        keys = keys.set(keys.is_in(MISSING_SPELLINGS), "")
+        if len(remembered) + len(cells) <= _MOST_REMEMBERED:
+            remembered.update(dict(zip(cells, keys, strict=True)))
+        return forms.with_columns(key=keys)
+
+    return Labels(each(with_keys, each(distinct_values, cells)).kept())
+
+
+def _added_up(
+    frames: Iterable[pl.DataFrame], by: list[str], *, most: float, thin: bool = False
+) -> pl.DataFrame:
+    """Add up the counts. Past `most` entries, stop; or with `thin`, forget the rarest.
+
+    Thinning is Misra and Gries's: no count falls by more than the number of rows over `most`.
+    """
+
+    def merged() -> pl.DataFrame:
+        return pl.concat(waiting).group_by(by).agg(pl.col("count").sum())
+
+    waiting, n_waiting, n_merged = list[pl.DataFrame](), 0, 0
+    for frame in frames:
+        waiting.append(frame.select(*by, "count"))
+        n_waiting += frame.height
+        if n_waiting > 2 * max(n_merged, MOST_COUNTED):
+            counts = merged()
+            if counts.height > most and not thin:
+                return counts
+            if counts.height > most:
+                floor = counts["count"].top_k(int(most) + 1).min()
+                counts = counts.with_columns(pl.col("count") - floor).filter(pl.col("count") > 0)
+            waiting, n_waiting, n_merged = [counts], counts.height, counts.height
+    return merged()

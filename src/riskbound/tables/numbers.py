@@ -1,0 +1,200 @@
+"""Cells as numbers, however a spreadsheet formatted them. What could mean two things is refused."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import takewhile
+from typing import Literal, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from riskbound.checks import Floats, InputError
+from riskbound.tables.chunks import Chunked, Mask, any_row, each
+
+from .distinct import DistinctValues, count_rows, distinct_values, rows_that
+from .labels import MISSING_SPELLINGS
+
+Decimal: TypeAlias = Literal["point", "comma"]
+
+_NO_NUMBER = [*MISSING_SPELLINGS, "-", "--", "–", "—", "none", "nil", "missing", "unknown", "nat"]
+_DECIMAL_AND_THOUSANDS: dict[Decimal, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
+_CURRENCY = r"(\p{Sc})"
+_OTHER_FORMS = dict(zip("−－．，０１２３４５６７８９", "--.,0123456789", strict=True))
+ROWS_FOR_DECIMAL_MARK = 500
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A column's values, which are NaN where a cell is missing or is a word, if any is."""
+
+    values: Chunked[Floats]
+    is_word: Chunked[Mask] | None = None
+
+    @property
+    def missing(self) -> Chunked[Mask]:
+        no_value = each(np.isnan, self.values)
+        return no_value if self.is_word is None else no_value & ~self.is_word
+
+
+@dataclass(frozen=True)
+class PlainNumbers:
+    """How a CSV parser can read a column by itself: its type, and its spelling of missing."""
+
+    dtype: type[pl.DataType]
+    missing: str | None
+
+
+class AmbiguousCellError(InputError):
+    """Cells such as 1,234 or 01/02/2024 have two readings, and nothing else in the file decides."""
+
+    def __init__(self, rows: Chunked[Mask], problem: str) -> None:
+        self.rows, self.problem = rows, problem
+
+
+def marks_in_use(text: pl.Series) -> set[Decimal]:
+    """Return the decimal marks that some cell shows beyond doubt."""
+    text = text.str.strip_chars()
+    decided = text.filter(~text.str.contains(r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"))
+    return {
+        decimal
+        for decimal, (mark, _) in _DECIMAL_AND_THOUSANDS.items()
+        if decided.str.contains(rf"^[+-]?\d+[{mark}]\d+$").any()
+    }
+
+
+def plain_numbers(sample: pl.Series, marks: set[Decimal]) -> PlainNumbers | None:
+    """Say how to parse a column that starts with `sample`, if no cell so parsed can mislead."""
+    dtype = pl.Float64 if marks == {"point"} else pl.Int64
+    values = sample.cast(dtype, strict=False)
+    if values.count() == sample.count() > 0:
+        return PlainNumbers(dtype, None)
+    others = sample.filter(values.is_null()).drop_nulls().unique()
+    if not values.count() or len(others) > 1 or (len(others) and without_missing(others).count()):
+        return None
+    return PlainNumbers(dtype, others[0] if len(others) else None)
+
+
+def cast_plainly(text: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
+    """Return the numbers, unless some cell is neither missing nor in the plainest form."""
+    values = text.cast(dtype, strict=False)
+    if values.null_count() == text.null_count():
+        return values
+    return None if _tidied(text.filter(values.is_null()).unique()).count() else values
+
+
+def parse_numbers(
+    cells: Chunked[pl.Series], decimal: Decimal | None, marks: set[Decimal]
+) -> Numbers:
+    """Read a column as numbers, given the user's decimal mark or else those seen in the file."""
+    # Most columns are plain numbers, for which the cast is all the work.
+    cast = each(
+        partial(_plain_values, has_point=({decimal} if decimal else marks) == {"point"}), cells
+    )
+    plain = cells.hold(takewhile(lambda values: values is not None, cast))
+    if len(plain) == len(cells):
+        return Numbers(each(np.asarray, plain))
+
+    column = each(_with_readings, each(distinct_values, cells)).kept()
+    signs = {sign for forms in column for sign in forms.frame["sign"].drop_nulls().unique()}
+    # Amounts in two currencies cannot be added up.
+    is_valid = pl.col("sign").is_null() | (len(signs) == 1)
+    readings = {mark: pl.when(is_valid).then(mark) for mark in _DECIMAL_AND_THOUSANDS}
+    tidy, differ = pl.col("tidy"), readings["point"] != readings["comma"]
+    n = count_rows(
+        column,
+        filled=tidy.is_not_null(),
+        point=readings["point"].is_not_null(),
+        comma=readings["comma"].is_not_null(),
+        either=pl.coalesce(*readings.values()).is_not_null(),
+        disputed=differ,
+        disputed_commas=differ & tidy.str.contains(",", literal=True),
+        short=tidy.str.contains(r"^\d{2,3}$"),
+        percent=tidy.str.ends_with("%"),
+    )
+    decimal = decimal or _likelier_mark(n, marks)
+    if decimal is None:
+        raise AmbiguousCellError(
+            rows_that(column, differ),
+            "could have a decimal mark or a thousands separator. "
+            "Say how this file marks decimals: --decimal point or --decimal comma.",
+        )
+    value, has_words = readings[decimal], n[decimal] < n["filled"]
+    is_word = rows_that(column, value.is_null() & tidy.is_not_null())
+    if has_words and n["filled"] in (n["point"], n["comma"]):
+        # Otherwise a whole column of numbers would pass for categories.
+        problem = f"is a number only without --decimal {decimal}. Use one mark in the whole file."
+        raise AmbiguousCellError(is_word, problem)
+    if n["either"] - n[decimal] > max(1, n["filled"] - n["either"]):
+        # These are more than stray words, so the column would pass for free text.
+        other_mark = value.is_null() & pl.coalesce(*readings.values()).is_not_null()
+        problem = f"is not a number with a decimal {decimal}, as others of its column are. "
+        raise AmbiguousCellError(rows_that(column, other_mark), problem + "Write them all one way.")
+    unmarked = rows_that(column, ~tidy.str.ends_with("%") & (value.abs() > 1))
+    if n["percent"] and not has_words and any_row(unmarked):
+        problem = "has no % sign, though other cells of its column do. Write them all one way."
+        raise AmbiguousCellError(unmarked, problem)
+    values = each(lambda forms: forms.by_row(value), column).kept()
+    return Numbers(values, is_word.kept() if has_words else None)
+
+
+def without_missing(text: pl.Series) -> pl.Series:
+    """Make null the cells that stand for a missing number or date."""
+    missing = text.str.to_lowercase().str.strip_suffix(".").is_in(_NO_NUMBER)
+    return text.set(missing.fill_null(False), None)
+
+
+def _plain_values(cells: pl.Series, has_point: bool) -> Floats | None:
+    if cells.dtype.is_numeric():
+        return cells.cast(pl.Float64).to_numpy()
+    text = cells.cast(pl.String)
+    if not has_point and text.str.contains(".", literal=True).any():
+        return None
+    values = cast_plainly(text, pl.Float64)
+    return None if values is None else values.to_numpy()
+
+
+def _with_readings(forms: DistinctValues) -> DistinctValues:
+    """Add each cell's currency sign, its tidy text and its value under each decimal mark."""
+    cells = forms.frame["cell"]
+    tidy, signs = _tidied(cells), cells.str.extract(_CURRENCY)
+    readings = {mark: _read(tidy, mark) for mark in _DECIMAL_AND_THOUSANDS}
+    return forms.with_columns(sign=signs, tidy=tidy, **readings)
+
+
+def _tidied(text: pl.Series) -> pl.Series:
+    """Strip spaces and a currency sign, and make missing cells null."""
+    text = text.str.strip_chars().str.replace_many(_OTHER_FORMS)
+    if text.str.contains(_CURRENCY).any():
+        text = text.str.replace(
+            rf"^(-?){_CURRENCY}\s*(.*\d)$|^(.*\d)\s*{_CURRENCY}$", "${1}${3}${4}"
+        )
+    return without_missing(text)
+
+
+def _read(text: pl.Series, decimal: Decimal) -> pl.Series:
+    """Return the numbers that `text` spells with this decimal mark, and null for the rest."""
+    mark, thousands = _DECIMAL_AND_THOUSANDS[decimal]
+    separator = rf"[{thousands}\s'’]"
+    cell = pl.col("cell")
+    # The exponent keeps 7% exactly equal to 0.07, as a division would not.
+    digits = cell.str.replace(r"(\d)\s*%$", "${1}e-2")
+    plain = (
+        pl.when(cell.str.contains(rf"^[+-]?[1-9]\d{{0,2}}({separator}\d{{3}})+([{mark}]\d*)?%?$"))
+        .then(digits.str.replace_all(separator, ""))
+        .when(~cell.str.contains(thousands, literal=True))
+        .then(digits)
+    )
+    number = plain.str.replace(mark, ".", literal=True).cast(pl.Float64, strict=False)
+    return text.to_frame("cell").select(number).to_series()
+
+
+def _likelier_mark(n: dict[str, int], marks: set[Decimal]) -> Decimal | None:
+    """Return the mark that reads more of the column, or None if that leaves two answers."""
+    if n["point"] != n["comma"]:
+        return "point" if n["point"] > n["comma"] else "comma"
+    if not n["disputed"]:
+        return "point"
+    if not n["disputed_commas"]:
+        # 850 beside 1.169, with no plain decimal anywhere, suggests thousands.
+        return None if "comma" in marks or (not marks and n["short"]) else "point"
+    return next(iter(marks)) if len(marks) == 1 else None

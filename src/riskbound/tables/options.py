@@ -1,0 +1,17 @@
+"""What a user may say about how a table is written."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """Each is the command line's option of the same name."""
+
+    decimal: Literal["point", "comma"] | None = None
+    dates: Literal["day-first", "month-first"] | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    no_header: bool = False
+    missing: tuple[str, ...] = ()
+    labels: Literal["exact", "loose"] | None = None

@@ -1,0 +1,37 @@
+"""The column that labels rows which are not independent."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riskbound.tables.chunks import Chunked, Mask, Selection
+
+from .table import Table
+
+
+@dataclass(frozen=True)
+class Units:
+    """Each row's unit, as a number below `count`."""
+
+    codes: Chunked[NDArray[np.int32]]
+    count: int
+
+    def only(self, rows: Selection) -> "Units":
+        """Return the units of just these rows, under the same numbers."""
+        return Units(rows.of(self.codes), self.count)
+
+    def seen_in(self, rows: Selection) -> Mask:
+        """Mark the units that have some of these rows."""
+        seen = np.zeros(self.count, dtype=bool)
+        for codes in rows.of(self.codes):
+            seen[codes] = True
+        return seen
+
+
+def read_units(table: Table, name: str) -> Units:
+    """Number the units in the order of their labels."""
+    labels = table.labels(name)
+    table.refuse(name, labels.missing, "names no unit. With --units, every row needs one.")
+    keys = labels.every_key()
+    return Units(labels.positions_in(keys).kept(), len(keys))
