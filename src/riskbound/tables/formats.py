@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -169,7 +169,7 @@ def _chunk_bytes(n_columns: int) -> int:
     return min(max(_CHUNK_BYTES, n_columns * _BYTES_A_COLUMN), _MOST_CHUNK_BYTES)
 
 
-def _marks(head: pl.DataFrame) -> set[Decimal]:
+def _marks(head: Iterable[pl.Series]) -> set[Decimal]:
     text = [cells for cells in head if cells.dtype == pl.String]
     return marks_in_use(pl.concat(text)) if text else set()
 

@@ -15,3 +15,7 @@ class ReadOptions:
     no_header: bool = False
     missing: tuple[str, ...] = ()
     labels: Literal["exact", "loose"] | None = None
+
+    def option(self, name: str, value: object = None) -> str:
+        """Spell an option as the user would type it, for a message."""
+        return "--" + name.replace("_", "-") + ("" if value is None else f" {value}")

@@ -122,7 +122,7 @@ class _Reading:
         places = Chunked[Places](lambda index: receipts[index](), len(receipts), self.shelf)
         columns = {name: self._column(name, places) for name in self.names if name in self.cells}
         is_workbook = self.kinds == {"workbook"}
-        reading = self.marks, options.decimal, options.dates, is_workbook, self.request.progress
+        reading = self.marks, options, is_workbook, self.request.progress
         table = Table(self.path, self.files, self.names, columns, places, *reading)
         return without_totals(table, self.may_have_totals) if self.may_have_totals else table
 

@@ -19,9 +19,10 @@ from riskbound.phrases import listed, quoted
 from riskbound.progress import Progress
 from riskbound.tables.chunks import Chunked, Mask, Selection, count, each
 
-from .dates import Order, parse_dates
+from .dates import parse_dates
 from .labels import Labels, parse_labels
 from .numbers import AmbiguousCellError, Decimal, Numbers, parse_numbers
+from .options import ReadOptions
 
 # Squares of anything larger overflow; such values are codes for "missing", not measurements.
 _LARGEST_NUMBER = 1e100
@@ -81,8 +82,7 @@ class Table:
     columns: dict[str, RawColumn]
     places: Chunked[Places]
     marks: set[Decimal]
-    decimal: Decimal | None
-    date_order: Order | None
+    options: ReadOptions
     is_workbook: bool
     progress: Progress
     _numbers: dict[str, Numbers] = field(default_factory=dict, init=False)
@@ -96,6 +96,10 @@ class Table:
     @property
     def every_row(self) -> Chunked[Mask]:
         return self.places.alike(lambda index: np.ones(self._sizes[index], dtype=bool))
+
+    def option(self, name: str, value: object = None) -> str:
+        """Spell an option for a message: --decimal comma, or in Python decimal="comma"."""
+        return self.options.option(name, value)
 
     def has(self, name: str) -> bool:
         """Say whether some column goes by `name`, in any letter case."""
@@ -169,7 +173,7 @@ class Table:
         if (values := self.columns[name].values) is not None:
             return Numbers(values)
         if name not in self._numbers:
-            cells, decimal = self.flat(name), self.decimal
+            cells, decimal = self.flat(name), self.options.decimal
             # A workbook's numbers are stored with a point, however they are displayed.
             if self.is_workbook and not any(one.str.contains(",").any() for one in cells):
                 decimal = "point"
@@ -196,7 +200,7 @@ class Table:
         """Read a column that must hold dates, as seconds from 1970. Missing cells are NaN."""
         if name not in self._dates:
             try:
-                self._dates[name] = parse_dates(self.flat(name), self.date_order)
+                self._dates[name] = parse_dates(self.flat(name), self.options.dates)
             except AmbiguousCellError as error:
                 self.refuse(name, error.rows, error.problem)
         column = self._dates[name]
