@@ -2,3 +2,5 @@
 
 # The most parameters whose Hessian is formed and factorised.
 LARGEST_MATRIX = 2048
+# The most products in one solve by conjugate gradients.
+MOST_PRODUCTS = 1000

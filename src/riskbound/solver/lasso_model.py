@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from riskbound.checks import Floats
 
-from .metrics import Cholesky, Operator, conjugate_gradients
+from .conjugate_gradients import Operator, conjugate_gradients
+from .metrics import Cholesky
 from .preconditioners import Diagonal
 
 
@@ -82,7 +83,9 @@ class ProductModel:
             return free * (self.times(step) + ridges * step)
 
         precondition = self._diagonal.inverse(float(ridges.flat[0]), free)
-        return conjugate_gradients(times, precondition, gradient * free, self._accuracy)[0]
+        return conjugate_gradients(
+            times, gradient * free, self._accuracy, precondition=precondition
+        ).x
 
     def learn(self, step: Floats, gradient_change: Floats) -> None:
         """It is renewed at every step."""

@@ -9,10 +9,11 @@ import numpy as np
 
 from riskbound.checks import Floats, Indices
 
+from .conjugate_gradients import Operator
 from .costs import Costs, estimate_costs
 from .duality import Turn
 from .hessian import constraints_matter, full_hessian, row_curvatures, shared_hessian, split_hessian
-from .metrics import Cholesky, Operator
+from .metrics import Cholesky
 from .objective import Objective, Point
 from .sampling import RowSample, draw_rows
 

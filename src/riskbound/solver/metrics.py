@@ -1,16 +1,11 @@
 """Ways to apply an inverse Hessian, exactly or nearly, to a gradient."""
 
-from collections.abc import Callable
-from typing import TypeAlias
-
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from riskbound.checks import Floats
 
-Operator: TypeAlias = Callable[[Floats], Floats]
-
-_MOST_PRODUCTS = 1000
+from .conjugate_gradients import Operator
 
 
 class Cholesky:
@@ -47,31 +42,6 @@ class Cholesky:
             step[...] = blas.dtrsv(self._upper, blas.dtrsv(self._upper, step, trans=1))
         steps *= self._scale
         return steps.reshape(gradient.shape)
-
-
-def conjugate_gradients(
-    times: Operator, precondition: Operator, gradient: Floats, accuracy: float
-) -> tuple[Floats, int]:
-    """Solve with a matrix that is too large to form. Also return the number of products."""
-    step, residual = np.zeros_like(gradient), gradient.copy()
-    direction = precondition(residual)
-    size = float(np.vdot(residual, direction))
-    enough = accuracy**2 * size
-    for n_products in range(1, _MOST_PRODUCTS):  # noqa: B007
-        product = times(direction)
-        curvature = float(np.vdot(direction, product))
-        if curvature <= 0 or size <= 0:
-            break
-        step += size / curvature * direction
-        product *= size / curvature
-        residual -= product
-        preconditioned = precondition(residual)
-        size, previous = float(np.vdot(residual, preconditioned)), size
-        if size <= enough:
-            break
-        direction *= size / previous
-        direction += preconditioned
-    return step, n_products
 
 
 class QuasiNewton:

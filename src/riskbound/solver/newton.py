@@ -4,12 +4,13 @@ from typing import Protocol
 
 from riskbound.checks import Floats
 
+from .conjugate_gradients import Operator, conjugate_gradients
 from .constants import LARGEST_MATRIX
 from .costs import estimate_costs
 from .duality import Turn
 from .hessian import hessian_product, row_curvatures
 from .matrices import Matrices
-from .metrics import Operator, QuasiNewton, conjugate_gradients
+from .metrics import QuasiNewton
 from .objective import Objective, Point
 from .preconditioners import Diagonal, stiffest_rows
 
@@ -85,7 +86,9 @@ class Newton:
         times = hessian_product(objective, point)
 
         def inverse(pull: Floats) -> Floats:
-            step, self._n_products = conjugate_gradients(times, precondition, pull, accuracy)
+            step, _, self._n_products = conjugate_gradients(
+                times, pull, accuracy, precondition=precondition
+            )
             return step
 
         return QuasiNewton(inverse)

@@ -4,8 +4,9 @@ import numpy as np
 
 from riskbound.checks import Floats
 
+from .conjugate_gradients import Operator
 from .hessian import row_curvatures
-from .metrics import Cholesky, Operator, reciprocal
+from .metrics import Cholesky, reciprocal
 from .objective import Objective, Point
 
 # In a wide table most directions feel only the ridge, which dividing by the whole diagonal would
