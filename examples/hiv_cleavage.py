@@ -62,7 +62,7 @@ def main(data, n_splits=20, rhos=(0, 100, 1000, 10_000)):
             labels = [f"{rho:,}" for rho in rhos]
             panel.plot(labels, values, "o-", color=colour, label=f"‖w‖₁ ≤ {limit}")
             panel.set(title=title, xlabel="ρ (0 is the plain fit)")
-    for panel in axes[1:]:
+    for panel in axes:
         panel.set_ylim(0, 1.2 * panel.get_ylim()[1])
     axes[0].legend()
 
