@@ -5,7 +5,9 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from riskbound import WorstGroup, mean_bound, select
 from riskbound.checks import (
+    check_aligned,
     check_bounds,
     check_classes,
     check_labels,
@@ -147,3 +149,78 @@ def test_classes_keep_the_models_order():
     assert check_classes(["a", "c", "a"], "y", ["c", "b", "a"], n_rows=3).tolist() == [2, 0, 2]
     with pytest.raises(ValueError, match=r"y holds '1', but the model's classes are \[0, 1\]"):
         check_classes(["1"], "y", np.arange(2), n_rows=1)
+
+
+@pytest.fixture(params=["plain", "gradients", "bfloat16"])
+def tensor(request):
+    torch = pytest.importorskip("torch")
+    options = {"gradients": {"requires_grad": True}, "bfloat16": {"dtype": torch.bfloat16}}
+    return lambda values: torch.tensor(np.float32(values), **options.get(request.param, {}))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda t: t,
+        list,
+        lambda t: list(t[:, None]),
+        lambda t: list(zip(t, t, strict=True)),
+        lambda t: pd.Series(np.fromiter(t, dtype=object)),
+    ],
+    ids=["whole", "list", "list of rows", "pairs", "series"],
+)
+def test_tensors_are_labels_by_their_values(tensor, form):
+    assert WorstGroup().worst_case([1, 2, 9], subgroups=form(tensor([0, 0, 1]))).value == 9
+    assert mean_bound([0, 1, 1], bounds=(0, 1), units=form(tensor([0, 0, 1]))).n == 2
+
+
+def test_arrays_of_one_value_are_labels_and_longer_ones_are_not(tensor):
+    labels = [np.array("b"), np.ma.masked, "a", np.array(np.nan), tensor(math.nan), np.array(["a"])]
+    distinct, codes = check_labels(labels, "y", allow_missing=True)
+    assert (distinct, codes.tolist()) == (["a", "b", None], [1, 2, 0, 2, 2, 0])
+    assert not is_missing(tensor(0))
+    with pytest.raises(TypeError, match=r"one label for each row.*shape \(2,\)"):
+        check_labels(list(tensor([[0, 1], [1, 0]])), "y")
+
+
+@pytest.mark.parametrize("form", [lambda t: t, list], ids=["whole", "list"])
+def test_tensors_are_values(tensor, form):
+    values = np.arange(20) / 32
+    assert mean_bound(form(tensor(values)), bounds=(0, 1)) == mean_bound(values, bounds=(0, 1))
+    matrix = values.reshape(10, 2)
+    assert select(form(tensor(matrix)), bounds=(0, 1)) == select(matrix, bounds=(0, 1))
+    with pytest.raises(ValueError, match="bounds is required"):
+        mean_bound(form(tensor(values)))
+
+
+INDEXES = {
+    "numbers": pd.RangeIndex(200),
+    "text": pd.Index([f"row {k}" for k in range(200)]),
+    "repeats": pd.Index(np.arange(200) // 2),
+    "gaps": pd.Index([np.nan, *range(199)]),
+    "dates": pd.date_range("2020-01-01", periods=200, tz="UTC"),
+    "categories": pd.CategoricalIndex(list("ab") * 100),
+    "intervals": pd.interval_range(0, 200),
+    "two levels": pd.MultiIndex.from_product([range(100), ["a", None]]),
+    "three levels": pd.MultiIndex.from_product([range(50), ["a", "b"], [0.5, 1.5]]),
+}
+
+
+@pytest.mark.parametrize("kind", INDEXES)
+def test_only_the_same_labels_in_another_order_are_refused(kind):
+    column = pd.Series(0, INDEXES[kind])
+    remedy = "Take both from one table" if kind in ("repeats", "categories") else "Align them"
+    for order in (np.arange(200)[::-1], np.r_[:197, 199, 197, 198]):
+        with pytest.raises(ValueError, match=rf"X and groups\['a'\] hold the same .*{remedy}"):
+            check_aligned(X=column.to_frame(), y=[0] * 200, groups={"a": column.iloc[order]})
+    for index in INDEXES.values():
+        check_aligned(X=column, y=pd.Series(0, index.copy(deep=True)), shorter=column[:0:-1])
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "float64", "category", "object", "int32[pyarrow]"])
+def test_the_type_of_an_index_does_not_matter(dtype):
+    column = pd.Series(0, [3, 1, 2])
+    other = column.set_axis(column.index.astype(dtype))
+    check_aligned(a=column, b=other)
+    with pytest.raises(ValueError, match="different orders"):
+        check_aligned(a=column, b=other.iloc[::-1])

@@ -1,6 +1,7 @@
 """Argument checks. Each error names the argument, the place and what would work."""
 
-from .alignment import check_aligned
+from .alignment import check_aligned, is_reordered
+from .arrays import as_array
 from .errors import InputError
 from .labels import check_classes, check_labels, is_missing
 from .values import (
@@ -34,6 +35,7 @@ __all__ = [
     "Floats",
     "Indices",
     "InputError",
+    "as_array",
     "check_aligned",
     "check_bounded",
     "check_bounds",
@@ -52,6 +54,7 @@ __all__ = [
     "is_boolean",
     "is_dask",
     "is_missing",
+    "is_reordered",
     "name_row",
     "named_columns",
     "real_array",

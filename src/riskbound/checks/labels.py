@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .arrays import as_array
 from .errors import InputError
 from .values import Indices, name_row, refuse_dask
 
@@ -39,11 +40,15 @@ def check_labels(
     if isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf":
         distinct, codes = _code_numbers(rows)
     else:
-        distinct, codes = _code_any(rows, name)
-        is_plain = set(map(type, distinct)) <= {str, int}
-        if not (any_order and is_plain):
-            distinct, positions = _order_labels(distinct)
-            codes = positions[codes]
+        try:
+            distinct, codes = _code_any(rows)
+            if not (any_order and set(map(type, distinct)) <= {str, int}):
+                distinct, positions = _order_labels(distinct)
+                codes = positions[codes]
+        except TypeError as error:
+            raise TypeError(
+                f"{name} must hold one label for each row, such as a string or a number: {error}."
+            ) from None
     if distinct[-1] is None and not allow_missing:
         raise InputError(
             f"{name} is missing at {name_row(int(codes.argmax()))}; "
@@ -54,7 +59,7 @@ def check_labels(
 
 def check_classes(labels: object, name: str, classes: Any, *, n_rows: int) -> Indices:
     """Return each row's position among a fitted model's `classes`."""
-    known = np.asarray(classes).tolist()
+    known = as_array(classes).tolist()
     places = {label: place for place, label in enumerate(known)}
     distinct, codes = check_labels(labels, name, n_rows=n_rows)
     if unknown := [label for label in distinct if label not in places]:
@@ -64,6 +69,7 @@ def check_classes(labels: object, name: str, classes: Any, *, n_rows: int) -> In
 
 def is_missing(label: object) -> bool:
     """Tell whether a label is None, NaN, NaT or pandas.NA."""
+    label = _unwrap(label)
     # NaN and NaT differ from themselves, and pandas.NA compares as neither True nor False.
     same = label == label
     return label is None or not (isinstance(same, bool | np.bool_) and same)
@@ -84,7 +90,7 @@ def _read_labels(labels: Any, name: str) -> Any:
     if not hasattr(labels, "__array__"):
         # An array made from a list would turn 1 into "1", and NaN into "nan".
         return list(labels)
-    array = np.asanyarray(labels)
+    array = as_array(labels)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array.ravel()
     if array.ndim != 1:
@@ -117,7 +123,7 @@ def _code_numbers(numbers: NDArray[Any]) -> tuple[list[Hashable], Indices]:
     return [*distinct[:-1], _plain_label(distinct[-1])], codes
 
 
-def _code_any(rows: Any, name: str) -> tuple[list[Any], Indices]:
+def _code_any(rows: Any) -> tuple[list[Any], Indices]:
     """Return the labels seen, in any order, and each row's position among them."""
     if hasattr(rows, "factorize"):
         codes, seen = rows.factorize(use_na_sentinel=False)
@@ -125,17 +131,18 @@ def _code_any(rows: Any, name: str) -> tuple[list[Any], Indices]:
     if hasattr(rows, "has_nulls"):
         text = rows.cast(str)
         seen = text.unique()
-        return seen.to_list(), text.replace_strict(seen, range(len(seen))).to_numpy().astype(
-            np.intp
-        )
-    known: dict[Any, int] = defaultdict(count().__next__)
+        codes = text.replace_strict(seen, range(len(seen)))
+        return seen.to_list(), codes.to_numpy().astype(np.intp)
     try:
-        cells = rows.tolist() if isinstance(rows, np.ndarray) else rows
-        codes = np.fromiter(map(known.__getitem__, cells), dtype=np.intp, count=len(rows))
-    except TypeError as error:
-        raise TypeError(
-            f"{name} must hold one label for each row, such as a string or a number: {error}."
-        ) from None
+        return _code_hashable(rows.tolist() if isinstance(rows, np.ndarray) else rows)
+    except TypeError:
+        # An array of one value has no hash, but the value has.
+        return _code_hashable(list(map(_plain_label, rows)))
+
+
+def _code_hashable(cells: list[Any]) -> tuple[list[Any], Indices]:
+    known: dict[Any, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(known.__getitem__, cells), dtype=np.intp, count=len(cells))
     return list(known), codes
 
 
@@ -153,11 +160,22 @@ def _order_labels(seen: list[Any]) -> tuple[list[Hashable], Indices]:
 def _plain_label(label: Any) -> Hashable:
     if isinstance(label, tuple):
         return tuple(map(_plain_label, label))
+    label = _unwrap(label)
     if is_missing(label):
         return None
     is_numpy_scalar = isinstance(label, np.generic) and label.dtype.kind not in "mM"
     plain: Hashable = label.item() if is_numpy_scalar else label
     return plain
+
+
+def _unwrap(label: Any) -> Any:
+    """Return the value in a tensor or array of one. Tensors hash by identity, not by value."""
+    if not hasattr(label, "__array__") or isinstance(label, np.generic):
+        return label
+    array = as_array(label)
+    if array.size != 1:
+        raise TypeError(f"got an array of shape {array.shape}")
+    return array.ravel()[0]
 
 
 def _sort_labels(labels: list[Any]) -> list[Hashable]:

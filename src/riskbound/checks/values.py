@@ -11,6 +11,7 @@ from typing import Any, SupportsIndex, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .arrays import as_array
 from .errors import InputError
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -100,7 +101,7 @@ def check_vector(values: ArrayLike, name: str, *, n_rows: int | None = None) -> 
 
 def real_array(values: object) -> Floats:
     """Convert to float64, but not from text, times or complex numbers. It may share memory."""
-    array = np.asarray(values)
+    array = np.asarray(as_array(values))
     if array.dtype.kind not in "biufO" or values is None:
         raise TypeError(f"got {'None' if values is None else f'values of type {array.dtype}'}")
     return array.astype(np.float64, copy=False)
@@ -229,7 +230,7 @@ def check_bounded(
 
 def is_boolean(values: ArrayLike) -> bool:
     """Tell whether the type of the values, and not just these ones, allows only 0 and 1."""
-    given = np.asarray(values)
+    given = as_array(values)
     return given.dtype == bool or all(isinstance(value, bool | np.bool_) for value in given.flat)
 
 
@@ -254,11 +255,11 @@ def check_columns(table: Any, name: str) -> Mapping[Any, Any]:
     if columns is None:
         wanted = f"{name} must be a data frame, a dict of columns or a dense array of rows"
         try:
-            array = np.asanyarray(table)
+            array = as_array(table)
         except ValueError:
             raise InputError(f"{wanted}; its rows differ in length.") from None
         if array.ndim != 2:
-            raise InputError(f"{wanted}; got {type(table).__name__} of shape {np.shape(table)}.")
+            raise InputError(f"{wanted}; got {type(table).__name__} of shape {array.shape}.")
         if array.dtype.kind in "US" and not isinstance(table, np.ndarray):
             # One column of text would turn the numbers in the others into text too.
             array = np.array(table, dtype=object)
