@@ -1,7 +1,6 @@
 """Statistics of a column that is in chunks, in bounded memory."""
 
 import math
-import operator
 import pickle
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from riskbound.checks import Floats
+from riskbound.parts import moments as mergeable
 
 from .base import Chunked, Mask, count, each
 
 
 @dataclass(frozen=True)
-class Moments:
+class ColumnStatistics:
     """Describes the values that are not NaN. `scale` is their standard deviation, or else 1."""
 
     n_filled: int
@@ -30,31 +30,33 @@ class Moments:
         return self.high - self.low
 
 
-def moments(column: Iterable[Floats]) -> Moments:
+Moments = ColumnStatistics
+
+
+def moments(column: Iterable[Floats]) -> ColumnStatistics:
     """Describe a column in one pass."""
-    pieces, n_missing = [], 0
+    pieces, n_missing, low, high = [], 0, math.inf, -math.inf
     for values in column:
-        if values.size and math.isnan(values.sum()):
+        if values.size and math.isnan(values.min()):
             missing = np.isnan(values)
             values, n_missing = values[~missing], n_missing + int(np.count_nonzero(missing))
         if values.size:
-            low, high, mean = values.min(), values.max(), values.sum() / values.size
-            # Dividing first keeps the squares of tiny values from vanishing.
-            deviations = (values - mean) / (high - low or 1.0)
-            squares = np.square(deviations, out=deviations).sum()
-            deviation = math.sqrt(squares / values.size) * (high - low)
-            pieces.append((values.size, low, high, mean, deviation))
+            low, high = min(low, float(values.min())), max(high, float(values.max()))
+            # Dividing by a power of two is exact, and keeps the squares of any values in range.
+            unit = math.ldexp(0.5, math.frexp(max(-low, high, math.ulp(0.0)))[1])
+            pieces.append((mergeable.Moments.of(values / unit), unit))
     if not pieces:
-        return Moments(0, n_missing, 0.0, 0.0, 0.0, 1.0)
-    sizes, lows, highs, means, deviations = zip(*pieces, strict=True)
-    n_filled, low, high = sum(sizes), float(min(lows)), float(max(highs))
+        return ColumnStatistics(0, n_missing, 0.0, 0.0, 0.0, 1.0)
+    total = mergeable.Moments()
+    for piece, own_unit in pieces:
+        ratio = own_unit / unit
+        total = total.merge(
+            mergeable.Moments(piece.n, piece.mean * ratio, piece.squares * ratio**2)
+        )
     if low == high:
-        return Moments(n_filled, n_missing, low, high, low, 1.0)
-    shares = [size / n_filled for size in sizes]
-    center = math.fsum(map(operator.mul, shares, means))
-    parts = zip(shares, deviations, means, strict=True)
-    scale = math.hypot(*(share**0.5 * math.hypot(sd, mean - center) for share, sd, mean in parts))
-    return Moments(n_filled, n_missing, low, high, center, scale or high - low)
+        return ColumnStatistics(int(total.n), n_missing, low, high, low, 1.0)
+    scale = math.sqrt(total.squares / total.n) * unit or high - low
+    return ColumnStatistics(int(total.n), n_missing, low, high, total.mean * unit, scale)
 
 
 def few_distinct(column: Iterable[Iterable[Any]], most: int) -> list[Any] | None:
