@@ -14,7 +14,7 @@ import pytest
 from distributed import Client, wait
 from sklearn.base import clone
 
-from riskbound import KL, ChiSquare, CVaR, RobustClassifier, RobustRegressor, WorstGroup
+from riskbound import KL, ChiSquare, CVaR, RobustClassifier, RobustRegressor, WorstGroup, mean_bound
 from riskbound.parts import cluster, run_in_parts
 
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -120,6 +120,17 @@ def test_a_bad_cell_is_named_by_its_row_in_the_whole_table(cluster_client):
     X[[4321, 5500], 3] = np.nan
     with pytest.raises(ValueError, match=r"NaN at row 4321 \(counting from 0\), column 3"):
         RobustRegressor().fit(da.from_array(X, (1000, -1)), y)
+    with pytest.raises(ValueError, match=r"NaN at row 4321 \(counting from 0\)"):
+        mean_bound(dd.from_array(X[:5000, 3], 1000), bounds=(-9, 9))
+
+
+def test_a_shuffled_frame_can_be_split_once_it_is_persisted(cluster_client):
+    frame = dd.from_pandas(pd.DataFrame({"key": range(90), "y": 1.0}), npartitions=3)
+    for shuffled in (frame.shuffle("key"), frame.merge(frame[["key"]], broadcast=False)):
+        with pytest.raises(ValueError, match="was split, sampled"):
+            mean_bound(shuffled.random_split([0.5, 0.5])[0].y, bounds=(0, 1))
+        halves = shuffled.persist().random_split([0.5, 0.5], random_state=0)
+        assert sum(mean_bound(half.y, bounds=(0, 1)).n for half in halves) == 90
 
 
 def test_an_error_in_the_users_graph_is_raised_as_it_is(cluster_client):

@@ -23,6 +23,8 @@ from riskbound import (
     RobustClassifier,
     RobustClassifierCV,
     RobustRegressor,
+    certify,
+    mean_bound,
     risk_path,
 )
 from riskbound.parts import cut_into_blocks, fold_blocks, run_in_parts
@@ -63,17 +65,17 @@ def test_the_worst_case_by_reductions(ambiguity, law, weighted):
     np.testing.assert_allclose(found, expected.weights, rtol=1e-7, atol=1e-14)
 
 
-def test_the_shelf_reuses_room_but_never_under_a_live_array():
-    shelf = SpillStore(0)
-    receipt = shelf.put(np.arange(5000.0))
-    view = receipt()[10:]
-    del receipt
-    other = shelf.put(np.zeros(5000))
+def test_the_spill_file_reuses_space_but_never_under_a_live_array():
+    spill = SpillStore(0)
+    loader = spill.put(np.arange(5000.0))
+    view = loader()[10:]
+    del loader
+    other = spill.put(np.zeros(5000))
     assert view[0] == 10
     del view, other
-    kept = [shelf.put({"text": np.array(["a"] * 9000, object)}), shelf.put(np.ones(5000))]
+    kept = [spill.put({"text": np.array(["a"] * 9000, object)}), spill.put(np.ones(5000))]
     assert [kept[0]()["text"][-1], kept[1]().sum()] == ["a", 5000]
-    assert shelf._end < 3 * 45_000
+    assert spill._end < 3 * 45_000
 
 
 def test_a_full_disk_is_named_and_leaves_nothing(tmp_path):
@@ -167,6 +169,72 @@ def test_reordered_rows_are_refused_and_a_persisted_frame_is_not():
     assert RobustRegressor().fit(kept[["x"]].values, kept.y).objective_ == pytest.approx(expected)
 
 
+def merged_frame(method="disk"):
+    left = pd.DataFrame({"key": np.arange(60), "x": X[:, 0]})
+    right = pd.DataFrame({"key": np.arange(60)[::-1], "y": y[::-1]})
+    left, right = (dd.from_pandas(frame, npartitions=3) for frame in (left, right))
+    return left.merge(right, on="key", shuffle_method=method, broadcast=False)
+
+
+@pytest.mark.parametrize("method", ["disk", "tasks", "p2p"])
+@pytest.mark.parametrize(
+    "shuffled",
+    [
+        merged_frame,
+        lambda method: shuffled_frame(method)[1],
+        lambda method: FRAME.assign(x=FRAME.a).set_index(
+            "a", divisions=[-9, 0, 1, 99], shuffle_method=method
+        ),
+    ],
+    ids=["merge", "shuffle", "set_index"],
+)
+def test_a_split_after_a_shuffle_is_refused(shuffled, method):
+    frame, model = shuffled(method), RobustRegressor().fit(X[:, :1], y)
+    held = frame.random_split([0.8, 0.2], random_state=0)[1]
+    for rows in (held, frame.sample(frac=0.5, random_state=0)):
+        with pytest.raises(ValueError, match=r"X was split, sampled .* Call persist\(\)"):
+            RobustRegressor().fit(rows[["x"]], rows.y)
+        with pytest.raises(ValueError, match="was split, sampled"):
+            certify(model, rows[["x"]], rows.y)
+        with pytest.raises(ValueError, match="was split, sampled"):
+            mean_bound(rows.y.values, bounds=(-99, 99))
+
+
+def test_a_split_of_a_persisted_frame_or_before_the_shuffle_is_a_true_split():
+    before = [rows.shuffle("a") for rows in FRAME.random_split([0.5, 0.5], random_state=0)]
+    for halves in (merged_frame().persist().random_split([0.5, 0.5], random_state=0), before):
+        found = [mean_bound(rows.y, bounds=(-99, 99)) for rows in halves]
+        assert sum(half.n * half.estimate for half in found) == pytest.approx(y.sum())
+
+
+def test_columns_persisted_separately_need_an_index_that_identifies_the_rows():
+    for frame in (merged_frame(), shuffled_frame()[1].set_index("key", drop=False)):
+        with pytest.raises(ValueError, match=r"persisted separately|in different orders"):
+            RobustRegressor().fit(frame[["x"]].persist(), frame.y.persist())
+    model = RobustRegressor(alpha=0).fit(FRAME[["a"]].persist(), FRAME.y.persist())
+    assert model.coef_ == pytest.approx([1])
+
+
+def test_indexes_are_compared_across_partitions():
+    column = pd.Series(y)
+    for other in (column[::-1], dd.from_pandas(column[::-1], npartitions=3, sort=False)):
+        with pytest.raises(ValueError, match="in different orders"):
+            RobustRegressor().fit(FRAME[["a"]], other)
+    kept = FRAME[FRAME.a > 0]
+    for rows, other in [(kept, pd.Series(y[y > 0])), (kept.reset_index(), kept.y)]:
+        assert RobustRegressor(alpha=0).fit(rows[["a"]], other).coef_ == pytest.approx([1])
+
+
+def test_a_bad_row_is_numbered_in_the_whole_table():
+    values = np.where(np.arange(60) == 47, np.nan, y)
+    frame = dd.from_pandas(pd.DataFrame({"y": values}), npartitions=3)
+    for lazy in (frame.y, da.from_array(values, 25)):
+        with pytest.raises(ValueError, match=r"NaN at row 47 \(counting from 0\)"):
+            mean_bound(lazy, bounds=(-99, 99))
+    with pytest.raises(ValueError, match=r"NaN at row 47 \(counting from 0\)"):
+        RobustRegressor().fit(X, y).predict(da.from_array(X * values[:, None], (25, -1))).compute()
+
+
 def test_a_map_of_integers_is_predicted_without_a_copy(tmp_path, monkeypatch):
     monkeypatch.setattr("riskbound.parts.sources._SMALLEST_MAP_IN_PARTS", 0)
     monkeypatch.setattr("riskbound.parts.sources._MOST_BLOCK_ROWS", 2000)
@@ -181,10 +249,10 @@ def test_a_map_of_integers_is_predicted_without_a_copy(tmp_path, monkeypatch):
     np.testing.assert_allclose(predicted, model.predict(counts))
 
 
-def test_a_crowded_process_puts_values_on_disk():
+def test_a_process_low_on_memory_puts_values_on_disk():
     value = np.ones(9000)
     assert SpillStore(1e9).put(value)() is value
-    assert SpillStore(1e9, is_crowded=lambda: True).put(value)() is not value
+    assert SpillStore(1e9, is_memory_low=lambda: True).put(value)() is not value
 
 
 FRAME = dd.from_pandas(pd.DataFrame({"a": y, "town": "x", "y": y}), npartitions=3)

@@ -1,7 +1,7 @@
 """Parts that stay on the workers of a Dask cluster.
 
 Each block becomes an actor, so Dask neither moves nor spills it, and frees it when the client
-lets go or dies. A worker's actors share one `Store`, which a visit reaches with one message.
+releases it or dies. A worker's actors share one `Store`, so a batch of tasks takes one message.
 """
 
 import asyncio
@@ -11,28 +11,27 @@ import sys
 import threading
 import uuid
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache
 from importlib.metadata import version
 from itertools import cycle
 from typing import Any
-from weakref import WeakValueDictionary, finalize
+from weakref import WeakValueDictionary
 
 import distributed
 import numpy as np
 
 from riskbound.checks import InputError, is_dask
 
-from .allocator import reusing_memory
 from .base import T
-from .orders import Visit
 from .sources import Block
 from .spill import SpillStore
 from .store import Layout, Store, merge_results
+from .tasks import TaskBatch
 
 _MOST_ATTEMPTS = 4
 # Dask cannot spill an actor, and stops a worker at 80% of its limit. The rest is for the blocks
-# that are on their way, and for temporaries.
+# in transit, and for temporaries.
 _SHARE_OF_MEMORY = 0.5
 
 _stores: "WeakValueDictionary[tuple[str, str], _Store]" = WeakValueDictionary()
@@ -82,7 +81,7 @@ class _Cluster:
         workers = self._check_versions()
         try:
             if blocks and is_dask(blocks[0]):
-                self._adopt(blocks)
+                self._hold_in_place(blocks)
             else:
                 self._send(blocks, workers)
             distributed.wait(self._actors)
@@ -113,9 +112,9 @@ class _Cluster:
     def place(self, first_rows: dict[int, int]) -> None:
         self._ask(list(self._layouts), Store.place, first_rows)
 
-    def visit(self, visit: Visit) -> Any:
-        results = self._ask(list(self._layouts), Store.visit, visit)
-        return merge_results(map(results.get, self._layouts), pickle.loads(visit.merge))
+    def visit(self, batch: TaskBatch) -> Any:
+        results = self._ask(list(self._layouts), Store.visit, batch)
+        return merge_results(map(results.get, self._layouts), pickle.loads(batch.merge))
 
     def _check_versions(self) -> list[str]:
         """Return the workers. Work travels as bytecode, so they must run what this process does."""
@@ -131,8 +130,8 @@ class _Cluster:
                 )
         return list(found)
 
-    def _adopt(self, blocks: Sequence[Block]) -> None:
-        """Deposit each block where Dask makes it. Left alone, it would deal actors out evenly."""
+    def _hold_in_place(self, blocks: Sequence[Block]) -> None:
+        """Keep each block on the worker that made it. By default Dask spreads actors evenly."""
         client = self._client
         indices = {
             future: index
@@ -143,23 +142,23 @@ class _Cluster:
             for future in batch:
                 if future.status != "finished":
                     future.result()
-                self._deposit(indices.pop(future), future, places.get(future.key))
+                self._make_actor(indices.pop(future), future, places.get(future.key))
 
-    def _deposit(self, index: int, block: Any, workers: list[str] | None) -> None:
+    def _make_actor(self, index: int, block: Any, workers: list[str] | None) -> None:
         # If that worker is lost, the task must run elsewhere and not wait for it.
         place = {"workers": workers[:1], "allow_other_workers": True} if workers else {}
         self._actors.append(
             self._client.submit(
-                _Deposit, self._token, index, block, actor=True, priority=1, **place
+                _BlockActor, self._token, index, block, actor=True, priority=1, **place
             )
         )
 
     def _send(self, blocks: Sequence[Block], workers: list[str]) -> None:
-        """Make the blocks here and hand them round, so that only a few are on their way."""
+        """Make the blocks here and send them to the workers in turn, a few at a time."""
         client = self._client
         for (index, block), worker in zip(enumerate(blocks), cycle(workers)):
             [columns] = client.scatter([block()], workers=[worker], hash=False)
-            self._deposit(index, columns, [worker])
+            self._make_actor(index, columns, [worker])
             distributed.wait(self._actors[-2 * len(workers) :][:1])
 
     def _ask(self, workers: list[str] | None, method: Any, *args: Any) -> dict[str, Any]:
@@ -179,23 +178,15 @@ class _Store(Store):
     def __init__(self, worker: Any) -> None:
         limit = _SHARE_OF_MEMORY * (worker.memory_manager.memory_limit or math.inf)
         used = worker.monitor.get_process_memory
-        shelf = SpillStore(limit, worker.local_directory, lambda: used() > limit)
-        super().__init__(shelf, worker.state.nthreads)
+        spill = SpillStore(limit, worker.local_directory, lambda: used() > limit)
+        super().__init__(spill, worker.state.nthreads)
         self.indices: set[int] = set()
-        allocator = ExitStack()
-        allocator.enter_context(reusing_memory())
-        finalize(self, _release, self._parts, allocator)
 
     def describe(self) -> tuple[int, dict[int, Layout]]:
         return len(self.indices), self.layouts()
 
 
-def _release(parts: dict[int, Any], allocator: ExitStack) -> None:
-    parts.clear()
-    allocator.close()
-
-
-class _Deposit:
+class _BlockActor:
     def __init__(self, token: str, index: int, columns: tuple[Any, ...]) -> None:
         worker = distributed.get_worker()
         with _stores_lock:
@@ -211,7 +202,7 @@ def _versions() -> str:
 
 
 def _aligned(column: Any) -> Any:
-    """An array that came over the network lies at any address, where BLAS cannot read it."""
+    """An array that came over the network may be unaligned, and BLAS cannot read those."""
     is_unaligned = isinstance(column, np.ndarray) and not column.flags.aligned
     return column.copy("K") if is_unaligned else column
 

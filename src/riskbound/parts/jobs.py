@@ -12,25 +12,25 @@ from numpy.typing import NDArray
 from riskbound.checks import InputError, is_dask, rows_placed
 
 from .base import T
-from .sources import Block, cut_into_blocks, known_sizes
+from .sources import Block, count_rows, cut_into_blocks, known_sizes
 
 if TYPE_CHECKING:
-    from .orders import Visit
     from .store import Layout
+    from .tasks import TaskBatch
 
 _MOST_THREADS = 8
 _MEMORY = 2**30
 _FAN_IN = 8
 
 
-class Holder(Protocol):
+class PartStore(Protocol):
     """Whatever holds the parts: a `Store`, or a cluster of them."""
 
     def layouts(self) -> "dict[int, Layout]": ...
 
     def place(self, first_rows: dict[int, int]) -> None: ...
 
-    def visit(self, visit: "Visit") -> Any: ...
+    def visit(self, batch: "TaskBatch") -> Any: ...
 
 
 def run_in_parts(
@@ -88,8 +88,12 @@ def fold_blocks(work: Callable[..., T], merge: Callable[[T, T], T], blocks: Sequ
         return total
 
     def worked(index: int, first_row: int | None, columns: tuple[Any, ...]) -> T | None:
-        with rows_placed(first_row, index):
-            return work(*columns) if columns[0].shape[0] else None
+        try:
+            with rows_placed(first_row, index):
+                return work(*columns) if columns[0].shape[0] else None
+        except (InputError, TypeError) as error:
+            vars(error)["partition"] = index
+            raise
 
     total: T | None = None
     if blocks and is_dask(blocks[0]):
@@ -99,7 +103,19 @@ def fold_blocks(work: Callable[..., T], merge: Callable[[T, T], T], blocks: Sequ
         while len(level) > 1:
             starts = range(0, len(level), _FAN_IN)
             level = [dask.delayed(merged)(*level[k : k + _FAN_IN]) for k in starts]
-        total = level[0].compute()
+        try:
+            total = level[0].compute()
+        except (InputError, TypeError) as error:
+            if (k := vars(error).get("partition")) is None:
+                raise
+            # Only a failure pays for counting the rows before it. The block then fails again,
+            # and names its bad row by the place in the whole table.
+            first_row = sum(count_rows([block[0] for block in blocks[:k]]))
+            try:
+                dask.delayed(worked)(k, first_row, blocks[k]).compute()
+            except (InputError, TypeError) as placed:
+                raise placed from None
+            raise
     else:
         first_row = 0
         for index, block in enumerate(blocks):
@@ -116,36 +132,39 @@ def map_blocks(work: Callable[..., Any], columns: Mapping[str, Any], example: ND
     import dask
     import dask.array
 
-    def worked(index: int, block: tuple[Any, ...]) -> Any:
-        with rows_placed(None, index):
+    def worked(index: int, start: float, block: tuple[Any, ...]) -> Any:
+        with rows_placed(None if math.isnan(start) else int(start), index):
             return work(*block) if block[0].shape[0] else example[:0]
 
     blocks = cut_into_blocks(columns)
     sizes = known_sizes(next(iter(columns.values()))) or [math.nan] * len(blocks)
+    starts = list(accumulate(sizes, initial=0))
     arrays = [
         dask.array.from_delayed(
-            dask.delayed(worked)(index, block), (size, *example.shape[1:]), meta=example[:0]
+            dask.delayed(worked)(index, starts[index], block),
+            (size, *example.shape[1:]),
+            meta=example[:0],
         )
         for index, (block, size) in enumerate(zip(blocks, sizes, strict=True))
     ]
     return dask.array.concatenate(arrays)
 
 
-def _run(job: Callable[..., T], holder: Holder) -> T:
-    from .orders import ManyParts
+def _run(job: Callable[..., T], store: PartStore) -> T:
     from .store import Failure
+    from .tasks import ManyParts
 
-    def send(visit: "Visit") -> Any:
-        result = holder.visit(visit)
+    def send(batch: "TaskBatch") -> Any:
+        result = store.visit(batch)
         if isinstance(result, Failure):
             raise result.error
         return result
 
-    layouts = dict(sorted(holder.layouts().items()))
+    layouts = dict(sorted(store.layouts().items()))
     if not layouts:
         raise _no_rows()
     starts = accumulate((layout.n_rows for layout in layouts.values()), initial=0)
-    holder.place(dict(zip(layouts, starts, strict=False)))
+    store.place(dict(zip(layouts, starts, strict=False)))
     parts, given = ManyParts(send), next(iter(layouts.values())).given
     handles = [parts.new_handle() for _ in given]
     return job(

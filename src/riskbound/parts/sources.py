@@ -1,7 +1,6 @@
 """Cut a memory map or a Dask collection, and the columns that go with it, into blocks of rows."""
 
 import math
-import re
 import sys
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -11,7 +10,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from riskbound.checks import InputError, is_dask, refuse_dask
+from riskbound.checks import InputError, check_aligned, is_dask, refuse_dask
+
+from .row_order import are_persisted_apart, check_partition, check_shuffles
 
 # A function of no arguments, or a Dask `Delayed`, that gives a tuple of columns of equal length.
 Block: TypeAlias = Any
@@ -20,8 +21,6 @@ _BLOCK_BYTES = 2**25
 _MOST_BLOCK_ROWS = 2**18
 # Smaller maps, such as those that joblib hands to its workers, are read faster in one piece.
 _SMALLEST_MAP_IN_PARTS = 2**28
-# The names of the tasks that end a shuffle, by each of Dask's methods.
-_SHUFFLE = re.compile(r"(\w+shuffle|hashjoinp2p)-")
 
 
 def is_out_of_core(value: object) -> bool:
@@ -40,12 +39,18 @@ def cut_into_blocks(
     arrays, frames, lists, Dask collections if the first is one, or dicts of those; or a number or
     None, which every block gets.
     """
+    check_aligned(**columns)
     first = next(iter(columns.values()))
     flat = _flatten(columns)
     constants = {
         name: value if isinstance(value, Real) else None for name, value in columns.items()
     }
-    assemble = partial(_assemble, constants, list(flat), prepare)
+    frames = {
+        path: are_persisted_apart(first, value)
+        for path, value in list(flat.items())[1:]
+        if _is_dask_frame(first) and _is_dask_frame(value)
+    }
+    assemble = partial(_assemble, constants, list(flat), frames, prepare)
     if is_dask(first):
         import dask
 
@@ -74,10 +79,12 @@ def _flatten(columns: Mapping[str, Any]) -> dict[_Path, Any]:
 def _assemble(
     constants: dict[str, Any],
     paths: list[_Path],
+    frames: dict[_Path, bool],
     prepare: Callable[..., tuple[Any, ...]] | None,
     index: int,
     *pieces: Any,
 ) -> tuple[Any, ...]:
+    """Make a block. `frames` says of each further Dask frame whether it was persisted apart."""
     columns, name = dict(constants), paths[0][0]
     for path, piece in zip(paths, pieces, strict=True):
         if (length := _length(piece)) != _length(pieces[0]):
@@ -85,10 +92,8 @@ def _assemble(
                 f"Partition {index} has {_length(pieces[0]):,} rows of {name} but {length:,} "
                 f"of {path[0]}. Take both from one table, or repartition them alike."
             )
-        if _in_another_order(pieces[0], piece):
-            raise _misaligned(
-                f"Partition {index} has the rows of {name} and {path[0]} in different orders"
-            )
+        if path in frames:
+            check_partition(index, f"{name} and {path[0]}", pieces[0], piece, is_apart=frames[path])
         columns[path[0]] = piece if len(path) == 1 else {**(columns[path[0]] or {}), path[1]: piece}
     block = tuple(columns.values())
     return block if prepare is None or not _length(pieces[0]) else prepare(*block)
@@ -101,51 +106,49 @@ def _dask_pieces(flat: dict[_Path, Any]) -> list[tuple[Any, ...]]:
     flat = {path: _whole_rows(value) for path, value in flat.items()}
     first = next(iter(flat.values()))
     partitions = {path: _partitions(value) for path, value in flat.items() if is_dask(value)}
-    _refuse_separate_shuffles(list(flat), partitions)
-    sizes, cuts = known_sizes(first), []
+    check_shuffles(
+        {_name(p): partitions[p][0].__dask_graph__() if p in partitions else {} for p in flat}
+    )
+    sizes = known_sizes(first) or _check_against_memory(flat, partitions)
+    cuts = []
     for path, value in flat.items():
         if is_dask(value) and _cut_alike(first, value):
             cuts.append(partitions[path])
             continue
-        sizes = sizes or _count_rows(next(iter(partitions.values())))
+        sizes = sizes or count_rows(next(iter(partitions.values())))
         edges = [0, *accumulate(sizes)]
         if not is_dask(value):
             pieces = _cut(value, path, edges)
             cuts.append([dask.delayed(piece, traverse=False) for piece in pieces])
             continue
-        own_edges = [0, *accumulate(known_sizes(value) or _count_rows(partitions[path]))]
+        own_edges = [0, *accumulate(known_sizes(value) or count_rows(partitions[path]))]
         _check_length(own_edges[-1], path, edges)
         cuts.append(_recut(partitions[path], own_edges, edges))
     return list(zip(*cuts, strict=True))
 
 
-def _refuse_separate_shuffles(paths: list[_Path], partitions: dict[_Path, list[Any]]) -> None:
-    """A frame's shuffle may order its rows anew in each run, so the columns must share one run."""
+def _check_against_memory(
+    flat: dict[_Path, Any], partitions: dict[_Path, list[Any]]
+) -> tuple[int, ...] | None:
+    """Compare a Dask frame's index with any in memory, and return its partitions' sizes."""
+    import dask
 
-    def shuffles(path: _Path) -> set[str]:
-        keys = partitions[path][0].__dask_graph__() if path in partitions else ()
-        return set(filter(_SHUFFLE.match, {key[0] for key in keys if isinstance(key, tuple)}))
-
-    own = shuffles(paths[0]) if len(paths) > 1 else None
-    for path in paths[1:]:
-        if shuffles(path) != own:
-            raise _misaligned(
-                f"{paths[0][0]} and {path[0]} do not come from the same run of a shuffle, merge, "
-                "sort or set_index, so Dask may give their rows in different orders"
-            )
-
-
-def _in_another_order(first: Any, other: Any) -> bool:
-    if not (hasattr(first, "iloc") and hasattr(other, "iloc")) or first.index.equals(other.index):
-        return False
-    return set(first.index) == set(other.index)
+    path, first = next(iter(flat.items()))
+    in_memory = {_name(p): v for p, v in flat.items() if hasattr(v, "iloc") and not is_dask(v)}
+    if not (in_memory and _is_dask_frame(first)):
+        return None
+    indexes = dask.compute(*(partition.index for partition in partitions[path]))
+    labels = sys.modules["pandas"].DataFrame(index=indexes[0].append(list(indexes[1:])))
+    check_aligned(**{_name(path): labels}, **in_memory)
+    return tuple(map(len, indexes))
 
 
-def _misaligned(reason: str) -> InputError:
-    return InputError(
-        f"{reason}. Pass columns of one Dask frame as they are, or persist() that frame before "
-        "you take them from it."
-    )
+def _name(path: _Path) -> str:
+    return path[0] + "".join(f"[{key!r}]" for key in path[1:])
+
+
+def _is_dask_frame(value: Any) -> bool:
+    return is_dask(value) and hasattr(value, "loc")
 
 
 def _whole_rows(value: Any) -> Any:
@@ -173,7 +176,8 @@ def _partitions(value: Any) -> list[Any]:
     return list(pieces.ravel() if isinstance(pieces, np.ndarray) else pieces)
 
 
-def _count_rows(partitions: list[Any]) -> tuple[int, ...]:
+def count_rows(partitions: list[Any]) -> tuple[int, ...]:
+    """Compute the number of rows in each of some delayed partitions."""
     import dask
 
     return tuple(dask.compute(*map(dask.delayed(_length), partitions)))

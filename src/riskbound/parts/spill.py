@@ -11,7 +11,7 @@ from typing import IO, Any, TypeAlias
 
 import numpy as np
 
-# Returns a stored value. The value's room is freed when this, and all that it returned, are gone.
+# Returns a stored value. Its space is freed when this, and all that it returned, are gone.
 Loader: TypeAlias = Callable[[], Any]
 
 _SMALLEST_ON_DISK = 4096
@@ -21,14 +21,14 @@ _ALIGNMENT = 64
 class SpillStore:
     """Holds values for several threads.
 
-    The file has no name, so nothing is left of it however the process ends. While `is_crowded`
-    says so, values go there whatever is left of `memory`.
+    The file has no name, so nothing is left of it however the process ends. While
+    `is_memory_low` returns true, values go to the file however much of `memory` is left.
     """
 
     def __init__(
-        self, memory: float, folder: str | None = None, is_crowded: Callable[[], bool] = bool
+        self, memory: float, folder: str | None = None, is_memory_low: Callable[[], bool] = bool
     ) -> None:
-        self._room, self._folder, self._is_crowded = memory, folder, is_crowded
+        self._free_bytes, self._folder, self._is_memory_low = memory, folder, is_memory_low
         self._lock, self._end = threading.RLock(), 0
         self._file: IO[bytes] | None = None
         self._free_offsets: dict[int, list[int]] = defaultdict(list)
@@ -37,8 +37,8 @@ class SpillStore:
         """Store a value. One that goes to disk is read back only as far as it is used."""
         if isinstance(value, np.memmap) and value.filename:
             return lambda: np.asarray(value)
-        if isinstance(value, np.ndarray) and (receipt := self._keep(value, value.nbytes)):
-            return receipt
+        if isinstance(value, np.ndarray) and (loader := self._keep(value, value.nbytes)):
+            return loader
         buffers: list[pickle.PickleBuffer] = []
         header = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
         pieces = [memoryview(header), *(buffer.raw() for buffer in buffers)]
@@ -52,19 +52,19 @@ class SpillStore:
     __del__ = close
 
     def _keep(self, value: Any, size: int) -> Loader | None:
-        if size > _SMALLEST_ON_DISK and (size > self._room or self._is_crowded()):
+        if size > _SMALLEST_ON_DISK and (size > self._free_bytes or self._is_memory_low()):
             return None
 
-        def receipt() -> Any:
+        def loader() -> Any:
             return value
 
-        self._add_room(-size)
-        weakref.finalize(receipt, self._add_room, size)
-        return receipt
+        self._add_free(-size)
+        weakref.finalize(loader, self._add_free, size)
+        return loader
 
-    def _add_room(self, size: int) -> None:
+    def _add_free(self, size: int) -> None:
         with self._lock:
-            self._room += size
+            self._free_bytes += size
 
     def _write(self, pieces: list[memoryview]) -> Loader:
         spans, stop = [], 0
@@ -78,9 +78,9 @@ class SpillStore:
             offset, self._end = (free.pop(), self._end) if free else (self._end, self._end + size)
             for span, piece in zip(spans, pieces, strict=True):
                 self._write_at(file, offset + span.start, piece)
-        receipt = _Region(file, offset, spans)
-        weakref.finalize(receipt, free.append, offset)
-        return receipt
+        loader = _Region(file, offset, spans)
+        weakref.finalize(loader, free.append, offset)
+        return loader
 
     def _write_at(self, file: IO[bytes], offset: int, data: memoryview) -> None:
         try:

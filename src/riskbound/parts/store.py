@@ -1,4 +1,4 @@
-"""The parts that one process holds, and the visits to them."""
+"""The parts that one process holds, and the running of tasks on them."""
 
 import pickle
 from collections.abc import Callable, Iterable
@@ -11,8 +11,8 @@ import numpy as np
 
 from riskbound.checks import rows_placed
 
-from .orders import Visit, read_work
 from .spill import Loader, SpillStore
+from .tasks import TaskBatch, read_work
 
 
 class Layout(NamedTuple):
@@ -34,14 +34,14 @@ class _Part:
     index: int
     layout: Layout
     first_row: int | None = None
-    receipts: dict[int, Loader] = field(default_factory=dict)
+    loaders: dict[int, Loader] = field(default_factory=dict)
 
 
 class Store:
-    """Holds parts, each with its columns under the keys 0, 1, …, and visits them on threads."""
+    """Holds parts, each with its columns under the keys 0, 1, …, and runs tasks on threads."""
 
-    def __init__(self, shelf: SpillStore, n_threads: int) -> None:
-        self._shelf = shelf
+    def __init__(self, spill: SpillStore, n_threads: int) -> None:
+        self._spill = spill
         self._pool = ThreadPoolExecutor(n_threads) if n_threads > 1 else None
         self._parts: dict[int, _Part] = {}
 
@@ -49,8 +49,8 @@ class Store:
         """Hold a block as a part, unless it has no rows."""
         if n_rows := columns[0].shape[0]:
             layout = Layout(n_rows, tuple(column is not None for column in columns))
-            receipts = dict(enumerate(map(self._shelf.put, columns)))
-            self._parts[index] = _Part(index, layout, None, receipts)
+            loaders = dict(enumerate(map(self._spill.put, columns)))
+            self._parts[index] = _Part(index, layout, None, loaders)
 
     def layouts(self) -> dict[int, Layout]:
         """Describe each part."""
@@ -61,38 +61,38 @@ class Store:
         for index, part in self._parts.items():
             part.first_row = first_rows[index]
 
-    def visit(self, visit: Visit) -> Any:
-        """Return the parts' merged results, or the first `Failure`."""
+    def visit(self, batch: TaskBatch) -> Any:
+        """Run a batch on every part. Return the merged results, or the first `Failure`."""
         parts = [self._parts[index] for index in sorted(self._parts)]
         apply = map if self._pool is None else self._pool.map
-        results = apply(lambda part: self._visit_part(part, visit), parts)
-        return merge_results(results, pickle.loads(visit.merge))
+        results = apply(lambda part: self._visit_part(part, batch), parts)
+        return merge_results(results, pickle.loads(batch.merge))
 
     def close(self) -> None:
         """Free everything."""
         if self._pool is not None:
             self._pool.shutdown(cancel_futures=True)
         self._parts.clear()
-        self._shelf.close()
+        self._spill.close()
 
-    def _visit_part(self, part: _Part, visit: Visit) -> Any:
+    def _visit_part(self, part: _Part, batch: TaskBatch) -> Any:
         values = {}
 
         def look_up(key: int) -> Any:
             if key not in values:
-                values[key] = part.receipts[key]()
+                values[key] = part.loaders[key]()
             return values[key]
 
         try:
-            for order in visit.orders:
-                with np.errstate(**order.float_errors), rows_placed(part.first_row, part.index):
-                    result = read_work(order, look_up)()
-                if order.keys:
-                    values.update(zip(order.keys, result, strict=True))
-            for key in visit.dropped:
-                part.receipts.pop(key, None)
-            for key in values.keys() - part.receipts.keys() - visit.dropped:
-                part.receipts[key] = self._shelf.put(values[key])
+            for task in batch.tasks:
+                with np.errstate(**task.float_errors), rows_placed(part.first_row, part.index):
+                    result = read_work(task, look_up)()
+                if task.keys:
+                    values.update(zip(task.keys, result, strict=True))
+            for key in batch.dropped:
+                part.loaders.pop(key, None)
+            for key in values.keys() - part.loaders.keys() - batch.dropped:
+                part.loaders[key] = self._spill.put(values[key])
         except Exception as error:
             return Failure(part.index, error)
         return result

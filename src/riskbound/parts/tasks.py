@@ -1,4 +1,4 @@
-"""Work on several parts, saved up until a result is needed and then sent in one visit."""
+"""Work on several parts, queued until a result is needed and then sent as one batch."""
 
 import io
 import marshal
@@ -15,7 +15,7 @@ import numpy as np
 from .base import WHOLE, Parts, T
 
 
-class Order(NamedTuple):
+class Task(NamedTuple):
     """A pickled function, and the keys under which its results are kept."""
 
     work: bytes
@@ -23,10 +23,10 @@ class Order(NamedTuple):
     float_errors: Any
 
 
-class Visit(NamedTuple):
-    """Orders to run on each part. The last one's results are merged, and `dropped` are freed."""
+class TaskBatch(NamedTuple):
+    """Tasks to run on each part. The last one's results are merged, and `dropped` are freed."""
 
-    orders: list[Order]
+    tasks: list[Task]
     merge: bytes
     dropped: frozenset[int]
 
@@ -45,13 +45,13 @@ class Handle:
 
 
 class ManyParts(Parts):
-    """Parts that `send` visits."""
+    """Parts on each of which `send` runs a batch of tasks."""
 
     is_whole = False
 
-    def __init__(self, send: Callable[[Visit], Any]) -> None:
+    def __init__(self, send: Callable[[TaskBatch], Any]) -> None:
         self._send, self._keys = send, count()
-        self._orders: list[Order] = []
+        self._tasks: list[Task] = []
         self._dropped: list[int] = []
 
     def new_handle(self) -> Handle:
@@ -63,27 +63,27 @@ class ManyParts(Parts):
 
     def several(self, count: int, work: Callable[[], T]) -> T:
         handles = tuple(self.new_handle() for _ in range(count))
-        self._order(work, tuple(handle.key for handle in handles))
+        self._queue(work, tuple(handle.key for handle in handles))
         return cast(T, handles)
 
     def reduce(self, work: Callable[[], T], merge: Callable[[T, T], T]) -> T:
-        self._order(work, ())
+        self._queue(work, ())
         dropped = frozenset(self._dropped.pop() for _ in range(len(self._dropped)))
-        orders, self._orders = self._orders, []
-        return cast(T, self._send(Visit(orders, cloudpickle.dumps(merge), dropped)))
+        tasks, self._tasks = self._tasks, []
+        return cast(T, self._send(TaskBatch(tasks, cloudpickle.dumps(merge), dropped)))
 
-    def _order(self, work: Callable[[], Any], keys: tuple[int, ...]) -> None:
+    def _queue(self, work: Callable[[], Any], keys: tuple[int, ...]) -> None:
         stream = io.BytesIO()
         _Writer(stream).dump(work)
-        self._orders.append(Order(stream.getvalue(), keys, np.geterr()))
+        self._tasks.append(Task(stream.getvalue(), keys, np.geterr()))
 
     def __reduce__(self) -> Any:
         return _whole, ()
 
 
-def read_work(order: Order, look_up: Callable[[int], Any]) -> Callable[[], Any]:
-    """Return an order's function, with `look_up` of each key in place of its handle."""
-    reader = _Reader(io.BytesIO(order.work))
+def read_work(task: Task, look_up: Callable[[int], Any]) -> Callable[[], Any]:
+    """Return a task's function, with `look_up` of each key in place of its handle."""
+    reader = _Reader(io.BytesIO(task.work))
     reader.look_up = look_up
     return cast(Callable[[], Any], reader.load())
 
@@ -93,8 +93,8 @@ class _Writer(cloudpickle.Pickler):  # type: ignore[misc]
         return value.key if type(value) is Handle else None
 
     def reducer_override(self, value: Any) -> Any:
-        # Our own closures can find their globals where they land. cloudpickle would list and send
-        # those, which takes longer than most visits do.
+        # Our own closures can import their globals on the worker. cloudpickle would list and
+        # send those, which takes longer than most batches do.
         if type(value) is FunctionType and "<locals>" in value.__qualname__:
             module, cells = value.__globals__["__name__"], value.__closure__ or ()
             if module.startswith("riskbound.") and not (value.__defaults__ or value.__kwdefaults__):
