@@ -96,10 +96,10 @@ def test_to_dict_keeps_every_subgroup_and_marks_infinite_ends():
 def test_report_table_names_what_each_row_leaves_out():
     report = certify_losses(np.ones(205), loss="absolute_error", subgroups=["a"] * 200 + [None] * 5)
     assert str(report).splitlines()[2:8] == [
-        "subgroup   rows  observed  at most  leaving out the highest",
-        "(all)       205         1        1                    2.89%",
-        "a           200         1        1                    3.29%",
-        "(missing)     5         1  vacuous                    73.8%",
+        "subgroup   rows  observed, trimmed  at most  leaving out the highest  observed, whole",
+        "(all)       205                  1        1                    2.89%                1",
+        "a           200                  1        1                    3.29%                1",
+        "(missing)     5                     vacuous                    73.8%                1",
         "",
         "All 3 bounds hold together with 95% confidence.",
     ]

@@ -15,6 +15,7 @@ from sklearn.dummy import DummyRegressor
 
 from riskbound import certify, compare, report_page
 from riskbound.audit import certify_losses, row_losses, weak_spots_in_losses
+from riskbound.phrases import printable
 from riskbound.report import Page, fingerprint_data, fingerprint_file
 from riskbound.results.joint import certificates_in, state_jointly
 
@@ -70,7 +71,7 @@ def test_one_row_gives_a_vacuous_page():
 def test_users_text_stays_text_and_nothing_is_loaded(odd_page, odd_labels):
     source = odd_page.to_html()
     assert "<script" not in source
-    assert all(label in html.unescape(source) for label in odd_labels)
+    assert all(printable(label) in html.unescape(source) for label in odd_labels)
     addresses = re.findall(r'(?:src|href)="([^"]*)"', source)
     assert [address.partition(",")[0] for address in addresses] == ["data:image/svg+xml;base64"] * 3
     images = [ElementTree.fromstring(base64.b64decode(a.partition(",")[2])) for a in addresses]

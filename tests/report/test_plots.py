@@ -47,7 +47,7 @@ def test_the_tail_is_the_exact_mean_of_each_worst_share(ax):
 def test_subgroups_reach_their_bounds_and_a_vacuous_one_runs_off(ax):
     found = subgroup_bounds(LOSSES, ["a"] * 4997 + ["b"] * 3, bounds=(0, math.inf))
     _, bar, dotted = report.plot_subgroups(found, ax=ax).lines
-    assert list(bar.get_xdata()) == [found["a"].estimate, found["a"].upper]
+    assert list(bar.get_xdata()) == [found["a"].observed, found["a"].upper]
     assert (dotted.get_linestyle(), dotted.get_xdata()[1]) == (":", ax.get_xlim()[1])
     assert "leave out" in ax.get_xlabel()
 

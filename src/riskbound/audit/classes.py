@@ -8,14 +8,17 @@ from numbers import Number
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from riskbound.checks import Floats, Indices, InputError, check_labels, name_row
+from riskbound.checks import Floats, Indices, InputError, as_array, check_labels, name_row
 
 # Loose enough for probabilities computed in half precision.
 _SUM_TOLERANCE = 1e-2
 # So many different predictions are probably scores, and would fill the memory if they were kept.
 _MOST_PREDICTIONS_UNCHECKED = 10_000
+_ADVICE = (
+    "If it gives probabilities, use loss='brier' or 'log_loss', or count errors with a function "
+    "such as loss=lambda y, p: (p > 0.5) != y, or p.argmax(axis=1) != y for several columns."
+)
 
 
 @dataclass(frozen=True)
@@ -50,31 +53,26 @@ class LabelCounts:
                 f"y holds {_show(labels)}, but the model predicts {_show(predicted)}. Labels on "
                 "only one side count as errors; if they are two codings of one class, recode y.",
                 UserWarning,
-                stacklevel=3,
+                stacklevel=2,
             )
 
 
-def find_errors(model: Any, X: Any, y: Any) -> tuple[NDArray[np.bool_], LabelCounts]:
-    """Tell for each row whether the predicted label differs from the true one."""
-    labels, codes = check_labels(y, "y")
-    predicted, predicted_codes = check_labels(
-        model.predict(X), "model.predict(X)", n_rows=codes.size
-    )
+def read_labels(model: Any, y: Any, predictions: Any) -> tuple[Indices, Indices, LabelCounts]:
+    """Return each row's true and predicted label, as positions among the labels predicted."""
+    labels, codes = _read_truth(model, y)
+    if len(shape := getattr(predictions, "shape", ())) == 2 and shape[1] > 1:
+        raise InputError(f"model.predict(X) has shape {tuple(shape)}, not a label a row. {_ADVICE}")
+    predicted, predicted_codes = check_labels(predictions, "model.predict(X)", n_rows=codes.size)
     counts = LabelCounts(_count(labels, codes), _count(predicted, predicted_codes), _classes(model))
     if len(predicted) > _MOST_PREDICTIONS_UNCHECKED and not set(predicted) & set(labels):
         counts.check()
-    return _positions(predicted, labels)[predicted_codes] != codes, counts
+    return _positions(labels, predicted)[codes], predicted_codes, counts
 
 
-def read_probabilities(model: Any, X: Any, y: Any) -> tuple[Floats, Floats, LabelCounts]:
-    """Return the probabilities of all classes, and of each row's true class."""
-    if not hasattr(model, "predict_proba"):
-        raise TypeError(
-            f"This loss needs probabilities, and {type(model).__name__} has no predict_proba; "
-            "use loss='error'."
-        )
-    labels, codes = check_labels(y, "y")
-    probabilities = np.asarray(model.predict_proba(X), dtype=np.float64)
+def read_probabilities(model: Any, y: Any, output: Any) -> tuple[Indices, Floats, LabelCounts]:
+    """Return the column of each row's true class, and the probabilities of all classes."""
+    labels, codes = _read_truth(model, y)
+    probabilities = np.asarray(as_array(output), dtype=np.float64)
     classes = _classes(model)
     is_one_column = probabilities.shape in ((codes.size,), (codes.size, 1))
     if is_one_column and (classes is None or len(classes) == 2):
@@ -84,16 +82,29 @@ def read_probabilities(model: Any, X: Any, y: Any) -> tuple[Floats, Floats, Labe
         if not set(labels) <= set(classes):
             raise InputError(
                 f"y holds {_show(labels)}, and the model has no classes_ to say which column of "
-                "predict_proba each has. Set model.classes_, or give y as column numbers from 0."
+                "its probabilities each has. Set model.classes_, or give y as column numbers from 0."
             )
     _check_probabilities(probabilities, (codes.size, len(classes)))
     columns = _positions(labels, classes)[codes]
-    of_truth = np.where(columns < 0, 0.0, probabilities[np.arange(codes.size), columns])
-    return probabilities, of_truth, LabelCounts(_count(labels, codes), classes=classes)
+    return columns, probabilities, LabelCounts(_count(labels, codes), classes=classes)
+
+
+def _read_truth(model: Any, y: Any) -> tuple[list[Hashable], Indices]:
+    """Number the true labels. A model that matches them by its own rules respells them."""
+    labels, codes = check_labels(y, "y")
+    if hasattr(model, "class_positions") and (classes := _classes(model)):
+        positions = np.empty(len(labels), dtype=np.intp)
+        positions[codes] = model.class_positions(y)
+        pairs = zip(labels, positions, strict=True)
+        labels = [label if at < 0 else classes[at] for label, at in pairs]
+    return labels, codes
 
 
 def _count(labels: list[Hashable], codes: Indices) -> Counter[Hashable]:
-    return Counter(dict(zip(labels, np.bincount(codes).tolist(), strict=True)))
+    counts = Counter[Hashable]()
+    for label, count in zip(labels, np.bincount(codes).tolist(), strict=True):
+        counts[label] += count
+    return counts
 
 
 def _classes(model: Any) -> list[Hashable] | None:
@@ -116,7 +127,7 @@ def _check_comparable(labels: list[Hashable], known: list[Hashable], *, complete
     if not complete and fractions and not set(fractions) & set(labels):
         raise InputError(
             f"model.predict(X) gives {_show(fractions)}, which look like scores, not labels of y. "
-            "Turn them into labels, or use a loss such as 'absolute_error'."
+            f"{_ADVICE} For a quantity, use a loss such as 'absolute_error'."
         )
     if set(labels) & set(known):
         return

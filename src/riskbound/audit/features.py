@@ -38,7 +38,7 @@ class BinnedColumn:
 
 
 @dataclass(frozen=True, eq=False)
-class Numbers:
+class NumberFeature:
     """A column of numbers, with NaN for the missing ones."""
 
     values: Floats
@@ -59,7 +59,7 @@ class Numbers:
 
 
 @dataclass(frozen=True, eq=False)
-class Labels:
+class LabelFeature:
     """A column of categories, with None for the missing one."""
 
     labels: list[Hashable]
@@ -74,7 +74,9 @@ class Labels:
         return matches if condition.relation == "=" else ~matches
 
 
-def read_features(table: Any, name: str, n_rows: int) -> dict[Hashable, Numbers | Labels]:
+def read_features(
+    table: Any, name: str, n_rows: int
+) -> dict[Hashable, NumberFeature | LabelFeature]:
     """Read each column as numbers or as categories, by its type."""
     return {
         column: _read_column(cells, f"{name} column {column!r}", n_rows)
@@ -82,18 +84,18 @@ def read_features(table: Any, name: str, n_rows: int) -> dict[Hashable, Numbers 
     }
 
 
-def _read_column(cells: Any, name: str, n_rows: int) -> Numbers | Labels:
+def _read_column(cells: Any, name: str, n_rows: int) -> NumberFeature | LabelFeature:
     refuse_dask(cells, name)
     is_category = str(getattr(cells, "dtype", "")) == "category"
     if hasattr(cells, "dtype") and not is_category and not np.ma.is_masked(cells):
         array = np.asarray(cells)
         if array.dtype.kind in "iuf" and array.shape == (n_rows,):
-            return Numbers(array.astype(np.float64, copy=False))
+            return NumberFeature(array.astype(np.float64, copy=False))
     labels, codes = check_labels(cells, name, n_rows=n_rows, allow_missing=True)
     present = (label for label in labels if label is not None)
     if is_category or any(isinstance(v, bool) or not isinstance(v, Real) for v in present):
-        return Labels(labels, codes)
-    return Numbers(np.array(labels, dtype=np.float64)[codes])
+        return LabelFeature(labels, codes)
+    return NumberFeature(np.array(labels, dtype=np.float64)[codes])
 
 
 def _short_thresholds(values: Floats) -> list[float]:

@@ -1,15 +1,12 @@
 """Certificates for a model, from rows that played no part in making it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from riskbound.ambiguity import CVaR
-from riskbound.bounds.question import MeanQuestion
 from riskbound.bounds.ranges import Range
-from riskbound.bounds.subgroups import answer_subgroups
 from riskbound.bounds.summary import (
     Summary,
     find_range,
@@ -17,15 +14,15 @@ from riskbound.bounds.summary import (
     summarise_block,
     summarise_blocks,
 )
-from riskbound.bounds.worst_case import answer_worst_case, read_reference, worst_case_of_rate
-from riskbound.checks import InputError
+from riskbound.checks import check_confidence_level
+from riskbound.parts import is_out_of_core
 from riskbound.results import Report
-from riskbound.results.formatting import show_limit
 
+from .baseline import Truth
 from .classes import LabelCounts
-from .metrics import LossFunction, Metric, choose_loss, find_loss
-
-_HELD_OUT = "these rows played no part in fitting, tuning or choosing the model"
+from .metrics import LossFunction, Metric, find_loss
+from .scoring import HeldOutRows, choose_metric, score_block
+from .together import certify_together, check_tail
 
 
 def certify(
@@ -40,6 +37,7 @@ def certify(
     share: float | None = None,
     reference: ArrayLike | Summary | None = None,
     units: object = None,
+    exposure: object = None,
     confidence_level: float = 0.95,
 ) -> Report:
     """Bound a fitted model's mean loss overall, in each subgroup and in the tail.
@@ -56,12 +54,16 @@ def certify(
         The held-out rows, passed to the model as they are. A Dask array or frame, or a large memory
         map, is read once and passed block by block, on the workers that hold it.
     y : array-like of shape (n_rows,)
-        Their true labels or values.
+        Their true labels or values. If `X` is a frame, then `y`, `subgroups`, `units` and
+        `exposure` may be names of its columns. The model is not given a named `y`, nor any other
+        named column that its ``feature_names_in_`` lacks.
     loss : str or callable, optional
-        "error", "absolute_error", "squared_error", "log_loss", "brier", or a function
-        ``loss(y, predictions)`` of two arrays that returns one loss for each row. The default is
-        "error" for scikit-learn's classifiers and "absolute_error" for its regressors. Other
-        models have no default.
+        "error", "log_loss", "brier", "absolute_error", "squared_error", "poisson_deviance",
+        "gamma_deviance", "tweedie_deviance" (at the model's ``power``, or else 1.5), or a function
+        ``loss(y, predictions)`` of two arrays that returns one loss for each row. A function with
+        a parameter named ``probabilities`` is given those. The default is "error" for
+        scikit-learn's classifiers and "absolute_error" for its regressors. Other models have no
+        default, and with no ``predict_proba`` their ``predict`` is taken to give probabilities.
     bounds : (low, high), optional
         The range that any row's loss could take. A named loss has its own, which this can narrow.
         A function needs it unless it returns booleans. With no upper limit, each bound leaves out
@@ -78,6 +80,8 @@ def certify(
         Labels of rows that are not independent, such as a patient's visits. The target becomes
         the mean over units of each unit's mean loss. In a subgroup it is the mean, over units
         with a row there, of their mean loss on those rows.
+    exposure : array-like of shape (n_rows,), optional
+        Each row's time at risk or size, passed on as ``model.predict(X, exposure=...)``.
     confidence_level : float, default=0.95
         Above 0.5 and below 1.
 
@@ -95,16 +99,17 @@ def certify(
     With 95% confidence the error rate is at most 7.58%.
     """
     # Prediction may be slow, so the options are checked first.
-    definition = choose_loss(model, loss)
-    declared = Range.of(definition.narrow(bounds), cap)
-    question = ask_about_loss(definition, declared, confidence_level)
-    worst = _worst_share(share, reference)
-    scored = summarise_blocks(
-        partial(_score_block, model, definition, declared),
-        {"X": X, "y": y, "subgroups": subgroups, "units": units},
-    )
+    metric = choose_metric(model, loss)
+    declared = Range.of(metric.narrow(bounds), cap)
+    check_confidence_level(confidence_level)
+    check_tail(share, reference)
+    rows = HeldOutRows.of(X, y, subgroups, units, exposure).for_model(model)
+    if not is_out_of_core(rows.X):
+        rows.check_fresh(model)
+    columns = {name: getattr(rows, name) for name in ("X", "y", "subgroups", "units", "exposure")}
+    scored = summarise_blocks(partial(_summarise, model, metric, declared), columns)
     scored.labels.check()
-    return _report(definition, question, scored.losses, worst, reference)
+    return _report(metric, scored.losses, scored.truth, share, reference, confidence_level)
 
 
 def certify_losses(
@@ -141,80 +146,46 @@ def certify_losses(
     >>> print(report.mean.statement)
     With 95% confidence the error rate averaged over units is at most 22.1%.
     """
-    definition = find_loss(loss)
-    natural = bounds if isinstance(losses, Summary) else definition.narrow(bounds)
-    declared = find_range(losses, natural, cap)
-    worst = _worst_share(share, reference)
-    question = ask_about_loss(definition, declared, confidence_level)
-    summary = read_summary(losses, declared, subgroups, units, "the loss")
-    return _report(definition, question, summary, worst, reference)
+    metric = find_loss(loss)
+    natural = bounds if isinstance(losses, Summary) else metric.narrow(bounds)
+    summary = read_summary(losses, find_range(losses, natural, cap), subgroups, units, "the loss")
+    return _report(metric, summary, None, share, reference, confidence_level)
 
 
 @dataclass(frozen=True)
 class _ScoredRows:
     losses: Summary
     labels: LabelCounts
+    truth: Truth
 
     def merge(self, other: "_ScoredRows") -> "_ScoredRows":
-        return _ScoredRows(self.losses.merge(other.losses), self.labels.merge(other.labels))
+        losses, labels = self.losses.merge(other.losses), self.labels.merge(other.labels)
+        return _ScoredRows(losses, labels, self.truth.merge(other.truth))
 
     def coarsened(self) -> "_ScoredRows":
-        return _ScoredRows(self.losses.coarsened(), self.labels)
+        return _ScoredRows(self.losses.coarsened(), self.labels, self.truth)
 
 
-def _score_block(
-    model: Any, loss: Metric, declared: Range, X: Any, y: Any, subgroups: object, units: object
-) -> _ScoredRows:
-    losses, labels = loss.score(model, X, y)
-    return _ScoredRows(summarise_block(declared, "the loss", losses, subgroups, units), labels)
+def _summarise(model: Any, metric: Metric, declared: Range, *block: Any) -> _ScoredRows:
+    X, y, subgroups, units, exposure = block
+    scored = score_block(model, metric, X, y, exposure)
+    losses = summarise_block(declared, "the loss", scored.losses, subgroups, units)
+    return _ScoredRows(losses, scored.labels, scored.truth())
 
 
 def _report(
-    definition: Metric,
-    question: MeanQuestion,
-    summary: Summary,
-    worst: CVaR | None,
+    metric: Metric,
+    losses: Summary,
+    truth: Truth | None,
+    share: float | None,
     reference: ArrayLike | Summary | None,
+    level: float,
 ) -> Report:
-    """Divide the chance of failure among the claims, and make each."""
-    declared = summary.declared
-    sample, by_unit, is_capped = summary.cells(), summary.by_unit, declared.cap is not None
-    others = read_reference(reference, declared, sample)
-
-    is_rate = definition.is_rate and declared.limits == (0, 1)
-    is_binary = not by_unit and not is_capped and (is_rate or summary.is_binary)
-    n_overall = 1 + is_capped + (worst is not None)
-    budget = 1 / (n_overall - (worst is not None and is_binary) + len(summary.groups))
-    question = replace(question, n_claims=n_overall + summary.n_groups).over(by_unit)
-
-    mean = question.answer(sample, budget)
-    tail = above_cap = None
-    if worst is not None and is_binary:
-        tail = worst_case_of_rate(mean, sample, worst)
-    elif worst is not None:
-        tail = answer_worst_case(question, sample, worst, others, budget)
-    if summary.above_cap is not None:
-        target = f"the share of losses above {show_limit(declared.limits[1])}"
-        rate = replace(question, bounds=(0.0, 1.0), cap=None, target=target, is_rate=True)
-        above_cap = rate.over(by_unit).answer(summary.above_cap.cells(), budget)
-        above_cap = replace(above_cap, assumptions=mean.assumptions)
-    return Report(
-        mean=mean,
-        subgroups=answer_subgroups(question, summary, column_budget=budget),
-        tail=tail,
-        above_cap=above_cap,
-        loss=definition.name,
-        n_rows=summary.n_rows,
-    )
-
-
-def ask_about_loss(loss: Metric, declared: Range, confidence_level: float) -> MeanQuestion:
-    """Return the question about a model's mean loss on held-out rows."""
-    question = MeanQuestion.within(declared, confidence_level, target=loss.target)
-    return replace(question, is_rate=loss.is_rate, assumptions=(_HELD_OUT,))
-
-
-def _worst_share(share: float | None, reference: ArrayLike | Summary | None) -> CVaR | None:
-    if share is None and reference is not None:
-        raise InputError("reference only serves the bound on the worst share; give share= too.")
-    return None if share is None else CVaR(share)
+    return certify_together(
+        {"": losses},
+        metric,
+        truth=truth,
+        share=share,
+        references={"": reference},
+        confidence_level=level,
+    ).reports[""]

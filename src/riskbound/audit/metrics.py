@@ -1,44 +1,68 @@
-"""The losses by which a model can be certified: one number for each row."""
+"""The registry of losses by which a model can be certified. Each states its own facts."""
 
+import inspect
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from riskbound.checks import (
-    InputError,
-    check_bounds,
-    check_choice,
-    check_vector,
-    name_row,
-    refuse_dask,
-)
+from riskbound.checks import Floats, Indices, InputError, check_bounds, check_choice, check_number
 
-from .classes import LabelCounts, find_errors, read_probabilities
-
-LossFunction: TypeAlias = Callable[[Any, Any], ArrayLike]
+Task: TypeAlias = Literal["classify", "regress"]
+LossFunction: TypeAlias = Callable[..., ArrayLike]
 
 
-class Scored(NamedTuple):
-    """Each row's loss, which stands once the `labels` of all the rows pass their check."""
-
-    losses: NDArray[Any]
-    labels: LabelCounts = LabelCounts()
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Metric:
-    """How to score rows, the range of a score if it is known, and the words for the mean."""
+    """A loss for each row, and the words for it.
+
+    Attributes
+    ----------
+    name, prose, target, definition : str
+        Its name as an option and in a sentence, the name of its mean, and what a row scores.
+    function : callable
+        Of the arrays that `score` takes.
+    task : {"classify", "regress"} or None
+        Whether it suits classes or a quantity. A user's function takes y as it was given.
+    bounds : (low, high) or None
+        The range of a row's loss, if it is known.
+    needs_predictions, needs_probabilities : bool
+    is_rate : bool
+        Whether a row scores 0 or 1, so that the mean is a percentage and there is no tail to draw.
+    requirement : str
+        What a row needs for its loss to be finite, apart from numbers that do not overflow.
+    best_constant : callable or None
+        For a quantity, maps its values, their counts and their exposures to the prediction for
+        each unit of exposure that has the least mean loss.
+    for_model : callable or None
+        Returns the metric with any parameter that it takes from a model.
+    """
 
     name: str
+    prose: str
     target: str
-    score: Callable[[Any, Any, Any], Scored]
-    bounds: tuple[float, float] | None = None
+    definition: str = ""
+    function: Callable[[Any, Any, Any], Any]
+    task: Task | None = None
+    bounds: tuple[float, float] | None = (0.0, math.inf)
+    needs_predictions: bool = True
+    needs_probabilities: bool = False
     is_rate: bool = False
+    requirement: str = ""
+    best_constant: Callable[[Floats, Floats, Floats], float] | None = None
+    for_model: Callable[[Any], "Metric"] | None = None
+
+    def score(self, truth: Any, predictions: Any, probabilities: Any = None) -> NDArray[Any]:
+        """Return each row's loss, which is infinite or NaN where `requirement` is not met.
+
+        A class is given by its column in `probabilities`, or by −1 if the model never saw it.
+        """
+        with np.errstate(all="ignore"):
+            return np.asanyarray(self.function(truth, predictions, probabilities))
 
     def narrow(self, bounds: tuple[float, float] | None) -> tuple[float, float] | None:
         """Return the part of a declared range that this loss can reach."""
@@ -52,132 +76,177 @@ class Metric:
         return max(low, self.bounds[0]), min(high, self.bounds[1])
 
 
-def row_losses(
-    model: Any, X: Any, y: Any, *, loss: str | LossFunction | None = None
-) -> NDArray[Any]:
-    """Return a model's loss on each row.
-
-    Parameters
-    ----------
-    model, X, y, loss
-        As in `certify`, but in memory.
-
-    Returns
-    -------
-    ndarray of shape (n_rows,)
-        Finite floats, or booleans if `loss` is a function that returns them.
-
-    Examples
-    --------
-    >>> from sklearn.dummy import DummyRegressor
-    >>> from riskbound.audit import row_losses
-    >>> X, y = [[0], [1], [2]], [1.0, 2.0, 6.0]
-    >>> row_losses(DummyRegressor().fit(X, y), X, y, loss="squared_error")
-    array([4., 1., 9.])
-    """
-    definition = choose_loss(model, loss)
-    refuse_dask(X, "X")
-    losses, labels = definition.score(model, X, y)
-    labels.check()
-    return losses
-
-
-def choose_loss(model: Any, loss: str | LossFunction | None) -> Metric:
-    """Check the model, and return the loss that was asked for or else its usual one."""
-    if not callable(getattr(model, "predict", None)):
-        raise TypeError(f"model must have a predict method; got {type(model).__name__}.")
-    return find_loss(default_loss(model) if loss is None else loss)
-
-
-def default_loss(model: Any) -> str:
-    """Name the usual loss of a scikit-learn classifier or regressor."""
-    try:
-        kind = model.__sklearn_tags__().estimator_type
-    except (AttributeError, TypeError):
-        kind = getattr(model, "_estimator_type", None)
-    if kind not in ("classifier", "regressor"):
-        raise TypeError(
-            f"loss must be given for {type(model).__name__}, which is not a scikit-learn "
-            f"classifier or regressor. Use one of {', '.join(map(repr, LOSSES))}, or a function."
-        )
-    return "error" if kind == "classifier" else "absolute_error"
-
-
-def find_loss(loss: str | LossFunction) -> Metric:
-    """Look up a loss by name, or wrap a function of the targets and the predictions."""
+def find_loss(loss: str | LossFunction | Metric, model: object = None) -> Metric:
+    """Look up a loss by name, with any parameter that `model` gives it, or wrap a function."""
+    if isinstance(loss, Metric):
+        return loss
     if callable(loss):
-        return Metric(getattr(loss, "__name__", "custom"), "the mean loss", partial(_custom, loss))
-    check_choice(loss, "loss", LOSSES)
-    return LOSSES[loss]
+        return _wrap(loss)
+    check_choice(loss, "loss", METRICS)
+    metric = METRICS[loss]
+    return metric.for_model(model) if metric.for_model else metric
 
 
-def _error(model: Any, X: Any, y: Any) -> Scored:
-    errors, labels = find_errors(model, X, y)
-    return Scored(errors.astype(np.float64), labels)
+def suited_to(task: Task) -> list[str]:
+    """Name the losses for classes or for a quantity. The first is the default."""
+    return [name for name, metric in METRICS.items() if metric.task == task]
 
 
-def _residual_power(power: int, model: Any, X: Any, y: Any) -> Scored:
-    targets = check_vector(y, "y")
-    predictions = check_vector(model.predict(X), "model.predict(X)", n_rows=targets.size)
-    with np.errstate(over="ignore"):
-        return Scored(check_vector(np.abs(targets - predictions) ** power, "The loss"))
+def _wrap(function: LossFunction) -> Metric:
+    """Give the function predictions, and probabilities if it has a parameter of that name."""
+    try:
+        parameters = list(inspect.signature(function).parameters)
+    except (TypeError, ValueError):
+        parameters = []
+    name, wants_predictions = getattr(function, "__name__", "custom"), True
+    if wants_probabilities := "probabilities" in parameters:
+        wants_predictions = parameters.index("probabilities") > 1
 
-
-def _log_loss(model: Any, X: Any, y: Any) -> Scored:
-    _, of_truth, labels = read_probabilities(model, X, y)
-    if not of_truth.all():
-        labels.check()
-        raise InputError(
-            f"The log-loss is infinite at {name_row(of_truth.argmin())}: the "
-            "model gives its label in y probability 0. Use loss='brier', or a model that keeps its "
-            "probabilities above a floor."
+    def call(truth: Any, predictions: Any, probabilities: Any) -> ArrayLike:
+        arguments = (truth, predictions) if wants_predictions else (truth,)
+        return function(
+            *arguments, **{"probabilities": probabilities} if wants_probabilities else {}
         )
-    return Scored(np.abs(np.log(np.minimum(of_truth, 1))), labels)
+
+    return Metric(
+        name=name,
+        prose=name,
+        target="the mean loss",
+        function=call,
+        bounds=None,
+        needs_predictions=wants_predictions,
+        needs_probabilities=wants_probabilities,
+    )
 
 
-def _brier(model: Any, X: Any, y: Any) -> Scored:
-    probabilities, of_truth, labels = read_probabilities(model, X, y)
+def _error(truth: Indices, predictions: Indices, _: object) -> Floats:
+    return np.asarray((truth != predictions) | (truth < 0), dtype=np.float64)
+
+
+def _chance_of(truth: Indices, probabilities: Floats) -> Floats:
+    return np.where(truth < 0, 0.0, probabilities[np.arange(len(truth)), truth])
+
+
+def _log_loss(truth: Indices, _: object, probabilities: Floats) -> Any:
+    return np.abs(np.log(np.minimum(_chance_of(truth, probabilities), 1)))
+
+
+def _brier(truth: Indices, _: object, probabilities: Floats) -> Any:
+    of_truth = _chance_of(truth, probabilities)
     of_others = np.einsum("ij,ij->i", probabilities, probabilities) - of_truth**2
-    return Scored(np.clip((of_others + (1 - of_truth) ** 2) / 2, 0, 1), labels)
+    return np.clip((of_others + (1 - of_truth) ** 2) / 2, 0, 1)
 
 
-def _custom(function: LossFunction, model: Any, X: Any, y: Any) -> Scored:
-    targets, predictions = _own_rows(y, "y"), _own_rows(model.predict(X), "model.predict(X)")
-    if len(predictions) != len(targets):
-        raise InputError(
-            f"model.predict(X) has {len(predictions):,} rows, but y has {len(targets):,}."
-        )
-    losses = function(targets, predictions)
-    if np.ndim(losses) == 0:
-        raise InputError(
-            "loss(y, predictions) returned a single value; it must return one loss for each row, "
-            "not their average."
-        )
-    vector = check_vector(losses, "loss(y, predictions)", n_rows=len(targets))
-    return Scored(vector.astype(bool) if np.asarray(losses).dtype == bool else vector)
+def _absolute_error(truth: Floats, predictions: Floats, _: object) -> Any:
+    return np.abs(truth - predictions)
 
 
-def _own_rows(values: Any, name: str) -> NDArray[Any]:
-    """Copy into an array, so that no index aligns, no column broadcasts and no input changes."""
-    refuse_dask(values, name)
-    array = np.array(values, subok=np.ma.isMaskedArray(values))
-    if array.ndim == 0:
-        raise InputError(f"{name} must have one entry for each row; got {values!r:.60}.")
-    return array[:, 0] if array.shape[1:] == (1,) else array
+def _deviance(power: float, y: Floats, mean: Floats, _: object) -> Any:
+    """Return twice the integral of (y − t) / t^power from the predicted mean to y."""
+    if power == 0:
+        return (y - mean) ** 2
+    if power == 1:
+        half = y * np.log(np.where(y == 0, 1, y / mean)) - y + mean
+    elif power == 2:
+        half = y / mean - 1 - np.log(y / mean)
+    else:
+        a, b = 1 - power, 2 - power
+        half = np.maximum(y, 0) ** b / (a * b) - np.where(y == 0, 0, y * mean**a) / a + mean**b / b
+    is_valid = (mean >= 0) & ((y >= 0) | (power < 0))
+    return np.where(is_valid, np.maximum(2 * half, 0), np.nan)
 
 
-_NON_NEGATIVE = (0.0, math.inf)
-LOSSES = {
-    loss.name: loss
-    for loss in (
-        Metric("error", "the error rate", _error, (0.0, 1.0), is_rate=True),
+def _median_rate(values: Floats, counts: Floats, exposures: Floats) -> float:
+    rates = values / exposures
+    order = rates.argsort(kind="stable")
+    below = (counts * exposures)[order].cumsum()
+    return float(rates[order[below.searchsorted(below[-1] / 2)]])
+
+
+def _mean_rate(power: float, values: Floats, counts: Floats, exposures: Floats) -> float:
+    weights = counts * exposures ** (1 - power)
+    return float((weights / (weights * exposures).sum() * values).sum())
+
+
+def _of_power(power: float, name: str, prose: str, definition: str) -> Metric:
+    """Return the deviance of targets whose variance is their mean to this power."""
+    targets = "" if power < 1 else " and a target " + ("of 0 or more" if power < 2 else "above 0")
+    return Metric(
+        name=name,
+        prose=prose,
+        target=f"the mean {prose}",
+        definition=definition,
+        function=partial(_deviance, power),
+        task="regress",
+        requirement=f"a prediction above 0{targets}" if power else "",
+        best_constant=partial(_mean_rate, power),
+    )
+
+
+def _tweedie(model: object) -> Metric:
+    power = getattr(model, "power", None)
+    power = 1.5 if power is None else check_number(power, "model.power")
+    if 0 < power < 1:
+        raise InputError(f"model.power is {power:g}, and no Tweedie law has one between 0 and 1.")
+    metric = _of_power(power, "tweedie_deviance", "Tweedie deviance", _DEVIANCE.format("Tweedie"))
+    return replace(metric, target=f"{metric.target} (power {power:g})", for_model=_tweedie)
+
+
+_DEVIANCE = "twice the {} log-likelihood that is lost by not predicting the true value"
+METRICS = {
+    metric.name: metric
+    for metric in (
         Metric(
-            "absolute_error", "the mean absolute error", partial(_residual_power, 1), _NON_NEGATIVE
+            name="error",
+            prose="error",
+            target="the error rate",
+            definition="1 for a wrong prediction and 0 for a right one",
+            function=_error,
+            task="classify",
+            bounds=(0.0, 1.0),
+            is_rate=True,
         ),
         Metric(
-            "squared_error", "the mean squared error", partial(_residual_power, 2), _NON_NEGATIVE
+            name="log_loss",
+            prose="log-loss",
+            target="the mean log-loss",
+            definition="minus the logarithm of the probability given to the true class",
+            function=_log_loss,
+            task="classify",
+            needs_predictions=False,
+            needs_probabilities=True,
+            requirement="a probability above 0 for the true class, which the Brier score does not",
         ),
-        Metric("log_loss", "the mean log-loss", _log_loss, _NON_NEGATIVE),
-        Metric("brier", "the Brier score (scaled from 0 to 1)", _brier, (0.0, 1.0)),
+        Metric(
+            name="brier",
+            prose="Brier score",
+            target="the Brier score (scaled from 0 to 1)",
+            definition="the squared error of the probabilities, from 0 (best) to 1",
+            function=_brier,
+            task="classify",
+            bounds=(0.0, 1.0),
+            needs_predictions=False,
+            needs_probabilities=True,
+        ),
+        Metric(
+            name="absolute_error",
+            prose="absolute error",
+            target="the mean absolute error",
+            definition="the distance from the prediction to the true value",
+            function=_absolute_error,
+            task="regress",
+            best_constant=_median_rate,
+        ),
+        _of_power(
+            0,
+            "squared_error",
+            "squared error",
+            "the square of the prediction's distance from the truth",
+        ),
+        _of_power(1, "poisson_deviance", "Poisson deviance", _DEVIANCE.format("Poisson")),
+        _of_power(2, "gamma_deviance", "gamma deviance", _DEVIANCE.format("gamma")),
+        _tweedie(None),
     )
 }
+# What a page draws in place of a rate. Unlike the log-loss, it is always finite.
+TAIL_OF_RATE = METRICS["brier"]

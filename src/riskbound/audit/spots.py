@@ -15,6 +15,7 @@ from riskbound.bounds.units import hold_draws, read_units
 from riskbound.checks import (
     Floats,
     Indices,
+    check_aligned,
     check_columns,
     check_confidence_level,
     check_count,
@@ -22,9 +23,10 @@ from riskbound.checks import (
 )
 from riskbound.results import Condition, WeakSpot, WeakSpots
 
-from .features import Labels, Mask, Numbers, read_features
-from .holdout import ask_about_loss
-from .metrics import LossFunction, default_loss, find_loss, row_losses
+from .claims import ask_about_loss
+from .features import LabelFeature, Mask, NumberFeature, read_features
+from .metrics import LossFunction, Metric, find_loss
+from .scoring import HeldOutRows, choose_metric, drop_columns
 from .tree import Tree
 
 # A slice of fewer rows or units than this could hardly be certified.
@@ -41,6 +43,7 @@ def weak_spots(
     cap: float | None = None,
     features: Any = None,
     units: object = None,
+    exposure: object = None,
     max_depth: int = 3,
     max_spots: int = 5,
     min_share: float = 0.02,
@@ -54,11 +57,11 @@ def weak_spots(
 
     Parameters
     ----------
-    model, X, y, loss, bounds, cap, confidence_level
+    model, X, y, loss, bounds, cap, exposure, confidence_level
         As in `certify`, but nothing is left out: with no upper limit and no `cap`, the losses
         are capped at the largest one searched, rounded up.
     features : data frame, dict of columns or array, optional
-        The columns to slice by, if not those of `X`; a row for each of its rows. Numbers get
+        The columns to slice by, if not those of `X`; a row for each of its rows. NumberFeature get
         thresholds, and anything else is a category. Values may be missing.
     units : array-like of shape (n_rows,), optional
         As in `certify`. Each unit falls wholly in one half.
@@ -86,13 +89,15 @@ def weak_spots(
     ('age > 60 and region = north', True)
     """
     check_confidence_level(confidence_level)
+    metric, rows = choose_metric(model, loss), HeldOutRows.of(X, y, None, units, exposure)
+    rows.check_fresh(model)
     return weak_spots_in_losses(
-        row_losses(model, X, y, loss=loss),
-        choose_features(X, features),
-        loss=default_loss(model) if loss is None else loss,
+        rows.score(model, metric).losses,
+        choose_features(rows, features, units),
+        loss=metric,
         bounds=bounds,
         cap=cap,
-        units=units,
+        units=rows.units,
         max_depth=max_depth,
         max_spots=max_spots,
         min_share=min_share,
@@ -101,16 +106,20 @@ def weak_spots(
     )
 
 
-def choose_features(X: Any, features: Any) -> Any:
-    """Return the columns to slice by, and say what to do if `X` has none."""
-    return check_columns(X, "X (or give features=)") if features is None else features
+def choose_features(rows: HeldOutRows, features: Any, units: object) -> Any:
+    """Return the columns to slice by: `features`, or those of X but one that `units` names."""
+    if features is not None:
+        check_aligned(X=rows.X, y=rows.y, units=rows.units, features=features)
+        return features
+    columns = check_columns(rows.X, "X (or give features=)")
+    return drop_columns(columns, [units] if isinstance(units, str) else [])
 
 
 def weak_spots_in_losses(
     losses: ArrayLike,
     features: Any,
     *,
-    loss: str | LossFunction,
+    loss: str | LossFunction | Metric,
     bounds: tuple[float, float] | None = None,
     cap: float | None = None,
     units: object = None,
@@ -139,8 +148,9 @@ def weak_spots_in_losses(
     max_depth, max_spots = check_count(max_depth, "max_depth"), check_count(max_spots, "max_spots")
     min_share = check_number(min_share, "min_share", low=0, high=0.5)
     random = np.random.default_rng(check_count(random_state, "random_state", low=0))
-    definition = find_loss(loss)
-    declared = Range.of(definition.narrow(bounds), cap)
+    check_aligned(losses=losses, features=features, units=units)
+    metric = find_loss(loss)
+    declared = Range.of(metric.narrow(bounds), cap)
     losses = declared.read(losses, "the loss")
     columns = read_features(features, "features", losses.size)
     # A unit's half must not depend on the order of the rows.
@@ -150,7 +160,7 @@ def weak_spots_in_losses(
     sizes = np.bincount(owners)
     searched = (random.permutation(sizes.size) < sizes.size // 2)[owners]
     rows = np.flatnonzero(searched)
-    if not all(map(math.isfinite, declared.limits)):
+    if not declared.is_finite:
         # "Worse than all" is a verdict, which trimming could reverse. A cap from the searched
         # half is fixed as far as the other half goes, and costs about the same width.
         low = declared.limits[0]
@@ -163,20 +173,20 @@ def weak_spots_in_losses(
         for rule in rules[:max_spots]
     }
 
-    question = ask_about_loss(definition, declared, confidence_level)
+    question = ask_about_loss(metric, declared, confidence_level)
     question = replace(question, side="both").over(row_units is not None)
     budget = 1 / (1 + len(slices))
     slices = {rule: members for rule, members in slices.items() if members[~searched].any()}
     question = replace(question, n_claims=1 + len(slices))
 
     def draws(members: Mask) -> Bins:
-        return hold_draws(losses[members], row_units and row_units.only(members)).cells()
+        return hold_draws(losses[members], row_units and row_units.only(members)).bins()
 
     overall = question.answer(draws(~searched), budget)
     spots = []
     for rule, members in slices.items():
-        target = f"{question.target} where {' and '.join(map(str, rule))}"
-        found = replace(question, target=target).answer(draws(members & ~searched), budget)
+        where = f" where {' and '.join(map(str, rule))}"
+        found = replace(question, where=where).answer(draws(members & ~searched), budget)
         spots.append(
             WeakSpot(
                 conditions=rule,
@@ -186,9 +196,7 @@ def weak_spots_in_losses(
             )
         )
     spots.sort(key=lambda spot: -spot.certificate.lower)
-    return WeakSpots(
-        spots=tuple(spots), overall=overall, loss=definition.name, n_searched=rows.size
-    )
+    return WeakSpots(spots=tuple(spots), overall=overall, loss=metric.name, n_searched=rows.size)
 
 
 def _cap_above(losses: Floats, low: float) -> float:
@@ -199,7 +207,7 @@ def _cap_above(losses: Floats, low: float) -> float:
 
 
 def _search(
-    columns: Mapping[Hashable, Numbers | Labels],
+    columns: Mapping[Hashable, NumberFeature | LabelFeature],
     rows: Indices,
     losses: Floats,
     weights: Floats,

@@ -22,7 +22,7 @@ class Leaf(NamedTuple):
     excess: float
 
 
-class _Split(NamedTuple):
+class _TreeSplit(NamedTuple):
     gain: float
     n_tried: int
     column: Hashable
@@ -65,7 +65,7 @@ class Tree:
 
     def _best_split(
         self, column: Hashable, rows: Indices, weights: Floats, totals: Floats
-    ) -> _Split:
+    ) -> _TreeSplit:
         """Try each threshold, and then each label against all other rows."""
         bins = self.columns[column]
         codes, n_bins = bins.codes[rows], bins.n_ordered + len(bins.labels)
@@ -78,13 +78,13 @@ class Tree:
         )
         places = np.flatnonzero(np.minimum(left[0], right[0]) >= self.min_weight)
         if places.size == 0:
-            return _Split(0.0, 0, column, 0)
+            return _TreeSplit(0.0, 0, column, 0)
         (left_weight, left_total), (right_weight, right_total) = left[:, places], right[:, places]
         contrast = left_total / left_weight - right_total / right_weight
         gains = contrast**2 / (1 / left_weight + 1 / right_weight)
-        return _Split(float(gains.max()), places.size, column, int(places[gains.argmax()]))
+        return _TreeSplit(float(gains.max()), places.size, column, int(places[gains.argmax()]))
 
-    def _branches(self, split: _Split, rows: Indices) -> Iterator[tuple[Condition, Indices]]:
+    def _branches(self, split: _TreeSplit, rows: Indices) -> Iterator[tuple[Condition, Indices]]:
         _, _, column, place = split
         bins = self.columns[column]
         codes = bins.codes[rows]

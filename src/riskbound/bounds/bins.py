@@ -1,10 +1,10 @@
-"""A sample of any size in bounded memory: its values, gathered into the cells of a grid.
+"""A sample of any size in bounded memory: its values, gathered into the bins of a grid.
 
-The grid's lines are the multiples of a power of two, the smallest that leaves few enough cells
-occupied. Empty cells cost nothing, so neither an offset nor an outlier makes it coarse. Such grids
-nest, so the cells do not depend on how the values were cut into blocks, or on their order.
+The grid's lines are the multiples of a power of two, the smallest that leaves few enough bins
+occupied. Empty bins cost nothing, so neither an offset nor an outlier makes it coarse. Such grids
+nest, so the bins do not depend on how the values were cut into blocks, or on their order.
 
-Nothing is rounded to the grid. A cell keeps the count, ends, mean and deviation of its values, and
+Nothing is rounded to the grid. A bin keeps the count, ends, mean and deviation of its values, and
 each bound reads from them a number that is never below what it would give on the values themselves.
 That holds for every sample, so the guarantee carries over with no further chance of failure.
 """
@@ -22,15 +22,15 @@ MOST_BINS = 2**16
 # A grid of spacing 2 ** _FINEST parts any two floats.
 _FINEST = -1074
 _UNGROUPED = _FINEST - 1
-# Values with many ties need few cells, so the first tries are not as fine as there is room for.
+# Values with many ties need few bins, so the first tries are not as fine as there is room for.
 _LONGEST_JUMP = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Bins:
-    """`size` values, in ascending cells that do not overlap.
+    """`size` values, in ascending bins that do not overlap.
 
-    `deviations` have a cell's count as divisor, and the grid's spacing is 2 ** `level`. Where the
+    `deviations` have a bin's count as divisor, and the grid's spacing is 2 ** `level`. Where the
     values are held exactly, `lows`, `means` and `highs` are one array.
     """
 
@@ -54,23 +54,25 @@ class Bins:
 
     @property
     def is_exact(self) -> bool:
-        """Whether no cell holds two different values."""
+        """Whether no bin holds two different values."""
         return self.lows is self.highs
 
     @property
     def _is_plain(self) -> bool:
         return self.size == self.lows.size
 
-    def cells(self) -> "Bins":
+    def bins(self) -> "Bins":
         """Return the independent draws, as `UnitTotals` does."""
         return self
 
+    cells = bins
+
     def coarsened(self, most: int = MOST_BINS) -> "Bins":
-        """Return the same values in at most `most` cells, with ties together."""
+        """Return the same values in at most `most` bins, with ties together."""
         return self if self.lows.size <= most and self.level > _UNGROUPED else self._regrouped(most)
 
     def merge(self, other: "Bins", most: int = MOST_BINS) -> "Bins":
-        """Return the values of both, in at most `most` cells."""
+        """Return the values of both, in at most `most` bins."""
         a, b = (one.coarsened(most) if one.lows.size > most else one for one in (self, other))
         lows = np.append(a.lows, b.lows)
         order = lows.argsort(kind="stable")
@@ -92,6 +94,13 @@ class Bins:
             mean = float(terms.sum()) / self.size
         return min(max(mean, smallest), largest)
 
+    mean_of_rows = mean
+
+    def trimmed_counts(self, lowest: float, highest: float) -> Floats:
+        """Return what is left of each count without these shares of the values, at each end."""
+        ends = np.append(0, self.counts.cumsum())
+        return np.diff(ends.clip(lowest * self.size, (1 - highest) * self.size))
+
     def deviation(self) -> float:
         """Return the values' standard deviation, with divisor n − 1. One value has 0."""
         half_span = float(self.highs[-1]) / 2 - float(self.lows[0]) / 2
@@ -106,8 +115,8 @@ class Bins:
 
     def at_rank(self, rank: int) -> tuple[float, float]:
         """Return limits on the value that has `rank` others before it."""
-        cell = rank if self._is_plain else np.searchsorted(self.counts.cumsum(), rank, side="right")
-        return float(self.lows[cell]), float(self.highs[cell])
+        at = rank if self._is_plain else np.searchsorted(self.counts.cumsum(), rank, side="right")
+        return float(self.lows[at]), float(self.highs[at])
 
     def evenly_ranked(self, most: int) -> Floats:
         """Return at most `most` ascending values that stand in for all, as in a figure."""
@@ -123,7 +132,7 @@ class Bins:
         return Bins(lows, means, highs, deviations, counts, self.size, self.level)
 
     def without_highest(self) -> "Bins":
-        """Remove one copy of the largest value. Its cell's end and deviation become limits."""
+        """Remove one copy of the largest value. Its bin's end and deviation become limits."""
         if self._is_plain:
             return _exact(self.lows[:-1], self.counts[:-1], self.size - 1, self.level)
         rest = self.counts[-1] - 1
@@ -145,15 +154,15 @@ class Bins:
     def mapped(self, function: Callable[[Floats], Floats]) -> "Bins":
         """Return values that are each at least a convex function of one of these.
 
-        Across each cell the function lies below its chord. See `along` for one that does not rise.
+        Across each bin the function lies below its chord. See `along` for one that does not rise.
         """
         at_lows = function(self.lows)
         return self.along(at_lows, at_lows if self.is_exact else function(self.highs))
 
     def along(self, at_lows: Floats, at_highs: Floats) -> "Bins":
-        """Put each cell's values on a straight line, which carries a mean and a deviation over.
+        """Put each bin's values on a straight line, which carries a mean and a deviation over.
 
-        Unless the lines rise from cell to cell, the result needs `by_means`.
+        Unless the lines rise from bin to bin, the result needs `by_means`.
         """
         if self.is_exact:
             return _exact(at_lows, self.counts, self.size)
@@ -165,7 +174,7 @@ class Bins:
         return Bins(lows, means, highs, deviations, self.counts, self.size)
 
     def by_means(self) -> "Bins":
-        """Sort the cells. They may overlap, so they serve Gaffke's bound and nothing else."""
+        """Sort the bins. They may overlap, so they serve Gaffke's bound and nothing else."""
         order = self.means.argsort(kind="stable")
         if self.is_exact:
             return _exact(self.means[order], self.counts[order], self.size)
@@ -187,7 +196,7 @@ class Bins:
         span = float((highs - lows).max())
         if span == 0:
             return _exact(lows, counts, self.size, level)
-        # Measured from its cell's low end in units of the widest cell, nothing can overflow.
+        # Measured from its bin's low end in units of the widest bin, nothing can overflow.
         places = np.repeat(lows, lengths)
         np.subtract(self.means, places, out=places)
         places /= span
@@ -211,7 +220,7 @@ def _repeat(value: float, size: int) -> Floats:
 
 
 def _cut(ordered: Floats, most: int, finest: int) -> tuple[Indices, int]:
-    """Return where each cell starts, and the lowest level from `finest` up with `most` or fewer.
+    """Return where each bin starts, and the lowest level from `finest` up with `most` or fewer.
 
     The grid is refined from the top by binary searches, so most values are never read.
     """

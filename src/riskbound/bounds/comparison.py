@@ -7,16 +7,14 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from riskbound.checks import InputError
-from riskbound.results import Comparison, SubgroupBounds
+from riskbound.results import Comparison
+from riskbound.results.decisions import DIFFERENCE, name_difference
 
 from .question import MeanQuestion
 from .ranges import Range
-from .subgroups import answer_only_subgroups
 from .summary import Summary, refuse_settled, summarise_blocks
 from .units import read_units
 
-DIFFERENCE = "the mean loss of a minus that of b"
-_EACH_CAPPED = "each loss capped"
 _FIXED_MODELS = "these rows played no part in fitting, tuning or choosing either model"
 
 
@@ -86,10 +84,15 @@ def compare(
         declared = Range.for_deciding(bounds, cap)
         question = ask_about_difference(declared, confidence_level, method)
         pair = _read_pair(losses_a, losses_b, declared, None, units)
+    return answer_comparison(question, pair)
+
+
+def answer_comparison(question: MeanQuestion, pair: PairSummary) -> Comparison:
+    """Answer a question about the difference, and give both means beside it."""
     return Comparison(
-        difference=question.over(pair.a.by_unit).answer(pair.difference.cells()),
-        mean_a=pair.a.cells().mean(),
-        mean_b=pair.b.cells().mean(),
+        difference=question.over(pair.a.by_unit).answer(pair.difference.bins()),
+        mean_a=pair.a.bins().mean(),
+        mean_b=pair.b.bins().mean(),
     )
 
 
@@ -122,13 +125,6 @@ def summarise_pair(
     return _read_pair(losses_a, losses_b, declared, subgroups, units).coarsened()
 
 
-def compare_subgroups(pair: PairSummary, *, confidence_level: float = 0.95) -> SubgroupBounds:
-    """Bound a minus b on both sides in each subgroup, so that all the bounds hold together."""
-    return answer_only_subgroups(
-        ask_about_difference(pair.a.declared, confidence_level, "gaffke"), pair.difference
-    )
-
-
 def check_paired(size_a: int, size_b: int) -> None:
     """Require as many losses from one model as from the other."""
     if size_a != size_b:
@@ -144,12 +140,14 @@ def _difference_range(declared: Range) -> tuple[float, float]:
     return low - high, high - low
 
 
-def ask_about_difference(declared: Range, confidence_level: float, method: str) -> MeanQuestion:
+def ask_about_difference(
+    declared: Range, confidence_level: float, method: str, target: str = DIFFERENCE
+) -> MeanQuestion:
     """Return the question about the mean loss of a minus that of b."""
     return replace(
         MeanQuestion.within(declared, confidence_level, side="both", method=method),
         bounds=_difference_range(declared),
-        target=declared.name(DIFFERENCE, _EACH_CAPPED),
+        target=name_difference(target, declared.cap),
         assumptions=(_FIXED_MODELS,),
     )
 

@@ -12,16 +12,16 @@ import numpy as np
 from .bins import Bins
 from .dirichlet import lower_quantile
 
-_FEWEST_CELLS = 2**13
-# Finer cells cost little beside reading so many values, and keep heavy tails tight.
+_FEWEST_BINS = 2**13
+# Finer bins cost little beside reading so many values, and keep heavy tails tight.
 _VALUES_A_CELL = 2**8
 _MERGING_SHARE = 1e-4
 _ROUNDING = 4 * sys.float_info.epsilon
 
 
 def coarsen_for_mean(sample: Bins) -> Bins:
-    """Return the sample in as many cells as a bound on its mean needs."""
-    return sample.coarsened(max(_FEWEST_CELLS, sample.size // _VALUES_A_CELL))
+    """Return the sample in as many bins as a bound on its mean needs."""
+    return sample.coarsened(max(_FEWEST_BINS, sample.size // _VALUES_A_CELL))
 
 
 def gaffke_upper(sample: Bins, high: float, delta: float) -> float:
@@ -46,15 +46,15 @@ def gaffke_upper(sample: Bins, high: float, delta: float) -> float:
 
 
 def _merging_allowance(sample: Bins, half_span: float, delta: float) -> float:
-    """Bound Σ wᵢeᵢ in units of the span, where e is each value less its cell's mean.
+    """Bound Σ wᵢeᵢ in units of the span, where e is each value less its bin's mean.
 
     The N random weights are wᵢ = Eᵢ/S for exponentials Eᵢ, whose sum S is independent of them.
     By Jensen's inequality N·Σ wᵢeᵢ has a smaller moment generating function than Σ Eᵢeᵢ. The eᵢ sum
     to zero, so Bernstein's inequality for that sub-gamma sum applies.
 
-    The values' average is that of the cells' means plus Σ wᵢeᵢ. By the union bound over the
+    The values' average is that of the bins' means plus Σ wᵢeᵢ. By the union bound over the
     weights, the quantile of the first plus this allowance is at least the bound on the values.
-    The argument takes the sample as given, so the cells may depend on it in any way.
+    The argument takes the sample as given, so the bins may depend on it in any way.
     """
     squares = float(sample.counts @ (sample.deviations / half_span / 2) ** 2)
     largest = float((sample.highs - sample.means).max()) / half_span / 2

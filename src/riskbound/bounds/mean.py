@@ -61,4 +61,4 @@ def mean_bound(
     declared = find_range(values, bounds, cap)
     question = MeanQuestion.within(declared, confidence_level, side=side, method=method)
     summary = read_summary(values, declared, None, units)
-    return question.over(summary.by_unit).answer(summary.cells())
+    return question.over(summary.by_unit).answer(summary.bins())

@@ -22,7 +22,7 @@ class Method:
     """
 
     upper: Callable[[float, Bins, float, float], float]
-    coarsen: Callable[[Bins], Bins] = Bins.cells
+    coarsen: Callable[[Bins], Bins] = Bins.bins
     needs_range: bool = False
     kind: Literal["finite-sample", "asymptotic"] = "finite-sample"
     assumptions: tuple[str, ...] = ()

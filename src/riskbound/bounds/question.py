@@ -7,14 +7,12 @@ from typing import Literal, Self, get_args
 
 from riskbound.checks import InputError, check_choice, check_confidence_level
 from riskbound.results import Certificate, Side
-from riskbound.results.formatting import show_limit
+from riskbound.results.formatting import OVER_UNITS, show_limit
 
 from .bins import Bins
 from .methods import METHODS
 from .ranges import Range
-from .trimming import upper_or_trimmed
-
-OVER_UNITS = " averaged over units"
+from .trimming import MAX_EXCLUDED_SHARE, upper_or_trimmed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +32,8 @@ class Question:
     anytime: bool = False
     assumptions: tuple[str, ...] = ()
     n_claims: int = 1
+    # A clause such as " in subgroup north", which follows `target`.
+    where: str = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "confidence_level", check_confidence_level(self.confidence_level))
@@ -79,6 +79,7 @@ class Question:
         lower: float = -math.inf,
         upper: float = math.inf,
         excluded_share: float = 0.0,
+        trimmed_estimate: float | None = None,
         reach: tuple[float, float] | None = None,
     ) -> Certificate:
         """Put the answer into words. `reach` is the target's range, if not that of a value."""
@@ -94,7 +95,9 @@ class Question:
             n=n,
             kind=self.kind,
             method=self.method,
-            target=self.target,
+            target=self.target + self.where,
+            measure=self.target,
+            trimmed_estimate=trimmed_estimate,
             assumptions=(*self._sampling_assumptions(), *self.assumptions),
             excluded_share=excluded_share,
             excluded_from=self.excluded_from,
@@ -151,6 +154,11 @@ class MeanQuestion(Question):
         if self.side != "upper":
             mirrored, excluded_below = self._upper(sample.mirrored(), -high, -low, delta)
             lower = -mirrored
+        trimmed = None
+        if 0 < max(excluded_above, excluded_below) <= MAX_EXCLUDED_SHARE:
+            counts = sample.trimmed_counts(excluded_below, excluded_above)
+            mean = (counts / counts.sum() * sample.means).sum()
+            trimmed = float(mean.clip(sample.lows[0], sample.highs[-1]))
         worded = self
         if method.assumptions:
             assumptions = (*self.assumptions, *method.assumptions)
@@ -161,6 +169,7 @@ class MeanQuestion(Question):
             lower=lower,
             upper=upper,
             excluded_share=max(excluded_above, excluded_below),
+            trimmed_estimate=trimmed,
         )
 
     def _upper(self, sample: Bins, low: float, high: float, delta: float) -> tuple[float, float]:

@@ -61,6 +61,11 @@ class Range:
         low, high = self.declared or (0.0, 1.0)
         return low, high if self.cap is None else self.cap
 
+    @property
+    def is_finite(self) -> bool:
+        """Whether the capped values have a limit at both ends, as any decision needs."""
+        return all(map(math.isfinite, self.limits))
+
     def read(self, values: ArrayLike, name: str) -> Floats:
         """Return the values, checked against the range and then capped."""
         vector, _ = check_bounded(values, name, self.declared)
@@ -70,6 +75,6 @@ class Range:
         """Tell whether 0 and 1 are the only values possible."""
         return self.limits == (0, 1) and is_boolean(values)
 
-    def name(self, target: str, capped: str = "capped") -> str:
+    def name(self, target: str) -> str:
         """Name the target of a certificate, which a cap changes."""
-        return target if self.cap is None else f"{target} ({capped} at {show_limit(self.cap)})"
+        return target if self.cap is None else f"{target} (capped at {show_limit(self.cap)})"

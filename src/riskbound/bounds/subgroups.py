@@ -90,8 +90,8 @@ def answer_subgroups(
     for column, groups in summary.groups.items():
         budget = column_budget / (len(groups) if together else 1)
         for label, name in name_groups(column, groups).items():
-            named = replace(in_group, target=f"{question.target} in subgroup {name}")
+            named = replace(in_group, where=f" in subgroup {name}")
             key = label if column is None else name
-            certificates[key] = named.answer(groups[label].cells(), budget)
+            certificates[key] = named.answer(groups[label].bins(), budget)
     check_group_names(len(certificates), summary.n_groups)
     return certificates

@@ -8,19 +8,19 @@ from typing import Any, Protocol, Self, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from riskbound.checks import InputError, check_vector
+from riskbound.checks import InputError, check_aligned, check_vector
 from riskbound.parts import cut_into_blocks, fold_blocks, is_out_of_core
 
 from .bins import MOST_BINS, Bins
 from .grouping import check_group_count, read_groups
 from .ranges import Range
-from .units import Units, UnitTotals, hold_draws, read_units
+from .units import UnitCodes, UnitTotals, hold_draws, read_units
 
 Draws: TypeAlias = Bins | UnitTotals
 
-# The groups of a column share this many cells, and each gets a number within these limits.
-_CELLS_A_COLUMN = 2**21
-_CELLS_A_GROUP = 2**9, 2**14
+# The groups of a column share this many bins, and each gets a number within these limits.
+_BINS_A_COLUMN = 2**21
+_BINS_A_GROUP = 2**9, 2**14
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,7 +49,7 @@ class Summary:
 
     @classmethod
     def of(
-        cls, values: NDArray[Any], declared: Range, subgroups: object, units: Units | None
+        cls, values: NDArray[Any], declared: Range, subgroups: object, units: UnitCodes | None
     ) -> Self:
         """Hold values exactly, which have been checked against `declared` and capped."""
         groups = {
@@ -71,9 +71,9 @@ class Summary:
         """The number of subgroups seen, in all the columns."""
         return sum(map(len, self.groups.values()))
 
-    def cells(self) -> Bins:
+    def bins(self) -> Bins:
         """Return the independent draws: the capped values, or each unit's mean of them."""
-        return self.overall.cells()
+        return self.overall.bins()
 
     def merge(self, other: Self) -> Self:
         """Return the summary of the rows of both, which must have been asked the same."""
@@ -87,7 +87,7 @@ class Summary:
             theirs = other.groups[column]
             merged = groups[column] = mine | theirs
             check_group_count(len(merged), column)
-            most = _cells_a_group(len(merged))
+            most = _bins_a_group(len(merged))
             for label, draws in merged.items():
                 if label in mine and label in theirs:
                     merged[label] = _merge(mine[label], draws, most)
@@ -105,7 +105,7 @@ class Summary:
     def coarsened(self) -> Self:
         """Return the summary in memory that does not grow with the rows."""
         groups = {
-            column: {key: one.coarsened(_cells_a_group(len(held))) for key, one in held.items()}
+            column: {key: one.coarsened(_bins_a_group(len(held))) for key, one in held.items()}
             for column, held in self.groups.items()
         }
         return replace(self, overall=self.overall.coarsened(), groups=groups)
@@ -206,6 +206,7 @@ _M = TypeVar("_M", bound=_Merging)
 def summarise_blocks(work: Callable[..., _M], columns: Mapping[str, Any]) -> _M:
     """Return ``work(*columns)``. If the first is not in memory, do so block by block."""
     if not is_out_of_core(next(iter(columns.values()))):
+        check_aligned(**columns)
         return work(*columns.values())
     return fold_blocks(
         lambda *block: work(*block).coarsened(), lambda a, b: a.merge(b), cut_into_blocks(columns)
@@ -217,5 +218,5 @@ def _merge(first: Any, second: Any, most: int) -> Draws:
     return merged
 
 
-def _cells_a_group(n_groups: int) -> int:
-    return min(max(_CELLS_A_COLUMN // n_groups, _CELLS_A_GROUP[0]), _CELLS_A_GROUP[1])
+def _bins_a_group(n_groups: int) -> int:
+    return min(max(_BINS_A_COLUMN // n_groups, _BINS_A_GROUP[0]), _BINS_A_GROUP[1])

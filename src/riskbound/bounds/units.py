@@ -12,16 +12,16 @@ from riskbound.checks import Floats, Indices, InputError, check_labels
 from .bins import MOST_BINS, Bins
 
 
-class Units(NamedTuple):
+class UnitCodes(NamedTuple):
     """The distinct labels, and each row's position among them."""
 
     labels: NDArray[Any]
     codes: Indices
 
-    def only(self, rows: NDArray[Any]) -> "Units":
+    def only(self, rows: NDArray[Any]) -> "UnitCodes":
         """Return the units of some rows, and no others."""
         seen, codes = np.unique(self.codes[rows], return_inverse=True)
-        return Units(self.labels[seen], codes)
+        return UnitCodes(self.labels[seen], codes)
 
 
 class _Batch(NamedTuple):
@@ -43,7 +43,7 @@ class UnitTotals:
     high: float
 
     @classmethod
-    def of(cls, values: Floats | NDArray[np.bool_], units: Units) -> "UnitTotals":
+    def of(cls, values: Floats | NDArray[np.bool_], units: UnitCodes) -> "UnitTotals":
         """Add up the values of each unit."""
         batch = _add_up(units, values, None)
         return cls((batch,), float(values.min()), float(values.max()))
@@ -59,9 +59,16 @@ class UnitTotals:
             batches = (_join(batches),)
         return UnitTotals(batches, min(self.low, other.low), max(self.high, other.high))
 
-    def cells(self) -> Bins:
+    def bins(self) -> Bins:
         """Return the independent draws: each unit's mean."""
         return self._means
+
+    cells = bins
+
+    def mean_of_rows(self) -> float:
+        """Return the mean in which each row counts once."""
+        _, sums, counts = _join(self.batches)
+        return float((sums / counts.sum()).sum())
 
     @cached_property
     def _means(self) -> Bins:
@@ -72,7 +79,7 @@ class UnitTotals:
         return Bins.of(np.clip(sums / counts, self.low, self.high))
 
 
-def read_units(units: object, n_rows: int | None, *, any_order: bool = True) -> Units | None:
+def read_units(units: object, n_rows: int | None, *, any_order: bool = True) -> UnitCodes | None:
     """Number each row's unit, if there are units."""
     if units is None:
         return None
@@ -80,10 +87,10 @@ def read_units(units: object, n_rows: int | None, *, any_order: bool = True) -> 
     held = np.fromiter(labels, dtype=object, count=len(labels))
     if set(map(type, labels)) == {int} and -(2**63) <= held.min() <= held.max() < 2**63:
         held = held.astype(np.int64)
-    return Units(held, codes)
+    return UnitCodes(held, codes)
 
 
-def hold_draws(values: Floats | NDArray[np.bool_], units: Units | None) -> Bins | UnitTotals:
+def hold_draws(values: Floats | NDArray[np.bool_], units: UnitCodes | None) -> Bins | UnitTotals:
     """Hold the independent draws in a form that merges: the units' means, or else the values."""
     return Bins.of(values) if units is None else UnitTotals.of(values, units)
 
@@ -97,6 +104,6 @@ def _join(batches: tuple[_Batch, ...]) -> _Batch:
     return _add_up(units, sums, counts)
 
 
-def _add_up(units: Units, sums: NDArray[Any], counts: Floats | None) -> _Batch:
+def _add_up(units: UnitCodes, sums: NDArray[Any], counts: Floats | None) -> _Batch:
     totals = (np.bincount(units.codes, weights).astype(np.float64) for weights in (sums, counts))
     return _Batch(units.labels, *totals)

@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 from riskbound.ambiguity import AmbiguitySet, CVaR
 from riskbound.checks import Floats, InputError
 from riskbound.results import Certificate
-from riskbound.results.formatting import format_number
+from riskbound.results.formatting import OVER_UNITS, format_number
 
 from .bins import Bins
 from .duality import bound_by_grid, bound_by_lattice, bound_by_reference
-from .question import OVER_UNITS, MeanQuestion
+from .question import MeanQuestion
 from .ranges import Range
 from .subgroups import answer_subgroups
 from .summary import Summary, find_range, read_summary
@@ -50,7 +50,8 @@ def worst_case_bound(
         leave out more than half of the set's `share`.
     reference : array-like or Summary, optional
         Other values like these, which do not depend on them: out-of-fold or training losses, say.
-        They narrow the bound. Unlike ones cost width, never truth. With `units`, give unit means.
+        They narrow the bound. A poor reference widens it, but it stays valid. With `units`, give
+        the units' means.
     subgroups : array-like of shape (n_rows,), data frame or dict of columns, optional
         As in `subgroup_bounds`, for `WorstGroup`. Other sets do not use them.
     units : array-like of shape (n_rows,), optional
@@ -74,20 +75,16 @@ def worst_case_bound(
     if ambiguity.needs_subgroups:
         return _worst_subgroup(question, read_summary(values, declared, subgroups, units))
     summary = read_summary(values, declared, None, units)
-    question, sample = question.over(summary.by_unit), summary.cells()
-    others = read_reference(reference, declared, sample)
-    if summary.is_binary and not summary.by_unit:
-        return worst_case_of_rate(question.answer(sample), sample, ambiguity)
-    return answer_worst_case(question, sample, ambiguity, others)
+    return answer_worst_case(question, summary, ambiguity, reference)
 
 
-def read_reference(
+def _read_reference(
     reference: ArrayLike | Summary | None, declared: Range, sample: Bins
 ) -> Bins | None:
     """Check the losses that tune a bound, which must not be the ones certified."""
     if reference is None:
         return None
-    others = read_summary(reference, declared, None, None, "reference").cells().coarsened()
+    others = read_summary(reference, declared, None, None, "reference").bins().coarsened()
     # Samples of a few distinct values can coincide by chance.
     could_be_copy = others.size == sample.size and others.lows.size > 5
     if could_be_copy and _are_alike(others, sample.coarsened()):
@@ -100,30 +97,42 @@ def read_reference(
 
 def answer_worst_case(
     question: MeanQuestion,
-    sample: Bins,
+    summary: Summary,
     ambiguity: AmbiguitySet,
-    reference: Bins | None,
-    budget: float = 1.0,
+    reference: ArrayLike | Summary | None,
 ) -> Certificate:
-    """Certify the worst case, spending the share `budget` of the allowed chance of failure."""
+    """Certify the worst case of the mean that `question` asks about."""
+    sample, target = summary.bins(), question.target
+    others = _read_reference(reference, summary.declared, sample)
+    if summary.is_binary and not summary.by_unit:
+        return worst_case_of_rate(question.answer(sample), sample, ambiguity)
+    question, coarse = question.over(summary.by_unit), sample.coarsened()
     low, high = question.bounds
     share = ambiguity.get_params().get("share") or 1.0
     upper, excluded_share = upper_or_trimmed(
-        partial(_upper, ambiguity, sample.size, reference, low),
-        sample.coarsened(),
+        partial(_upper, ambiguity, sample.size, others, low),
+        coarse,
         high,
-        question.delta(budget),
+        question.delta(),
         min(MAX_EXCLUDED_SHARE, share / 2),
     )
     worded = replace(
         question,
-        target=_name_target(question.target, question.sampled, ambiguity),
+        target=_name_target(target, question.sampled, ambiguity),
         # The worst share of what remains reaches lower than the worst share less its top.
         excluded_from=f"{question.excluded_from} before the worst case is taken",
         assumptions=question.assumptions + (_INDEPENDENT_REFERENCE,) * (reference is not None),
     )
-    estimate = _observe(sample, ambiguity)
-    return worded.certificate(estimate, sample.size, upper=upper, excluded_share=excluded_share)
+    trimmed = None
+    if excluded_share and math.isfinite(upper):
+        trimmed = ambiguity.worst_case(coarse.means, coarse.trimmed_counts(0, excluded_share)).value
+    return worded.certificate(
+        _observe(sample, ambiguity),
+        sample.size,
+        upper=upper,
+        excluded_share=excluded_share,
+        trimmed_estimate=trimmed,
+    )
 
 
 def worst_case_of_rate(rate: Certificate, sample: Bins, ambiguity: AmbiguitySet) -> Certificate:
@@ -134,18 +143,20 @@ def worst_case_of_rate(rate: Certificate, sample: Bins, ambiguity: AmbiguitySet)
             f"For a 0/1 loss this is only {rate.target} divided by {ambiguity.share:g}, since that "
             "share can hold every error. To learn more, give units or look for weak spots."
         )
+    target = _name_target(rate.target, rate.sampled, ambiguity)
     return replace(
         rate,
         estimate=_observe(sample, ambiguity),
         upper=upper,
-        target=_name_target(rate.target, rate.sampled, ambiguity),
+        target=target,
+        measure=target,
         vacuous=upper == rate.bounds[1],
         note=note,
     )
 
 
 def _observe(sample: Bins, ambiguity: AmbiguitySet) -> float:
-    """Return the sample's own worst case, with each value at its cell's mean."""
+    """Return the sample's own worst case, with each value at its bin's mean."""
     repeats = None if sample.size == sample.means.size else sample.counts
     return ambiguity.worst_case(sample.means, repeats).value
 
@@ -196,10 +207,12 @@ def _worst_subgroup(question: MeanQuestion, summary: Summary) -> Certificate:
     question, budget = question.over(summary.by_unit), 1 / len(summary.groups)
     found = answer_subgroups(question, summary, column_budget=budget, together=False).values()
     highest = max(found, key=lambda certificate: certificate.upper)
+    trimmed = max(certificate.observed for certificate in found)
     return replace(
         highest,
+        trimmed_estimate=None if highest.trimmed_estimate is None else trimmed,
         estimate=max(certificate.estimate for certificate in found),
-        n=summary.cells().size,
+        n=summary.bins().size,
         target=f"{question.target} in the worst subgroup seen",
         excluded_share=max(certificate.excluded_share for certificate in found),
         excluded_from=highest.excluded_from.replace("that", "each"),
@@ -209,6 +222,6 @@ def _worst_subgroup(question: MeanQuestion, summary: Summary) -> Certificate:
 
 def _name_target(mean: str, sampled: str, ambiguity: AmbiguitySet) -> str:
     if not isinstance(ambiguity, CVaR):
-        return f"the worst case of {mean} under {ambiguity!r}"
+        return f"the worst case of {mean}{OVER_UNITS * (sampled == 'unit')} under {ambiguity!r}"
     share = format_number(float(ambiguity.share), 10, percent=True)
-    return f"{mean.removesuffix(OVER_UNITS)} over the worst {share} of {sampled}s"
+    return f"{mean} over the worst {share} of {sampled}s"

@@ -21,6 +21,7 @@ from riskbound.checks import (
     check_weights,
     named_columns,
 )
+from riskbound.phrases import printable_line
 from riskbound.results import Certificate, Report, RiskPath, Tuning, name_labels
 from riskbound.results.certificate import describe_level
 from riskbound.results.formatting import format_number
@@ -150,7 +151,7 @@ def plot_subgroups(
     models = _read_subgroups(results)
     highest: dict[Hashable, float] = {}
     for label, found in (item for groups in models.values() for item in groups.items()):
-        highest[label] = max(found.estimate, highest.get(label, -math.inf))
+        highest[label] = max(found.observed, highest.get(label, -math.inf))
     kept = set(sorted(highest, key=lambda label: -highest[label])[:max_subgroups])
     labels = [label for label in highest if label in kept]
     ax = _axes(ax, subgroups_height(len(labels), len(models)))
@@ -158,16 +159,16 @@ def plot_subgroups(
     for number, groups in enumerate(models.values()):
         shift = 0.6 * ((number + 0.5) / len(models) - 0.5)
         shown = {row + shift: groups[label] for row, label in enumerate(labels) if label in groups}
-        estimates = [found.estimate for found in shown.values()]
+        estimates = [found.observed for found in shown.values()]
         dots += ax.plot(estimates, list(shown), _MARKERS[number % len(_MARKERS)], markersize=5)
         color = dots[-1].get_color()
         for (row, found), (place, end) in itertools.product(shown.items(), _ENDS):
             if found.side not in (end, "both"):
                 continue
             if (limit := getattr(found, end)) == found.bounds[place]:
-                loose.append((found.estimate, place, row, color))
+                loose.append((found.observed, place, row, color))
             else:
-                ax.plot([found.estimate, limit], [row, row], c=color, marker="|", markevery=[1])
+                ax.plot([found.observed, limit], [row, row], c=color, marker="|", markevery=[1])
     edges = ax.set_xlim(ax.get_xlim())
     for estimate, place, row, color in loose:
         ax.plot([estimate, edges[place]], [row, row], ":", c=color)
@@ -177,10 +178,10 @@ def plot_subgroups(
     first = next(found for groups in models.values() for found in groups.values())
     if first.is_rate:
         ax.xaxis.set_major_formatter(PercentFormatter(1))
-    caption = [_label(first.target.partition(" in subgroup ")[0], 40)]
+    caption = [_label(first.measure or first.target, 40)]
     caption.append(f"observed, and {describe_level(first)} bounds")
     if first.excluded_share:
-        caption.append("(bounds leave out the extremes)")
+        caption.append("(both are trimmed of the extremes)")
     if len(labels) < len(highest):
         caption.append(f"the highest {len(labels):,} of {len(highest):,} subgroups")
     ax.set_xlabel("\n".join(caption), **_AS_TEXT)
@@ -343,7 +344,7 @@ def _legend(ax: Axes, handles: Iterable[Artist], names: list[str]) -> None:
 
 def _label(text: str, width: int) -> str:
     """Fit text on two lines, keeping both of its ends, with no character that SVG forbids."""
-    text = "".join(c if c.isprintable() else " " for c in text)
+    text = "".join(c if c.isprintable() else " " for c in printable_line(text))
     column, sign, label = text.partition("=")
     if len(text) > width and sign and max(len(column) + 1, len(label)) <= width:
         return f"{column}=\n{label}"

@@ -1,10 +1,15 @@
 """Filling in the pages' templates."""
 
 import platform
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
 import jinja2
+
+from riskbound.phrases import printable
+from riskbound.results.columns import ColumnBounds, ColumnComparison
+from riskbound.results.report import tabulate_subgroups
 
 from . import figures, wording
 
@@ -17,11 +22,31 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters["thousands"] = "{:,}".format
+_TEMPLATES.globals["tabulate_subgroups"] = tabulate_subgroups
 
 
 def render(template: str, *, title: str, **values: Any) -> str:
-    """Return a whole page, in which every value is escaped."""
+    """Return a whole page, in which every value is escaped and every control code spelled out."""
     versions = {name: version(name) for name in _LIBRARIES} | {"Python": platform.python_version()}
-    return _TEMPLATES.get_template(template).render(
+    page = _TEMPLATES.get_template(template).render(
         title=title, versions=versions, wording=wording, figures=figures, **values
+    )
+    return printable(page)
+
+
+def render_claims(
+    result: ColumnBounds | ColumnComparison,
+    n_rows: int,
+    fingerprint: Mapping[str, str],
+    notes: Sequence[str],
+) -> str:
+    """Return the page for claims about a table's columns."""
+    return render(
+        "claims.html",
+        title=result.title,
+        result=result,
+        certificates=[*result.claims, *result.subgroups.values()],
+        notes=notes,
+        n_rows=n_rows,
+        fingerprint=fingerprint,
     )

@@ -1,17 +1,17 @@
 """From fitted models and held-out rows to a page."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from riskbound.audit import certify_losses, row_losses, weak_spots_in_losses
-from riskbound.audit.metrics import LossFunction, default_loss, find_loss
+from riskbound.audit.metrics import TAIL_OF_RATE, LossFunction
+from riskbound.audit.scoring import HeldOutRows, choose_metric
 from riskbound.audit.spots import choose_features
-from riskbound.bounds import compare
+from riskbound.audit.together import SearchedRows, certify_together, check_tail
+from riskbound.bounds import summarise_pair
 from riskbound.bounds.ranges import Range
+from riskbound.bounds.summary import read_summary
 from riskbound.checks import InputError, check_confidence_level
 from riskbound.results import RiskPath, Tuning
-from riskbound.results.joint import state_jointly
 
 from .fingerprint import fingerprint_data
 from .page import Page, check_model_count
@@ -28,6 +28,7 @@ def report_page(
     subgroups: object = None,
     share: float | None = None,
     units: object = None,
+    exposure: object = None,
     weak_spots: bool = True,
     features: Any = None,
     risk_path: RiskPath | Tuning | None = None,
@@ -47,7 +48,7 @@ def report_page(
     model : object with a ``predict`` method, or dict of them by name
         The last is the one under review: it is searched for weak spots and, if the loss has a
         finite range or a `cap`, compared with the first.
-    X, y, loss, bounds, cap, subgroups, share, units, confidence_level
+    X, y, loss, bounds, cap, subgroups, share, units, exposure, confidence_level
         As in `certify`.
     weak_spots : bool, default=True
         Whether to search for them. If `X` is not a dense table, that needs `features`.
@@ -69,47 +70,49 @@ def report_page(
     >>> print(page.reports["model"].mean.statement)
     With 95% confidence the error rate is at most 8.52%.
     """
-    level = check_confidence_level(confidence_level)
+    check_confidence_level(confidence_level)
+    check_tail(share, None)
     models = dict(model) if isinstance(model, Mapping) else {"model": model}
     check_model_count(len(models), "model")
-    losses = {name: row_losses(each, X, y, loss=loss) for name, each in models.items()}
-    if loss is None:
-        loss, *others = {default_loss(each) for each in models.values()}
-        if others:
-            raise InputError("model mixes classifiers and regressors; give one loss= for them all.")
+    *others, metric = (choose_metric(each, loss) for each in models.values())
+    if any(other.task != metric.task for other in others):
+        raise InputError("model mixes classifiers and regressors; give one loss= for them all.")
+    declared = Range.of(metric.narrow(bounds), cap)
+    rows = HeldOutRows.of(X, y, subgroups, units, exposure)
+    for each in models.values():
+        rows.check_fresh(each)
+    scored = {name: rows.score(each, metric) for name, each in models.items()}
+    losses = {name: one.losses for name, one in scored.items()}
     first, last = next(iter(models)), next(reversed(models))
-    bounds = find_loss(loss).narrow(bounds)
-    is_compared = len(models) > 1 and all(map(math.isfinite, Range.of(bounds, cap).limits))
-    n_parts = len(models) + is_compared + bool(weak_spots)
-    options: dict[str, Any] = {"bounds": bounds, "cap": cap, "units": units}
-    options["confidence_level"] = 1 - (1 - level) / n_parts
-
-    reports = {
-        name: certify_losses(values, loss=loss, subgroups=subgroups, share=share, **options)
-        for name, values in losses.items()
-    }
-    comparison = compare(losses[first], losses[last], **options) if is_compared else None
-    spots = {}
-    if weak_spots:
-        columns = choose_features(X, features)
-        spots[last] = weak_spots_in_losses(
-            losses[last], columns, loss=loss, random_state=random_state, **options
+    pair = searched = None
+    if others and declared.is_finite:
+        pair = summarise_pair(
+            losses[first], losses[last], bounds=declared.declared, cap=cap, units=rows.units
         )
-    reports, comparison, spots = state_jointly((reports, comparison, spots), level)
-
-    loss_name = None
-    if loss == "error":
-        # Errors have no tail to draw. Unlike the log-loss, the Brier score is always finite.
-        loss_name, scored = "brier", all(hasattr(m, "predict_proba") for m in models.values())
-        losses = {n: row_losses(m, X, y, loss=loss_name) for n, m in models.items() if scored}
+    if weak_spots:
+        columns = choose_features(rows, features, units)
+        searched = SearchedRows(losses[last], columns, rows.units, random_state)
+    certified = certify_together(
+        {
+            name: read_summary(values, declared, rows.subgroups, rows.units, "the loss")
+            for name, values in losses.items()
+        },
+        metric,
+        truth=scored[last].truth(),
+        share=share,
+        pair=pair,
+        searched=searched,
+        confidence_level=confidence_level,
+    )
+    if metric.is_rate:
+        drawn = models if all(hasattr(each, "predict_proba") for each in models.values()) else {}
+        losses = {name: rows.score(each, TAIL_OF_RATE).losses for name, each in drawn.items()}
     return Page(
-        reports=reports,
-        comparison=comparison,
-        weak_spots=spots,
+        **certified._asdict(),
         losses=losses,
-        loss_name=loss_name,
+        loss_name=TAIL_OF_RATE.name if metric.is_rate else None,
         risk_path=risk_path,
-        fingerprint=fingerprint_data(X, y),
+        fingerprint=fingerprint_data(rows.X, rows.y),
         notes=notes,
         title=title,
     )

@@ -1,18 +1,18 @@
 """What the page says about results, in sentences and tables. All of it is plain text."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from decimal import Decimal
 
 from riskbound.ambiguity import CVaR
-from riskbound.bounds.comparison import DIFFERENCE
+from riskbound.audit.metrics import METRICS
 from riskbound.checks import Floats
-from riskbound.results import Certificate, Comparison, Report, WeakSpots, name_labels
+from riskbound.results import Certificate, Comparison, Report, WeakSpots
 from riskbound.results.certificate import describe_cap, describe_level, tabulate
 from riskbound.results.formatting import format_level, format_number
 from riskbound.results.joint import certificates_in
-from riskbound.results.layout import Table
+from riskbound.results.layout import TextTable
 
 _KINDS = {
     "finite-sample": "valid for a sample of this size, whatever the distribution of the losses",
@@ -23,38 +23,30 @@ _METHODS = {
     "gaffke": "Gaffke's bound. For losses of 0 and 1 it is the classical Clopper–Pearson bound; "
     "for other values its proof is in preprints"
 }
-_LOSSES = {
-    "error": ("error", "1 for a wrong prediction and 0 for a right one"),
-    "absolute_error": ("absolute error", "the distance from the prediction to the true value"),
-    "squared_error": ("squared error", "the square of the prediction's distance from the truth"),
-    "log_loss": ("log-loss", "minus the logarithm of the probability given to the true class"),
-    "brier": ("Brier score", "the squared error of the probabilities, from 0 (best) to 1"),
-}
 _SHARES = {"all rows": 1.0, "worst 10%": 0.1, "worst 1%": 0.01}
 
 
 def name_loss(loss: str) -> str:
     """Name a loss as a reader would."""
-    return _LOSSES[loss][0] if loss in _LOSSES else loss.replace("<lambda>", "loss")
+    return METRICS[loss].prose if loss in METRICS else "loss" if loss == "<lambda>" else loss
 
 
 def define_losses(*losses: str) -> dict[str, str]:
     """Say what each loss that has a known name measures."""
-    return dict(_LOSSES[loss] for loss in losses if loss in _LOSSES)
+    return {METRICS[loss].prose: METRICS[loss].definition for loss in losses if loss in METRICS}
 
 
 def headline_claims(report: Report) -> list[Certificate]:
     """Return the overall claims, and that on the subgroup with the highest bound that says much."""
-    claims = [c for c in (report.mean, report.tail, report.above_cap) if c is not None]
     if not report.subgroups:
-        return claims
+        return report.overall
     highest = max(report.subgroups.values(), key=lambda c: (not c.vacuous, c.upper))
     n_vacuous = sum(c.vacuous for c in report.subgroups.values())
     note = "No subgroup has a higher bound."
     if n_vacuous:
         note = f"Of the {len(report.subgroups):,} subgroups, {n_vacuous:,} got no useful bound."
         note += " None of the others has a higher one." * (not highest.vacuous)
-    return [*claims, replace(highest, note=note)]
+    return [*report.overall, replace(highest, note=note)]
 
 
 def compare_in_words(
@@ -63,15 +55,14 @@ def compare_in_words(
     """Return the verdict and the claim, with the models' names for a and b."""
     first, *_, last = reports
     a, b = f"“{first}”", f"“{last}”"
-    difference = comparison.difference
+    difference = comparison.difference_between(a, b)
     capped = describe_cap(difference, "losses")
     verdict = {
         "a": f"{a} is certified better than {b} on average{capped}.",
         "b": f"{b} is certified better than {a} on average{capped}.",
         None: f"Neither is certified better on average{capped}. They may still differ.",
     }[comparison.winner]
-    target = difference.target.replace(DIFFERENCE, f"the mean loss of {a} minus that of {b}")
-    return verdict, replace(difference, target=target, is_rate=reports[first].mean.is_rate)
+    return verdict, replace(difference, is_rate=reports[first].mean.is_rate)
 
 
 def describe_joint_level(
@@ -135,40 +126,26 @@ def list_assumptions(certificates: list[Certificate], comparison: Comparison | N
     return sentences
 
 
-def tabulate_models(reports: Mapping[str, Report]) -> dict[str, Table]:
+def tabulate_models(reports: Mapping[str, Report]) -> dict[str, TextTable]:
     """Set the models side by side, in a table for each overall quantity."""
     by_target: dict[str, dict[str, Certificate]] = {}
     for name, report in reports.items():
-        for claim in (report.mean, report.tail, report.above_cap):
-            if claim is not None:
-                by_target.setdefault(claim.target, {})[str(name)] = claim
+        for claim in report.overall:
+            by_target.setdefault(claim.heading, {})[str(name)] = claim
     return {
         target: tabulate(["model", *claims], list(claims.values()))
         for target, claims in by_target.items()
     }
 
 
-def tabulate_subgroups(mean: Certificate, subgroups: Mapping[Hashable, Certificate]) -> Table:
-    """Return the subgroups, under the overall mean."""
-    names = ["subgroup", "(all)", *name_labels(subgroups)]
-    return tabulate(names, [mean, *subgroups.values()])
-
-
-def tabulate_spots(spots: WeakSpots) -> Table:
-    """Return the slices, under the overall mean on the same rows."""
-    names = ["slice", "(all)", *(str(number + 1) for number in range(len(spots.spots)))]
-    verdicts = ["worse than all", "", *("yes" if s.confirmed else "unsure" for s in spots.spots)]
-    return tabulate(names, [spots.overall, *(spot.certificate for spot in spots.spots)], verdicts)
-
-
-def tabulate_tails(losses: Mapping[str, Floats]) -> Table:
+def tabulate_tails(losses: Mapping[str, Floats]) -> TextTable:
     """Return each model's observed mean loss on its worst rows."""
     columns = [
         [heading, *(format_number(CVaR(share).worst_case(v).value) for v in losses.values())]
         for heading, share in _SHARES.items()
         if all(math.floor(share * v.size) for v in losses.values())
     ]
-    return Table([["model", *map(str, losses)], *columns])
+    return TextTable([["model", *map(str, losses)], *columns])
 
 
 def _share_a_level(certificates: list[Certificate]) -> bool:

@@ -7,13 +7,14 @@ from .formatting import name_labels
 from .in_sample import CertifiedModel
 from .joint import SubgroupBounds
 from .path import RiskPath, Tuning
-from .report import Report
+from .report import Baseline, Report
 from .sampling import Allocation, MeanEstimate
 from .spots import Condition, WeakSpot, WeakSpots
 from .worst_case import WorstCase
 
 __all__ = [
     "Allocation",
+    "Baseline",
     "Certificate",
     "CertifiedModel",
     "Comparison",

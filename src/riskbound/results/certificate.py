@@ -5,8 +5,10 @@ from dataclasses import asdict, dataclass, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN
 from typing import Any, Literal, TypeAlias
 
+from riskbound.phrases import counted
+
 from .formatting import finite_or_none, format_level, format_number, show_limit
-from .layout import Block, Items, Paragraph, Result, Table
+from .layout import Block, Items, Paragraph, Result, TextTable
 
 Side: TypeAlias = Literal["upper", "lower", "both"]
 
@@ -21,6 +23,9 @@ class Certificate(Result):
     ----------
     estimate : float
         The value observed in the sample. It promises nothing.
+    trimmed_estimate : float or None
+        The same without the `excluded_share`, if a bound leaves one out. It is the figure to set
+        beside that bound.
     lower, upper : float
         The certified limits. A side that was not asked for is the end of `bounds`.
     confidence_level : float
@@ -34,6 +39,8 @@ class Certificate(Result):
         The inequality used.
     target : str
         The quantity bounded, before any trimming.
+    measure : str
+        The same, without the subgroup or slice that it is about.
     assumptions : tuple of str
         What must be true for the claim to hold.
     excluded_share : float
@@ -78,6 +85,29 @@ class Certificate(Result):
     sampled: Literal["row", "unit"] = "row"
     is_rate: bool = False
     note: str = ""
+    trimmed_estimate: float | None = None
+    measure: str = ""
+
+    @property
+    def observed(self) -> float:
+        """The estimate, trimmed as the bound is."""
+        return self.estimate if self.trimmed_estimate is None else self.trimmed_estimate
+
+    @property
+    def heading(self) -> str:
+        """The measure, as it stands over a table or an axis: it says if the bound is trimmed."""
+        trimming = f", trimmed of the {self._trimmed_ends()} values" * bool(self.excluded_share)
+        return (self.measure or self.target) + trimming
+
+    @property
+    def caveat(self) -> str:
+        """What a trimmed bound does not say, or nothing if the bound is not trimmed."""
+        if self.trimmed_estimate is None:
+            return ""
+        way = {"highest": "higher", "lowest": "lower"}.get(self._trimmed_ends(), "higher or lower")
+        return (
+            f"The whole mean may be {way} than a trimmed bound, as what is left out has no limit."
+        )
 
     @property
     def statement(self) -> str:
@@ -104,13 +134,13 @@ class Certificate(Result):
         return " ".join(sentences)
 
     def format(self, name: str) -> str:
-        """Return `estimate`, `lower` or `upper` as printed, with the bounds rounded outward."""
-        rounding = {"estimate": ROUND_HALF_EVEN, "lower": ROUND_FLOOR, "upper": ROUND_CEILING}[name]
+        """Return `estimate`, `observed`, `lower` or `upper` as printed. Bounds round outward."""
+        rounding = {"lower": ROUND_FLOOR, "upper": ROUND_CEILING}.get(name, ROUND_HALF_EVEN)
         value = getattr(self, name)
         digits = 3 if self.is_rate else 4
         margin = min(
-            self.upper - self.estimate if self.side != "lower" else math.inf,
-            self.estimate - self.lower if self.side != "upper" else math.inf,
+            self.upper - self.observed if self.side != "lower" else math.inf,
+            self.observed - self.lower if self.side != "upper" else math.inf,
         )
         if 0 < margin < abs(value) < math.inf:
             # Show two digits of the margin, however large the offset.
@@ -118,21 +148,35 @@ class Certificate(Result):
             digits = max(digits, min(shared + 2, 17))
         return format_number(value, digits, rounding, percent=self.is_rate)
 
+    def describe_observed(self, *, with_size: bool = False) -> str:
+        """Give the figure observed, trimmed as the bound is and then whole."""
+        size = f" on {self._sample()}" * with_size
+        if self.trimmed_estimate is None:
+            return f"Observed: {self.format('estimate')}{size}."
+        return (
+            f"Observed: {self.format('observed')} trimmed alike, and {self.format('estimate')} "
+            f"whole{',' * with_size}{size}."
+        )
+
     def _layout(self) -> list[Block]:
-        observed = f"Observed: {self.format('estimate')} on {self._sample()}."
+        return [*self._describe(), *describe_basis([self])]
+
+    def _describe(self) -> list[Block]:
+        observed = self.describe_observed(with_size=True)
         if self.n_claims > 1:
             observed += f" One of {self.n_claims:,} claims that hold together at this level."
         table = replace(tabulate(["", self.target], [self]), printed=False)
-        return [self.statement, Paragraph(self.note), table, observed, *describe_basis([self])]
+        return [self.statement, Paragraph(self.note), table, observed, Paragraph(self.caveat)]
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the fields and `statement` as JSON values. An infinite end becomes None."""
+        """Return the fields, `statement` and `caveat` as JSON values. An infinite end is None."""
         return asdict(self) | {
             "lower": finite_or_none(self.lower),
             "upper": finite_or_none(self.upper),
             "bounds": [finite_or_none(end) for end in self.bounds],
             "assumptions": list(self.assumptions),
             "statement": self.statement,
+            "caveat": self.caveat,
         }
 
     def format_excluded(self) -> str:
@@ -158,7 +202,12 @@ class Certificate(Result):
         return ", and ".join(clauses)
 
     def _sample(self) -> str:
-        return f"{self.n:,} {self.sampled}{'' if self.n == 1 else 's'}"
+        return counted(self.n, self.sampled)
+
+    def _trimmed_ends(self) -> str:
+        above = self.side != "lower" and math.isinf(self.bounds[1])
+        below = self.side != "upper" and math.isinf(self.bounds[0])
+        return "extreme" if above and below else "lowest" if below else "highest"
 
 
 def describe_level(certificate: Certificate) -> str:
@@ -180,12 +229,19 @@ def describe_basis(certificates: list[Certificate]) -> list[Block]:
     return [f"Kind: {', '.join(kinds)}. It assumes that:", Items(list(assumptions))]
 
 
-def tabulate(names: list[str], certificates: list[Certificate], *extra: list[str]) -> Table:
+def tabulate(names: list[str], certificates: list[Certificate], *extra: list[str]) -> TextTable:
     """Return a table of like certificates. `names` and each `extra` column start with a heading."""
     first = certificates[0]
+    observed = (c.format("observed") for c in certificates)
+    if trimmed := next((c for c in certificates if c.excluded_share), None):
+        # A vacuous bound has no trimmed figure to stand beside it.
+        observed = (
+            "" if c.excluded_share and c.trimmed_estimate is None else c.format("observed")
+            for c in certificates
+        )
     columns = [
         [f"{first.sampled}s", *(f"{c.n:,}" for c in certificates)],
-        ["observed", *(c.format("estimate") for c in certificates)],
+        ["observed, trimmed" if trimmed else "observed", *observed],
     ]
     for end, heading, place in [("lower", "at least", 0), ("upper", "at most", 1)]:
         if first.side in (end, "both"):
@@ -194,10 +250,8 @@ def tabulate(names: list[str], certificates: list[Certificate], *extra: list[str
                 for c in certificates
             )
             columns.append([heading, *cells])
-    if any(c.excluded_share for c in certificates):
-        above = first.side != "lower" and math.isinf(first.bounds[1])
-        below = first.side != "upper" and math.isinf(first.bounds[0])
-        ends = "extreme" if above and below else "lowest" if below else "highest"
+    if trimmed:
         shares = (c.format_excluded() for c in certificates)
-        columns.append([f"leaving out the {ends}", *shares])
-    return Table([names, *columns, *extra])
+        columns.append([f"leaving out the {trimmed._trimmed_ends()}", *shares])
+        columns.append(["observed, whole", *(c.format("estimate") for c in certificates)])
+    return TextTable([names, *columns, *extra])

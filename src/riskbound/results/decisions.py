@@ -1,14 +1,15 @@
 """Choices between models, each with the certificate behind it."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from .certificate import Certificate, describe_cap, tabulate
-from .formatting import format_number, name_labels
+from .formatting import OVER_UNITS, format_number, name_labels, show_limit
 from .joint import describe_jointly
 from .layout import Block, Result
 
+DIFFERENCE = "the mean loss of a minus that of b"
 _MOST_ROWS = 20
 
 
@@ -33,6 +34,13 @@ class Comparison(Result):
         """The model whose mean loss is certified to be lower, if either is."""
         return name_winner(self.difference.lower, self.difference.upper)
 
+    def difference_between(self, a: str, b: str) -> Certificate:
+        """Return the claim about the difference, under the models' own names."""
+        claim = self.difference
+        target = name_difference(f"the mean loss of {a} minus that of {b}", claim.cap)
+        target += OVER_UNITS * (claim.sampled == "unit")
+        return replace(claim, target=target, measure=target)
+
     def _layout(self) -> list[Block]:
         verdict = f"Model {self.winner} is" if self.winner else "Neither model is"
         a, b = format_number(self.mean_a), format_number(self.mean_b)
@@ -48,6 +56,11 @@ class Comparison(Result):
             "mean_b": self.mean_b,
             "difference": self.difference.to_dict(),
         }
+
+
+def name_difference(difference: str, cap: float | None) -> str:
+    """Name the target of a comparison, which a cap changes."""
+    return difference if cap is None else f"{difference} (each loss capped at {show_limit(cap)})"
 
 
 def name_winner(lower: float, upper: float) -> Literal["a", "b"] | None:

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+OVER_UNITS = " averaged over units"
+
 
 def name_labels(labels: Iterable[Hashable]) -> list[str]:
     """Give distinct labels distinct printable names. The missing label, None, is "(missing)"."""

@@ -1,6 +1,6 @@
 """Certificates that hold together."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar, cast
 
@@ -17,8 +17,12 @@ class SubgroupBounds(Result, dict[Hashable, Certificate]):
     def _layout(self) -> list[Block]:
         certificates = list(self.values())
         table = tabulate(["subgroup", *name_labels(self)], certificates)
-        measure = certificates[0].target.partition(" in subgroup ")[0]
-        return [f"In each subgroup, {measure}:", table, "", *describe_jointly(certificates)]
+        return [
+            f"In each subgroup, {certificates[0].heading}:",
+            table,
+            "",
+            *describe_jointly(certificates),
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         """Return the certificates as JSON values, keyed by their subgroups' printed names."""
@@ -26,12 +30,13 @@ class SubgroupBounds(Result, dict[Hashable, Certificate]):
 
 
 def describe_jointly(certificates: list[Certificate]) -> list[Block]:
-    """Give the level at which the claims hold together, and their basis."""
+    """Give the level at which the claims hold together, what trimming hides, and their basis."""
+    caveats = dict.fromkeys(c.caveat for c in certificates if c.caveat)
     if len(certificates) == 1:
-        return describe_basis(certificates)
+        return [*caveats, *describe_basis(certificates)]
     level = describe_level(certificates[0])
     together = f"All {len(certificates):,} bounds hold together with {level} confidence."
-    return [together, *describe_basis(certificates)]
+    return [together, *caveats, *describe_basis(certificates)]
 
 
 def certificates_in(results: object) -> list[Certificate]:
@@ -46,16 +51,23 @@ def certificates_in(results: object) -> list[Certificate]:
     return [certificate for part in parts for certificate in certificates_in(part)]
 
 
-def state_jointly(results: _R, confidence_level: float) -> _R:
-    """Restate results at the level at which they all hold.
+def state_jointly(results: _R, confidence_level: float, assumptions: Sequence[str] = ()) -> _R:
+    """Restate results at the level at which they all hold, and add any assumptions to each.
 
     The caller must have divided that level's chance of failure among them.
     """
-    n_claims = len(certificates_in(results))
+    n_claims, added = len(certificates_in(results)), tuple(assumptions)
 
     def restate(part: Any) -> Any:
         if isinstance(part, Certificate):
-            return replace(part, confidence_level=confidence_level, n_claims=n_claims)
+            if (part.confidence_level, part.n_claims) == (confidence_level, n_claims) and not added:
+                return part
+            return replace(
+                part,
+                confidence_level=confidence_level,
+                n_claims=n_claims,
+                assumptions=part.assumptions + added,
+            )
         if isinstance(part, Result) and is_dataclass(part):
             return replace(part, **{f.name: restate(getattr(part, f.name)) for f in fields(part)})
         if isinstance(part, dict):

@@ -1,9 +1,14 @@
-"""A result describes itself once, as blocks, and shows as plain text or as HTML."""
+"""A result describes itself once, as blocks, and shows as plain text or as HTML.
+
+Either way, any control code in a user's text is spelled out.
+"""
 
 import html
 import textwrap
 from dataclasses import dataclass
 from typing import TypeAlias
+
+from riskbound.phrases import printable_line, shortened
 
 from .formatting import format_number
 
@@ -43,7 +48,7 @@ class Items:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """Columns that each start with their heading. The first names the rows, and is set left.
 
     One that is not `printed` repeats the sentences beside it, and shows in HTML alone.
@@ -55,11 +60,9 @@ class Table:
     def lines(self) -> list[str]:
         if not self.printed:
             return []
-        widths = [max(map(len, column)) for column in self.columns]
-        return [
-            "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
-            for name, *cells in zip(*self.columns, strict=True)
-        ]
+        names, *others = ([printable_line(shortened(c)) for c in one] for one in self.columns)
+        padded = [_padded(names, left=True), *map(_padded, others)]
+        return ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
 
     def to_html(self) -> str:
         headings, *rows = zip(*self.columns, strict=True)
@@ -71,10 +74,17 @@ class Table:
         return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
 
 
-Block: TypeAlias = str | Paragraph | Items | Table
+Block: TypeAlias = str | Paragraph | Items | TextTable
 """A plain string is one printed line, however long; an empty one is a gap."""
 
+Table = TextTable
 _ROW_NAME = ' scope="row" style="text-align:left"'
+
+
+def render_text(blocks: list[Block]) -> str:
+    """Return blocks as they print."""
+    groups = ([printable_line(b)] if isinstance(b, str) else b.lines() for b in blocks)
+    return "\n".join(line for lines in groups for line in lines)
 
 
 class Result:
@@ -84,8 +94,7 @@ class Result:
         raise NotImplementedError
 
     def __str__(self) -> str:
-        groups = ([block] if isinstance(block, str) else block.lines() for block in self._layout())
-        return "\n".join(line for lines in groups for line in lines)
+        return render_text(self._layout())
 
     def _repr_html_(self) -> str:
         blocks = (Paragraph(b) if isinstance(b, str) else b for b in self._layout())
@@ -106,16 +115,31 @@ class Summarised(Result):
             for name, value in vars(self).items()
             if isinstance(value, int | float | str) and value != ""
         }
-        return [self._summary(), Table([["", *cells], ["value", *cells.values()]], printed=False)]
+        return [
+            self._summary(),
+            TextTable([["", *cells], ["value", *cells.values()]], printed=False),
+        ]
 
 
 def _element(tag: str, text: str, attributes: str = "") -> str:
-    return f"<{tag}{attributes}>{html.escape(text)}</{tag}>"
+    return f"<{tag}{attributes}>{html.escape(printable_line(text))}</{tag}>"
+
+
+def _padded(cells: list[str], left: bool = False) -> list[str]:
+    """Make cells equally wide on a terminal, where a character may take two places or none."""
+    widths = list(map(len, cells))
+    if not all(map(str.isascii, cells)):
+        from rich.cells import cell_len
+
+        widths = list(map(cell_len, cells))
+    widest = max(widths)
+    gaps = (" " * (widest - width) for width in widths)
+    return [cell + gap if left else gap + cell for cell, gap in zip(cells, gaps, strict=True)]
 
 
 def _wrap(text: str, bullet: str = "") -> list[str]:
     return textwrap.wrap(
-        text,
+        printable_line(text),
         _WIDTH,
         initial_indent=bullet,
         subsequent_indent=" " * len(bullet),

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .certificate import Certificate, tabulate
 from .formatting import show_limit
 from .joint import describe_jointly
-from .layout import Block, Items, Result
+from .layout import Block, Items, Result, TextTable
 
 
 @dataclass(frozen=True)
@@ -94,20 +94,24 @@ class WeakSpots(Result):
     loss: str
     n_searched: int
 
+    def tabulate(self) -> TextTable:
+        """Return the slices by number, under the overall mean on the same rows."""
+        names = ["slice", "(all)", *(str(number + 1) for number in range(len(self.spots)))]
+        verdicts = ["worse than all", "", *("yes" if s.confirmed else "unsure" for s in self.spots)]
+        return tabulate(names, [self.overall, *(spot.certificate for spot in self.spots)], verdicts)
+
     def _layout(self) -> list[Block]:
         searched = f"A search of {self.n_searched:,} rows found"
         if not self.spots:
             none = f"{searched} no weak spot, which does not show that there is none."
             return [none, *self.overall._layout()]
         certificates = [self.overall, *(spot.certificate for spot in self.spots)]
-        names = ["slice", "(all)", *map(str, range(1, len(certificates)))]
-        verdicts = ["worse than all", "", *("yes" if s.confirmed else "unsure" for s in self.spots)]
         return [
             f"{searched} these slices:",
             Items([spot.rule for spot in self.spots], numbered=True),
             "",
             f"On the other rows, {self.overall.target}:",
-            tabulate(names, certificates, verdicts),
+            self.tabulate(),
             "",
             *describe_jointly(certificates),
         ]

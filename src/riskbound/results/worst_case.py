@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .layout import Block, Result, Table
+from .layout import Block, Result, TextTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class WorstCase(Result):
         rows = f"{self.weights.size:,}"
         columns = [["", "worst case"], ["mean loss", value], ["rows", rows], ["weighted", used]]
         sentence = f"The worst-case mean loss is {value}, with weight on {used} of {rows} rows."
-        return [sentence, Table(columns, printed=False)]
+        return [sentence, TextTable(columns, printed=False)]
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields as plain Python values."""

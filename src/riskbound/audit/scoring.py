@@ -1,0 +1,247 @@
+"""From a fitted model and some rows to its loss on each."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riskbound.checks import (
+    Floats,
+    InputError,
+    as_array,
+    check_aligned,
+    check_vector,
+    name_row,
+    refuse_dask,
+)
+from riskbound.phrases import listed, quoted
+
+from .baseline import Truth
+from .classes import LabelCounts, read_labels, read_probabilities
+from .metrics import LossFunction, Metric, find_loss, suited_to
+
+
+class Scored(NamedTuple):
+    """Each row's loss, which stands once the `labels` of all the rows pass their check."""
+
+    losses: NDArray[Any]
+    labels: LabelCounts = LabelCounts()
+    values: Floats | None = None
+    exposure: Floats | None = None
+
+    def truth(self) -> Truth:
+        """Summarise the true classes or values."""
+        if self.values is None:
+            return Truth(self.labels.true)
+        return Truth.of_quantity(self.values, self.exposure)
+
+
+@dataclass(frozen=True)
+class HeldOutRows:
+    """A call's arguments that have an entry for each row. `named` are the columns of X named."""
+
+    X: Any
+    y: Any
+    subgroups: Any = None
+    units: Any = None
+    exposure: Any = None
+    named: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls, X: Any, y: Any, subgroups: Any = None, units: Any = None, exposure: Any = None
+    ) -> "HeldOutRows":
+        """Look up the arguments that name columns of X, and take a named y out of X."""
+        named = [name for name in (units, exposure) if isinstance(name, str)]
+        names = [subgroups] if isinstance(subgroups, str) else subgroups
+        if isinstance(subgroups, str) or _are_columns(X, subgroups):
+            named += names
+            subgroups = {name: _column(X, name, "subgroups") for name in names}
+        units, exposure = _column(X, units, "units"), _column(X, exposure, "exposure")
+        if isinstance(y, str):
+            y, X = _column(X, y, "y"), drop_columns(X, [y])
+        check_aligned(X=X, y=y, subgroups=subgroups, units=units, exposure=exposure)
+        return cls(X, y, subgroups, units, exposure, tuple(named))
+
+    def for_model(self, model: Any) -> "HeldOutRows":
+        """Leave out of X the named columns that the model was not fitted to."""
+        fitted = getattr(model, "feature_names_in_", self.named) if self.named else ()
+        unused = [name for name in self.named if name not in list(fitted)]
+        return replace(self, X=drop_columns(self.X, unused), named=())
+
+    def check_fresh(self, model: Any) -> None:
+        """Let a model that can recognise its training rows refuse them."""
+        if check := getattr(model, "check_fresh_rows", None):
+            check(self.for_model(model).X, self.y, self.units)
+
+    def score(self, model: Any, metric: Metric) -> Scored:
+        """Score rows that are all in memory."""
+        refuse_dask(self.X, "X")
+        scored = score_block(model, metric, self.for_model(model).X, self.y, self.exposure)
+        scored.labels.check()
+        return scored
+
+
+def row_losses(
+    model: Any, X: Any, y: Any, *, loss: str | LossFunction | None = None, exposure: Any = None
+) -> NDArray[Any]:
+    """Return a model's loss on each row.
+
+    Parameters
+    ----------
+    model, X, y, loss, exposure
+        As in `certify`, but in memory.
+
+    Returns
+    -------
+    ndarray of shape (n_rows,)
+        Finite floats, or booleans if `loss` is a function that returns them.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyRegressor
+    >>> from riskbound.audit import row_losses
+    >>> X, y = [[0], [1], [2]], [1.0, 2.0, 6.0]
+    >>> row_losses(DummyRegressor().fit(X, y), X, y, loss="squared_error")
+    array([4., 1., 9.])
+    """
+    metric = choose_metric(model, loss)
+    return HeldOutRows.of(X, y, exposure=exposure).score(model, metric).losses
+
+
+def choose_metric(model: Any, loss: str | LossFunction | None) -> Metric:
+    """Check the model, and return the loss that was asked for or else its usual one."""
+    if not callable(getattr(model, "predict", None)):
+        raise TypeError(f"model must have a predict method; got {type(model).__name__}.")
+    if loss is not None:
+        return find_loss(loss, model)
+    if (kind := _estimator_type(model)) is None:
+        raise TypeError(
+            f"loss must be given for {type(model).__name__}, which is not a scikit-learn "
+            "classifier or regressor. Use 'error' if its predict gives labels, 'brier' or "
+            "'log_loss' if it gives probabilities, and a loss such as 'absolute_error' if it "
+            "gives a quantity."
+        )
+    return find_loss(suited_to("classify" if kind == "classifier" else "regress")[0])
+
+
+def score_block(model: Any, metric: Metric, X: Any, y: Any, exposure: Any) -> Scored:
+    """Score some rows, and leave the check of their labels to the caller."""
+    options = {}
+    if exposure is not None:
+        if metric.task == "classify":
+            raise InputError(f"exposure suits a quantity, and loss={metric.name!r} is for classes.")
+        exposure = options["exposure"] = _read_exposure(exposure, len(y))
+    predictions = model.predict(X, **options) if metric.needs_predictions else None
+    probabilities = _predict_probabilities(model, X) if metric.needs_probabilities else None
+    if metric.task is None:
+        return Scored(_score_by_function(metric, y, predictions, probabilities))
+    labels, values = LabelCounts(), None
+    if metric.task == "regress":
+        truth: NDArray[Any] = check_vector(y, "y")
+        values, predictions = (
+            truth,
+            check_vector(predictions, "model.predict(X)", n_rows=truth.size),
+        )
+    elif metric.needs_probabilities:
+        truth, probabilities, labels = read_probabilities(model, y, probabilities)
+    else:
+        truth, predictions, labels = read_labels(model, y, predictions)
+    losses = metric.score(truth, predictions, probabilities)
+    if metric.requirement and not (is_finite := np.isfinite(losses)).all():
+        labels.check()
+        row = int(is_finite.argmin())
+        raise InputError(
+            f"The {metric.prose} is {'undefined' if np.isnan(losses[row]) else 'infinite'} at "
+            f"{name_row(row)}. It needs {metric.requirement}."
+        )
+    return Scored(check_vector(losses, "The loss"), labels, values, exposure)
+
+
+def drop_columns(X: Any, names: list[str]) -> Any:
+    """Return a frame or a dict without these columns."""
+    if not names:
+        return X
+    kept = [name for name in _column_names(X) if name not in names]
+    if isinstance(X, Mapping):
+        return {name: X[name] for name in kept}
+    return X.select(kept) if hasattr(type(X), "select") else X[kept]
+
+
+def _column_names(X: Any) -> list[Any]:
+    if isinstance(X, Mapping):
+        return list(X)
+    return list(getattr(X, "column_names" if hasattr(type(X), "column_names") else "columns", ()))
+
+
+def _are_columns(X: Any, names: Any) -> bool:
+    """Tell a list of names from a list of labels."""
+    columns = _column_names(X)
+    if not isinstance(names, list | tuple) or not 0 < len(names) <= len(columns):
+        return False
+    return all(isinstance(n, str) and n in columns and names.count(n) == 1 for n in names)
+
+
+def _column(X: Any, given: Any, argument: str) -> Any:
+    if not isinstance(given, str):
+        return given
+    if given not in (columns := _column_names(X)):
+        has = f"has {listed(list(map(str, columns)))}" if columns else "has no named columns"
+        raise InputError(f"{argument}={quoted(given)} is not a column of X, which {has}.")
+    return X[given]
+
+
+def _estimator_type(model: Any) -> str | None:
+    try:
+        kind = model.__sklearn_tags__().estimator_type
+    except (AttributeError, TypeError):
+        kind = getattr(model, "_estimator_type", None)
+    return str(kind) if kind in ("classifier", "regressor") else None
+
+
+def _predict_probabilities(model: Any, X: Any) -> Any:
+    if hasattr(model, "predict_proba"):
+        return model.predict_proba(X)
+    if kind := _estimator_type(model):
+        default = choose_metric(model, None).name
+        raise TypeError(
+            f"This loss needs probabilities, and the {kind} {type(model).__name__} has no "
+            f"predict_proba; use loss={default!r}."
+        )
+    # Native boosters and statsmodels' results give their probabilities from predict.
+    return model.predict(X)
+
+
+def _read_exposure(exposure: Any, n_rows: int) -> Floats:
+    vector = check_vector(exposure, "exposure", n_rows=n_rows)
+    if not vector.min() > 0:
+        row = int(vector.argmin())
+        raise InputError(f"exposure must be above 0; got {vector[row]:g} at {name_row(row)}.")
+    return vector
+
+
+def _score_by_function(metric: Metric, y: Any, *outputs: Any) -> NDArray[Any]:
+    arrays: list[Any] = [truth := _own_rows(y, "y")]
+    for output, name in zip(outputs, ["model.predict(X)", "model.predict_proba(X)"], strict=True):
+        arrays.append(None if output is None else _own_rows(output, name))
+        if output is not None and len(arrays[-1]) != len(truth):
+            raise InputError(f"{name} has {len(arrays[-1]):,} rows, but y has {len(truth):,}.")
+    losses = metric.function(*arrays)
+    if np.ndim(losses) == 0:
+        raise InputError(
+            "loss(y, predictions) returned a single value; it must return one loss for each row, "
+            "not their average."
+        )
+    vector = check_vector(losses, "loss(y, predictions)", n_rows=len(truth))
+    return vector.astype(bool) if as_array(losses).dtype == bool else vector
+
+
+def _own_rows(values: Any, name: str) -> NDArray[Any]:
+    """Copy into an array, so that no index aligns, no column broadcasts and no input changes."""
+    refuse_dask(values, name)
+    array = np.array(as_array(values), subok=np.ma.isMaskedArray(values))
+    if array.ndim == 0:
+        raise InputError(f"{name} must have one entry for each row; got {values!r:.60}.")
+    return array[:, 0] if array.shape[1:] == (1,) else array

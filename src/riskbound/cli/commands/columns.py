@@ -1,0 +1,37 @@
+"""What `bound` and `compare` share: opening the table, and showing the result."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from riskbound.cli.options import ClaimOptions
+from riskbound.cli.pages import identify
+from riskbound.cli.terminal import say_json
+from riskbound.cli.wording import notes_so_far
+from riskbound.files import write_atomically
+from riskbound.progress import Progress
+from riskbound.results.columns import ColumnBounds, ColumnComparison
+from riskbound.tables.reading import open_table
+from riskbound.tables.table import Table
+
+
+def open_columns(
+    file: Path, columns: Sequence[str], options: ClaimOptions, progress: Progress
+) -> Table:
+    """Open just these columns, the subgroups and the units."""
+    wanted = [*columns, *options.subgroups]
+    needed = [*wanted, *filter(None, [options.units])]
+    return open_table(file, wanted, options.reading, progress, needed=needed)
+
+
+def show(result: ColumnBounds | ColumnComparison, table: Table, options: ClaimOptions) -> None:
+    """Write any page, and print the result."""
+    if options.report is not None:
+        from riskbound.report.rendering import render_claims
+
+        page = render_claims(result, len(table), identify(table), notes_so_far())
+        write_atomically({options.report: page.encode(errors="replace")})
+        table.progress.note(f"Wrote the report to {options.report}.")
+    if options.json:
+        say_json(result.to_dict())
+    else:
+        print(result)
