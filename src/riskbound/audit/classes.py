@@ -61,7 +61,7 @@ def read_labels(model: Any, y: Any, predictions: Any) -> tuple[Indices, Indices,
     """Return each row's true and predicted label, as positions among the labels predicted."""
     labels, codes = _read_truth(model, y)
     if len(shape := getattr(predictions, "shape", ())) == 2 and shape[1] > 1:
-        raise InputError(f"model.predict(X) has shape {tuple(shape)}, not a label a row. {_ADVICE}")
+        raise InputError(f"model.predict(X) has shape {tuple(shape)}, not labels. {_ADVICE}")
     predicted, predicted_codes = check_labels(predictions, "model.predict(X)", n_rows=codes.size)
     counts = LabelCounts(_count(labels, codes), _count(predicted, predicted_codes), _classes(model))
     if len(predicted) > _MOST_PREDICTIONS_UNCHECKED and not set(predicted) & set(labels):
@@ -82,7 +82,7 @@ def read_probabilities(model: Any, y: Any, output: Any) -> tuple[Indices, Floats
         if not set(labels) <= set(classes):
             raise InputError(
                 f"y holds {_show(labels)}, and the model has no classes_ to say which column of "
-                "its probabilities each has. Set model.classes_, or give y as column numbers from 0."
+                "its probabilities each has. Set model.classes_, or give y as column numbers."
             )
     _check_probabilities(probabilities, (codes.size, len(classes)))
     columns = _positions(labels, classes)[codes]
