@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize, minimize_scalar
 from scipy.sparse.csgraph import shortest_path
+from scipy.stats import t as student
 
 from riskbound import Distribution, MetricTree, barycenter, sandwich_radius
 from riskbound.geometry import Mean, Space
@@ -41,7 +42,9 @@ def test_weights_are_importances():
     x, weights = rng.normal(size=4000), rng.exponential(size=4000)
     ball, p = barycenter(x, weights=weights), weights / weights.sum()
     assert ball.center == pytest.approx(p @ x)
-    assert ball.radius == pytest.approx(1.96 * np.linalg.norm(p * (x - p @ x)), rel=2e-3)
+    squares = (p * (x - p @ x)) ** 2
+    quantile = student.ppf(0.975, df=squares.mean() ** 2 / squares.var() * 4000)
+    assert ball.radius == pytest.approx(quantile * squares.sum() ** 0.5, rel=2e-3)
     assert barycenter(x, weights=weights * 1e300).radius == pytest.approx(ball.radius)
     assert barycenter(x, Line(), weights=weights).radius == pytest.approx(ball.radius, rel=0.12)
 

@@ -93,9 +93,9 @@ def test_l1_radius_matches_the_bootstrap(model, y):
     assert ball.radius == pytest.approx(np.quantile(errors, 0.95), rel=0.2)
 
 
-def test_least_squares_uses_unbiased_residuals():
+def test_least_squares_uses_leave_one_out_residuals():
     design, model = np.column_stack([X, np.ones(N)]), LinearRegression().fit(X, Y)
-    residuals = (model.predict(X) - Y) / np.sqrt(1 - np.diag(design @ np.linalg.pinv(design)))
+    residuals = (model.predict(X) - Y) / (1 - np.diag(design @ np.linalg.pinv(design)))
     expected = sandwich_radius(design * residuals[:, None], design.T @ design / N)
     radius = expected.radius - expected.residual
     assert coefficient_radius(model, X, Y).radius == pytest.approx(radius, rel=1e-4)
@@ -181,7 +181,7 @@ def test_a_ridge_does_not_shrink_the_intercepts_radius():
         ),
         (RobustRegressor(ChiSquare(9)), X, Y, {}, "has the weight of 9 rows"),
         (RobustRegressor(ChiSquare(0), loss="huber", huber_delta=0.03), X, Y, {}, "rests on"),
-        (RobustRegressor(KL(0.1)), X, Y + 9 * (np.arange(N) == 7), {}, "handful of rows"),
+        (RobustRegressor(KL(0.1)), X, Y + 9 * (np.arange(N) == 7), {}, "variance comes from about"),
         (LinearRegression(), X, X @ [1, 2], {}, "do not vary"),
     ],
 )
@@ -229,13 +229,14 @@ def test_data_must_match_the_model():
         coefficient_radius(Ridge(), X, Y)
 
 
-def test_sandwich_with_a_penalty():
+def test_sandwich_with_a_penalty(monkeypatch):
+    monkeypatch.setattr(Derivatives, "leverages", lambda *_: np.zeros(N))
     model = Ridge(9, fit_intercept=False).fit(X, Y)
     gradients, hessian = X * (model.predict(X) - Y)[:, None], X.T @ X / N + 0.1 * np.eye(2)
     ball = sandwich_radius(
         gradients, hessian, center=model.coef_, penalty_gradient=model.coef_ / 10
     )
-    assert ball.radius == pytest.approx(coefficient_radius(model, X, Y).radius, rel=0.02)
+    assert ball.radius == pytest.approx(coefficient_radius(model, X, Y).radius, rel=1e-6)
     assert ball.contains(model.coef_)
     assert sandwich_radius(gradients, np.diag([1, -1])).vacuous
     with pytest.raises(ValueError, match="hessian is not symmetric"):

@@ -1,3 +1,5 @@
+import sys
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from riskbound import entropic_barycenter
 from riskbound.geometry.entropic.line import QuantileProblem
+from riskbound.progress import ProgressBar
 
 
 def blobs(n, shape, width=0.08, seed=0):
@@ -145,12 +148,12 @@ def test_finite_radii():
 def test_progress_and_early_stops(capsys, monkeypatch):
     masses, grid = blobs(3, (8, 8))
     entropic_barycenter(masses, grid, 0.1)
-    monkeypatch.setattr("riskbound.geometry.entropic.progress._INTERVAL", 0)
+    monkeypatch.setattr(ProgressBar, "_show", lambda self, _: print(self._label, file=sys.stderr))
     entropic_barycenter(masses, grid, 0.1, progress=False)
     assert capsys.readouterr() == ("", "")
     with pytest.warns(ConvergenceWarning, match="Raise max_iter"):
         assert entropic_barycenter(masses, grid, 0.1, max_iter=2).residual > 1e-5
-    assert "misfit" in capsys.readouterr().err
+    assert "Finding the barycenter" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

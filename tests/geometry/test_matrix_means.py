@@ -7,7 +7,7 @@ from scipy.stats import special_ortho_group
 
 from riskbound import barycenter, sandwich_radius
 from riskbound.geometry.spaces import SPACES
-from riskbound.geometry.spaces.affine import _Tangent
+from riskbound.geometry.spaces.affine import _LogMaps
 from riskbound.geometry.spaces.matrices import apply, pack, unpack
 
 MATRIX_SPACES = ["spd", "log-euclidean", "bures"]
@@ -68,9 +68,9 @@ def test_the_slope_promised_after_a_newton_step_is_kept(seed, width, error):
     root = np.linalg.cholesky(center @ np.eye(3)) @ np.linalg.cholesky(matrices(1, 3, error)[0])
     root /= np.linalg.det(root) ** (1 / 3)
     for _ in range(3):
-        step, promised = _Tangent(points, weights, root, np.linalg.inv(root)).newton_step(1e-8)
+        step, promised = _LogMaps(points, weights, root, np.linalg.inv(root)).newton_step(1e-8)
         root = root @ expm(step / 2)
-        assert _Tangent(points, weights, root, np.linalg.inv(root)).slope <= promised + 1e-9
+        assert _LogMaps(points, weights, root, np.linalg.inv(root)).slope <= promised + 1e-9
 
 
 def test_spread_matrices_average_to_the_identity():

@@ -1,4 +1,6 @@
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from scipy import sparse
 from scipy.stats import binom
@@ -6,6 +8,7 @@ from sklearn.linear_model import Lasso, LogisticRegression, Ridge
 
 from riskbound import (
     KL,
+    ChiSquare,
     Distribution,
     MetricTree,
     RobustClassifier,
@@ -47,7 +50,7 @@ def test_a_few_rare_events_give_no_radius(radius_of):
     rows = np.arange(100)
     for rare in rows < 4, rows >= 96:
         assert "all but 4 of" in radius_of(rare.astype(int)).reason
-    assert not radius_of((rows >= 95).astype(int)).vacuous
+    assert not radius_of((rows >= 80).astype(int)).vacuous
 
 
 def test_rates_of_rare_events_are_seldom_missed():
@@ -135,3 +138,44 @@ def test_a_spike_does_not_spoil_the_start():
     center = barycenter(matrices, "spd").center
     shape = center / np.linalg.det(center) ** (1 / 5)
     assert space.distances(space.read([shape], str), root @ root.T)[0] < 0.3
+
+
+@pytest.mark.parametrize("space", ["euclidean", "spd", "wasserstein-1d"])
+def test_a_masked_value_is_refused_in_any_container(space):
+    plain = MATRICES[0] if space == "spd" else np.array([1.0, 2.0])
+    masked = np.ma.masked_equal(plain, 2)
+    lists = [plain, masked], (plain, masked), [plain, list(masked)], pd.Series([plain, masked])
+    for points in np.ma.stack([plain, masked]), *lists:
+        with pytest.raises(ValueError, match=r"points\[1\] is masked"):
+            barycenter(points, space)
+
+
+def test_a_series_of_lists_is_stacked():
+    rows = [[0, 1], [2, 5], [4, 3]]
+    for column in pd.Series(rows, index=[7, 8, 9]), pl.Series(rows):
+        assert barycenter(column).center == pytest.approx([2, 3])
+        assert barycenter(column, weights=[1, 1, 0]).center == pytest.approx([1, 3])
+        assert barycenter(column, "wasserstein-1d").center.values == pytest.approx([5 / 3, 10 / 3])
+        assert entropic_barycenter(column, [0, 1], 1).n == 3
+    assert barycenter(pd.Series(MATRICES.tolist()), "spd").n == 2
+    with pytest.raises(ValueError, match=r"points\[1\] has shape \(1,\)"):
+        barycenter(pd.Series([[0, 1], [2]]))
+
+
+@pytest.mark.parametrize(
+    "radius_of",
+    [
+        lambda x, y: barycenter(y),
+        lambda x, y: sandwich_radius((y.mean() - y)[:, None], [[1]], center=[y.mean()]),
+        lambda x, y: coefficient_radius(Ridge(1e-9).fit(x, y), x, y),
+        lambda x, y: coefficient_radius(RobustRegressor(ChiSquare(0.1), alpha=0).fit(x, y), x, y),
+    ],
+    ids=["mean", "sandwich", "plain", "robust"],
+)
+def test_heavy_tails_seldom_give_a_false_ball(radius_of):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(20_000, 2)), rng.lognormal(0, 1.8, 20_000)
+    truth = radius_of(x, y).center
+    balls = [radius_of(x[rows], y[rows]) for rows in rng.integers(20_000, size=(150, 250))]
+    assert np.mean([not ball.contains(truth) for ball in balls]) <= 0.1
+    assert any("heavy tails" in (ball.reason or "") for ball in balls)

@@ -9,28 +9,25 @@ from scipy.special import chdtri, ndtri, stdtrit
 
 from riskbound.checks import Floats, Indices, InputError
 
-from .norms import in_safe_units, squared_norms, sum_of_squares
+from .norms import in_safe_units, squared_norms
+from .observations import Observations, effective_size
 from .radius import NORMALITY, Radius, untrusted
 
 FEWEST_OBSERVATIONS = 10
 _FEWEST_DIFFERENT = 5
+_FEWEST_CONTRIBUTORS = 12
 _EXACT_WIDTH = 12
 _FLOAT64_WIDTH = 32
 _MOST_REPLICATES = 100_000
 
 
-def effective_size(weights: Floats) -> float:
-    """Return how many equally weighted observations would give the same variance."""
-    return round(1 / float(weights @ weights), 6)
-
-
-def too_few(size: float) -> Radius | None:
+def too_few(sample: Observations) -> Radius | None:
     """Return the vacuous radius if a sample is too small for any asymptotic one."""
-    if size >= FEWEST_OBSERVATIONS:
+    if sample.size >= FEWEST_OBSERVATIONS:
         return None
     return untrusted(
-        f"an asymptotic radius needs the weight of {FEWEST_OBSERVATIONS} observations, and these "
-        f"have that of {size:.3g}"
+        f"an asymptotic radius needs the weight of {FEWEST_OBSERVATIONS} {sample.noun}, and these "
+        f"have that of {sample.size:.3g}"
     )
 
 
@@ -54,20 +51,53 @@ def too_alike(rows: Floats) -> Radius | None:
 
 
 def influence_radius(
-    influence: Floats, weights: Floats, level: float, rng: np.random.Generator
+    influence: Floats, sample: Observations, level: float, rng: np.random.Generator
 ) -> Radius:
     """Return the radius of an estimate whose error is the weighted mean of centered rows."""
+    influence, weights = sample.means(influence), sample.draw_weights
     if refusal := too_alike(influence):
         return refusal
     if weights.min() < weights.max():
         influence = influence * (weights * len(weights))[:, None]
-    unit = 1.0
-    with np.errstate(over="ignore", invalid="ignore"):
-        moments = spectrum(influence, rng)
-    if not 1e-200 < moments[0] < 1e200:
-        influence, unit = in_safe_units(influence)
-        moments = spectrum(influence, rng)
-    return three_moment_radius(moments, unit / len(weights), effective_size(weights), level)
+    return sum_radius(influence, 1 / len(weights), sample, level, rng)
+
+
+def sum_radius(
+    terms: Floats, scale: float, sample: Observations, level: float, rng: np.random.Generator
+) -> Radius:
+    """Return the radius of an error that is `scale` times a sum, with a term for each draw."""
+    with np.errstate(over="ignore"):
+        squares = squared_norms(terms)
+    if not 1e-200 < squares.max() < 1e200:
+        terms, unit = in_safe_units(terms)
+        squares, scale = squared_norms(terms), scale * unit
+    value = scale * error_quantile(spectrum(terms, squares, rng), level)
+    return widen(value, squares, sample, level, "sandwich")
+
+
+def widen(value: float, squares: Floats, sample: Observations, level: float, method: str) -> Radius:
+    """Allow for the noise in a variance, to which each draw contributes one of `squares`.
+
+    Student's quantile replaces the normal one, on half of Satterthwaite's degrees of freedom,
+    since a sample tends to understate its own kurtosis. Where a few draws make up the variance,
+    the population likely holds larger ones, and no factor can allow for those.
+    """
+    size, count = sample.size, count_contributors(squares)
+    if count < (needed := min(_FEWEST_CONTRIBUTORS, size / 10)):
+        return untrusted(
+            f"most of the error's variance comes from about {math.floor(count)} of the "
+            f"{sample.noun}, and estimating it takes {math.ceil(needed)}; heavy tails or rare "
+            "values cause this"
+        )
+    freedom, tail = 1 / max(1 / count - 1 / len(squares), 1 / (size - 1)), (1 - level) / 2
+    factor = math.sqrt(size / (size - 1)) * float(stdtrit(freedom, tail) / ndtri(tail))
+    return Radius(value * factor, "asymptotic", method, (NORMALITY,))
+
+
+def count_contributors(contributions: Floats) -> float:
+    """Return how many equal contributions would be as concentrated as these."""
+    total = contributions.sum()
+    return effective_size(contributions / total) if total > 0 else math.inf
 
 
 def is_cheap(n_rows: int, width: int) -> bool:
@@ -75,11 +105,11 @@ def is_cheap(n_rows: int, width: int) -> bool:
     return width <= _EXACT_WIDTH or n_rows <= 2 * _sample_size(width)
 
 
-def spectrum(rows: Floats, rng: np.random.Generator) -> tuple[float, float, float]:
+def spectrum(rows: Floats, squares: Floats, rng: np.random.Generator) -> tuple[float, float, float]:
     """Return the trace of S = rowsᵀ·rows, and those of the square and cube of S over its trace."""
     if not is_cheap(*rows.shape):
-        return sampled_spectrum(squared_norms(rows), rows.__getitem__, rows.shape[1], rng)
-    total = sum_of_squares(rows)
+        return sampled_spectrum(squares, rows.__getitem__, rows.shape[1], rng)
+    total = float(squares.sum())
     if not 0 < total < math.inf:
         return total, 1, 1
     if min(rows.shape) <= _FLOAT64_WIDTH:
@@ -115,15 +145,12 @@ def smaller_gram(rows: Floats) -> Floats:
     return rows.T @ rows if len(rows) > rows.shape[1] else rows @ rows.T
 
 
-def three_moment_radius(
-    moments: tuple[float, float, float], scale: float, size: float, level: float
-) -> Radius:
-    """Match a shifted χ² to the squared error, whose covariance is `scale`² times S."""
+def error_quantile(moments: tuple[float, float, float], level: float) -> float:
+    """Match a shifted χ² to the squared norm of a Gaussian, given its covariance's `spectrum`."""
     total, second, third = moments
     freedom = second**3 / third**2
     quantile = 1 + (chdtri(freedom, 1 - level) - freedom) * third / second
-    value = scale * math.sqrt(total * quantile) * _small_sample_factor(size, level)
-    return Radius(value, "asymptotic", "sandwich", (NORMALITY,))
+    return math.sqrt(total * quantile)
 
 
 def count_replicates(level: float, least: int = 399) -> int:
@@ -137,18 +164,12 @@ def count_replicates(level: float, least: int = 399) -> int:
     return count
 
 
-def bootstrap_weights(weights: Floats, rng: np.random.Generator) -> Floats:
-    """Return the weights of a resample, in which each observation keeps its importance."""
-    n = len(weights)
-    drawn = np.bincount(rng.integers(n, size=n), minlength=n) * weights
-    return np.asarray(drawn / drawn.sum())
-
-
-def replicate_radius(distances: Floats, size: float, level: float, method: str) -> Radius:
+def replicate_radius(
+    distances: Floats, squares: Floats, sample: Observations, level: float
+) -> Radius:
     """Return the radius given by the distances of replicates from the fit."""
     rank = math.ceil(round((len(distances) + 1) * level, 6))
-    value = np.sort(distances)[rank - 1] * _small_sample_factor(size, level)
-    return Radius(float(value), "asymptotic", method, (NORMALITY,))
+    return widen(float(np.sort(distances)[rank - 1]), squares, sample, level, "bootstrap")
 
 
 def _sample_size(width: int) -> int:
@@ -158,9 +179,3 @@ def _sample_size(width: int) -> int:
 def _traces(gram: Floats) -> tuple[float, float]:
     square = gram @ gram.T
     return float(np.trace(square)), float(np.vdot(square, gram))
-
-
-def _small_sample_factor(size: float, level: float) -> float:
-    """Correct a variance's divisor to n − 1, and a normal quantile to Student's."""
-    tail = (1 - level) / 2
-    return math.sqrt(size / (size - 1)) * float(stdtrit(size - 1, tail) / ndtri(tail))

@@ -34,6 +34,11 @@ def manifold_mean_radius(rms: float, reach: float, offset: float, n: int, delta:
 
     The support is a ball of radius `reach` whose center lies `offset` from the sample's mean,
     and `rms` is the root mean square distance from that mean to the points.
+
+    The `error` that is bounded is G, the norm of the sample's mean gradient at the true mean. The
+    distance r between the two means is at most G, by strong convexity. The points' mean square
+    distance from the true mean is at most rms² + 2Gr − r² ≤ rms² + G², which need not hold with r
+    in place of G.
     """
 
     def bound(error: float) -> float:

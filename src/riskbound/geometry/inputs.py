@@ -5,21 +5,20 @@ from collections.abc import Callable, Mapping, Set
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from riskbound.checks import (
     Floats,
     Indices,
     InputError,
+    as_array,
     check_confidence_level,
-    check_vector,
     describe_nonfinite,
     real_array,
     refuse_dask,
 )
 
-from .norms import EPSILON, norm, sum_of_squares
+from .norms import norm, sum_of_squares
 
 _MOST_DENSE_ENTRIES = 50_000_000
 
@@ -46,16 +45,17 @@ def count_items(items: Any, argument: str) -> int:
 def take(items: Any, positions: Indices) -> Any:
     """Select from a list or an array."""
     if hasattr(items, "__array__"):
-        return np.asanyarray(items)[positions]
+        return as_array(items)[positions]
     return [items[i] for i in positions]
 
 
 def read_array(items: Any, name: Namer) -> Floats:
     """Stack items of one shape as finite float64. The result may share memory with `items`."""
+    if hasattr(items, "__array__") and (items := as_array(items)).dtype == object:
+        items = list(items)  # NumPy does not stack the lists within an array or a Series.
     if isinstance(items, list | tuple):
         refuse_dask(items[0], name(0))
-    if np.ma.is_masked(items):
-        first = np.argwhere(np.ma.getmaskarray(items))[0, 0]
+    if (first := _first_masked(items)) is not None:
         raise InputError(f"{name(first)} is masked; remove or fill it.")
     try:
         array = real_array(items)
@@ -93,22 +93,6 @@ def read_like(point: Any, center: Floats, argument: str = "point") -> Floats:
     return array
 
 
-def read_importances(weights: ArrayLike | None, n: int) -> tuple[Floats, Indices | None]:
-    """Return the positive weights, summing to one, and their places if some others are zero."""
-    if weights is None:
-        return np.full(n, 1 / n), None
-    values = check_vector(weights, "weights", n_rows=n)
-    if values.min() < 0:
-        first = int((values < 0).argmax())
-        raise InputError(f"weights[{first}] is {values[first]:g}; weights must be zero or more.")
-    if not values.any():
-        raise InputError("weights are all zero; at least one must be positive.")
-    values = values / values.max()
-    values /= values.sum()
-    kept = np.flatnonzero(values)
-    return values[kept], None if kept.size == n else kept
-
-
 def read_level(confidence_level: object, bound: str | None = None) -> float | None:
     """Return the confidence level, or None. `bound` names a stated bound, which needs a level."""
     if confidence_level is not None:
@@ -116,15 +100,6 @@ def read_level(confidence_level: object, bound: str | None = None) -> float | No
     if bound is not None:
         raise InputError(f"{bound} serves only the radius, which confidence_level=None skips.")
     return None
-
-
-def require_equal_weights(weights: Floats, bound: str) -> None:
-    """Refuse a finite-sample radius for a weighted mean."""
-    if np.ptp(weights) > 8 * EPSILON * weights[0]:
-        raise InputError(
-            f"{bound} asks for a finite-sample radius, which is proved only for equal weights. "
-            f"Leave out weights, or leave out {bound} for the asymptotic radius."
-        )
 
 
 def require_within(sizes: Floats, limit: float, name: Namer, what: str, bound: str) -> None:
@@ -143,6 +118,15 @@ def euclidean_distance(center: Floats, point: Any) -> float:
     return norm(read_like(point, center) - center)
 
 
+def _first_masked(items: Any) -> int | None:
+    """Find a masked value, in lists too: stacking would drop its mask."""
+    if isinstance(items, np.ma.MaskedArray) and np.ma.is_masked(items):
+        return int(np.argwhere(np.atleast_1d(items.mask))[0, 0])
+    if isinstance(items, list | tuple) and not set(map(type, items)) <= {float, int, np.ndarray}:
+        return next((i for i, item in enumerate(items) if _first_masked(item) is not None), None)
+    return None
+
+
 def _densify(table: Any, argument: str) -> Any:
     if math.prod(table.shape) > _MOST_DENSE_ENTRIES:
         raise InputError(
@@ -154,7 +138,7 @@ def _densify(table: Any, argument: str) -> Any:
 
 def _blame_item(items: Any, name: Namer) -> Exception:
     shapes = []
-    for i, item in enumerate(np.asarray(items) if hasattr(items, "__array__") else items):
+    for i, item in enumerate(items):
         try:
             shapes.append(real_array(item).shape)
         except (TypeError, ValueError):

@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.checks import Floats, InputError, check_choice
+from riskbound.checks import InputError, check_aligned, check_choice
 from riskbound.results import ConfidenceBall
 
 from .asymptotic import (
     FEWEST_OBSERVATIONS,
-    bootstrap_weights,
     count_replicates,
-    effective_size,
     influence_radius,
     replicate_radius,
     too_alike,
     too_few,
 )
-from .inputs import count_items, items_of, read_importances, read_level, require_equal_weights, take
+from .inputs import count_items, items_of, read_level, take
+from .norms import in_safe_units
+from .observations import Observations, weigh_units_equally
 from .radius import Radius, make_ball, untrusted
 from .spaces import SPACES, Bures, Mean, Space
 from .support import measure, radius_between_eigenvalues, radius_in_ball
@@ -31,6 +31,7 @@ def barycenter(
     space: str | Space = "euclidean",
     *,
     weights: ArrayLike | None = None,
+    units: ArrayLike | None = None,
     support: tuple[Any, float] | None = None,
     eigenvalue_bounds: tuple[float, float] | None = None,
     confidence_level: float | None = 0.95,
@@ -44,13 +45,16 @@ def barycenter(
     Parameters
     ----------
     points : list or array
-        Independent observations, along the first axis.
+        The observations, along the first axis. They must be independent, unless `units` is given.
     space : str or Space, default="euclidean"
         "euclidean" takes arrays of one shape; "spd" (affine-invariant) and "log-euclidean",
         positive definite matrices; "bures", positive semi-definite ones; "hyperbolic", vectors in
         the Poincaré ball; "wasserstein-1d", samples of any lengths, or `Distribution` objects.
     weights : array-like of shape (n,), optional
         Importances, not repeats: only their ratios matter. Points of weight zero are ignored.
+    units : array-like of shape (n,), optional
+        A label for each point, where those with the same label are not independent, such as the
+        trials of one subject. Every unit then counts equally, whatever its number of points.
     support : (center, radius), optional
         A ball that holds every possible point, known before seeing the data.
     eigenvalue_bounds : (low, high), optional
@@ -75,32 +79,33 @@ def barycenter(
         space = SPACES[space]
     bound = _name_bound(space, support, eigenvalue_bounds)
     level = read_level(confidence_level, bound)
-    shares, kept = read_importances(weights, count_items(points, "points"))
-    if bound:
-        require_equal_weights(shares, bound)
+    check_aligned(points=points, weights=weights, units=units)
+    sample, kept = weigh_units_equally(count_items(points, "points"), units, weights, bound)
     name = items_of("points", kept)
     points = points if kept is None else take(points, kept)
     data = space.read(points, name)
-    mean = space.mean(data, shares)
+    mean = space.mean(data, sample.weights)
     if not isinstance(mean, Mean):
         raise TypeError(f"{type(space).__name__}.mean must return Mean(center); got {mean!r:.60}.")
     radius, largest = None, math.inf
     if level is not None:
         rng, delta = np.random.default_rng(random_state), 1 - level
         if support is not None:
-            radius, largest = radius_in_ball(space, data, mean, support, name, delta=delta, rng=rng)
+            radius, largest = radius_in_ball(
+                space, data, sample, mean, support, name=name, delta=delta, rng=rng
+            )
         elif eigenvalue_bounds is not None:
             radius, largest = radius_between_eigenvalues(
-                data, mean, eigenvalue_bounds, name, delta=delta
+                data, sample, mean, eigenvalue_bounds, name, delta=delta
             )
         else:
-            radius = _asymptotic_radius(space, points, data, shares, mean, level=level, rng=rng)
+            radius = _asymptotic_radius(space, points, data, sample, mean, level=level, rng=rng)
     return make_ball(
         mean.center,
         radius,
         level=level,
         residual=mean.residual,
-        n=len(shares),
+        sample=sample,
         metric=space.metric,
         target="the population's barycenter",
         measure=partial(measure, space),
@@ -125,30 +130,29 @@ def _asymptotic_radius(
     space: Space,
     points: Any,
     data: Any,
-    weights: Floats,
+    sample: Observations,
     mean: Mean,
     *,
     level: float,
     rng: np.random.Generator,
 ) -> Radius:
-    size = effective_size(weights)
-    if refusal := too_few(size):
+    if refusal := too_few(sample):
         return refusal
     if mean.doubt:
         return untrusted(mean.doubt)
     if mean.influence:
-        return influence_radius(mean.influence(rng), weights, level, rng)
+        return influence_radius(mean.influence(rng), sample, level, rng)
     # If nearly all the points are one, it is among the first few, whose distances then show it.
     landmarks = take(points, np.arange(FEWEST_OBSERVATIONS))
     if refusal := too_alike(np.column_stack([space.distances(data, p) for p in landmarks])):
         return refusal
     centers = [
-        space.mean(data, bootstrap_weights(weights, rng)).center
-        for _ in range(count_replicates(level))
+        space.mean(data, sample.resample(rng)).center for _ in range(count_replicates(level))
     ]
     distances = space.distances(space.read(centers, items_of("replicates")), mean.center)
     # A mean can stick at a tree's node. Those resamples count as the least move that any made,
     # so that a lower level never gives a radius of zero, which would be vacuous.
     if (moved := distances > mean.residual).any():
         distances = np.maximum(distances, distances[moved].min())
-    return replicate_radius(distances, size, level, "bootstrap")
+    pulls = sample.totals(sample.weights * space.distances(data, mean.center))
+    return replicate_radius(distances, in_safe_units(pulls)[0] ** 2, sample, level)

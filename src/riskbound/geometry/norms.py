@@ -19,7 +19,7 @@ def unit_of(values: Floats) -> float:
     """Return 1, or for extreme values a power of two in whose units fourth powers stay finite."""
     if 1e-60 < sum_of_squares(values) < 1e60:
         return 1.0
-    return float(np.ldexp(1.0, np.frexp(np.abs(values).max())[1] - 1))
+    return float(np.ldexp(1.0, np.frexp(np.abs(values).max(initial=0))[1] - 1))
 
 
 def in_safe_units(values: Floats) -> tuple[Floats, float]:

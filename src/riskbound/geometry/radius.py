@@ -6,7 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 from riskbound.results import ConfidenceBall
 
-INDEPENDENCE = "the observations are independent draws from one population"
+from .observations import Observations
+
 NORMALITY = "the sample is large enough to show the population's tails, outliers included"
 
 
@@ -40,7 +41,7 @@ def make_ball(
     *,
     level: float | None,
     residual: float,
-    n: int,
+    sample: Observations,
     metric: str,
     target: str,
     measure: Callable[[Any, Any], float],
@@ -56,7 +57,8 @@ def make_ball(
             )
         value += residual
     if reason is None and not value < largest:
-        reason = f"a sample of {n:,} is too small to rule out any point"
+        reason = f"a sample of {sample.n_draws:,} is too small to rule out any point"
+    independence = f"the {sample.noun} are independent draws from one population"
     return ConfidenceBall(
         center=center,
         radius=largest if reason else float(value),
@@ -65,10 +67,11 @@ def make_ball(
         metric=metric,
         vacuous=reason is not None,
         residual=float(residual),
-        n=n,
+        n=len(sample.weights),
+        n_units=None if sample.units is None else sample.n_draws,
         target=target,
         method=radius.method if radius else "none",
-        assumptions=(INDEPENDENCE, *radius.assumptions) if radius else (),
+        assumptions=(independence, *radius.assumptions) if radius else (),
         reason=reason,
         _measure=measure,
     )

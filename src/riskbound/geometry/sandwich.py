@@ -3,15 +3,17 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.checks import Floats, InputError, check_confidence_level, check_vector
+from riskbound.checks import Floats, InputError, check_aligned, check_confidence_level, check_vector
 from riskbound.results import ConfidenceBall
 
-from .asymptotic import FEWEST_OBSERVATIONS, spectrum, three_moment_radius, too_alike, too_few
+from .asymptotic import FEWEST_OBSERVATIONS, sum_radius, too_alike, too_few
 from .inputs import euclidean_distance, read_like, read_rows
-from .norms import EPSILON, in_safe_units, norm
+from .norms import EPSILON, norm
+from .observations import Observations, weigh_rows_equally
 from .radius import Radius, make_ball, untrusted
 from .spaces.matrices import read_symmetric
 
+DRAWS_PER_PARAMETER = 2.5
 SINGULAR_HESSIAN = untrusted(
     "the Hessian is singular or not positive definite, so the data do not pin down a minimum"
 )
@@ -23,6 +25,7 @@ def sandwich_radius(
     *,
     center: ArrayLike | None = None,
     penalty_gradient: ArrayLike | None = None,
+    units: ArrayLike | None = None,
     confidence_level: float = 0.95,
     random_state: int | np.random.Generator | None = 0,
 ) -> ConfidenceBall:
@@ -39,6 +42,9 @@ def sandwich_radius(
     penalty_gradient : array-like of shape (n_parameters,), optional
         The penalty's gradient, unless it is already added to every row of `gradients`. Whatever
         gradient is left counts as the solver's error, and widens the radius.
+    units : array-like of shape (n_rows,), optional
+        A label for each row, where those with the same label are not independent, such as the
+        trials of one subject. The mean loss is still that over rows.
     confidence_level : float, default=0.95
     random_state : int, Generator or None, default=0
         Seeds a sample of the rows, used only when there are many rows and parameters.
@@ -58,13 +64,15 @@ def sandwich_radius(
     level = check_confidence_level(confidence_level)
     rows = read_rows(gradients, "gradients")
     n, p = rows.shape
+    check_aligned(gradients=gradients, units=units)
+    sample = weigh_rows_equally(n, units)
     curvature = read_symmetric([hessian], lambda _: "hessian")[0]
     if len(curvature) != p:
         raise InputError(f"hessian has shape {curvature.shape}, but gradients has {p} columns.")
     estimate = np.zeros(p)
     if center is not None:
         estimate = read_like(check_vector(center, "center"), estimate, "center").copy()
-    slope = np.full(n, 1 / n) @ rows
+    slope = sample.weights @ rows
     centered = rows - slope
     if penalty_gradient is not None:
         slope += read_like(penalty_gradient, slope, "penalty_gradient")
@@ -72,10 +80,13 @@ def sandwich_radius(
     radius, residual = SINGULAR_HESSIAN, np.inf
     if inverse is not None:
         rng = np.random.default_rng(random_state)
+        # Leverages are not known here. That of a unit may be large, so allow for the average.
+        draws = sample.n_draws
+        scale = 1 / n if units is None else (draws - 1) / max(draws - p, 1) / n
         radius = (
-            too_many_parameters(n, p)
-            or too_alike(centered)
-            or smooth_radius(centered, inverse, level, rng)
+            too_many_parameters(sample, p)
+            or too_alike(sample.means(centered))
+            or sum_radius(sample.totals(centered) @ inverse, scale, sample, level, rng)
         )
         residual = norm(inverse @ slope) + EPSILON * norm(estimate)
     return make_ball(
@@ -83,20 +94,22 @@ def sandwich_radius(
         radius,
         level=level,
         residual=residual,
-        n=n,
+        sample=sample,
         metric="Euclidean",
         target="the population's minimiser",
         measure=euclidean_distance,
     )
 
 
-def too_many_parameters(n: int, p: int) -> Radius | None:
-    """Return the vacuous radius if there are too few rows for each parameter."""
-    if n < FEWEST_OBSERVATIONS or n >= FEWEST_OBSERVATIONS * p:
-        return too_few(n)
-    return untrusted(
-        f"an asymptotic radius for {p:,} parameters needs {FEWEST_OBSERVATIONS * p:,} rows"
-    )
+def too_many_parameters(sample: Observations, p: int) -> Radius | None:
+    """Return the vacuous radius if there are too few rows or units for each parameter."""
+    if len(sample.weights) < FEWEST_OBSERVATIONS * p:
+        needed = f"{FEWEST_OBSERVATIONS * p:,} rows"
+    elif sample.size < DRAWS_PER_PARAMETER * p:
+        needed = f"the weight of {DRAWS_PER_PARAMETER * p:g} units"
+    else:
+        return too_few(sample)
+    return too_few(sample) or untrusted(f"an asymptotic radius for {p:,} parameters needs {needed}")
 
 
 def invert_hessian(hessian: Floats) -> Floats | None:
@@ -110,12 +123,3 @@ def invert_hessian(hessian: Floats) -> Floats | None:
         return None
     half = vectors / np.sqrt(values) / scales[:, None]
     return np.asarray(half @ half.T)
-
-
-def smooth_radius(
-    gradients: Floats, inverse: Floats, level: float, rng: np.random.Generator
-) -> Radius:
-    """Return the radius for centered gradients and the inverse Hessian."""
-    influence, unit = in_safe_units(gradients @ inverse)
-    n = len(influence)
-    return three_moment_radius(spectrum(influence, rng), unit / n, n, level)

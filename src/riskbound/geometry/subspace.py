@@ -9,21 +9,23 @@ from numpy.typing import ArrayLike
 from scipy.linalg import eigh, qr
 from scipy.sparse.linalg import svds
 
-from riskbound.checks import Floats, Indices, InputError, check_count, check_number
+from riskbound.checks import Floats, Indices, InputError, check_aligned, check_count, check_number
 from riskbound.results import ConfidenceBall
 
 from .asymptotic import (
+    error_quantile,
     is_cheap,
     sampled_spectrum,
     smaller_gram,
-    spectrum,
-    three_moment_radius,
+    sum_radius,
     too_alike,
     too_few,
+    widen,
 )
 from .finite import mean_norm_bound, shrink
 from .inputs import items_of, read_level, read_like, read_rows, require_within
 from .norms import EPSILON, in_safe_units, squared_norms
+from .observations import Observations, refuse_units, weigh_units_equally
 from .radius import Radius, make_ball, proved, untrusted
 
 _MOST_ENTRIES = 20_000_000
@@ -46,6 +48,7 @@ def principal_subspace(
     k: int = 1,
     *,
     center: bool = True,
+    units: ArrayLike | None = None,
     norm_bound: float | None = None,
     confidence_level: float | None = 0.95,
     random_state: int | np.random.Generator | None = 0,
@@ -62,6 +65,9 @@ def principal_subspace(
         The subspace's dimension, below d.
     center : bool, default=True
         Whether to use the covariance, or else the second moment E[xxᵀ].
+    units : array-like of shape (n_rows,), optional
+        A label for each row, where those with the same label are not independent, such as the
+        trials of one subject. Every unit then counts equally, whatever its number of rows.
     norm_bound : float, optional
         A bound on the norm of every possible row, known before seeing the data. It makes the
         radius finite-sample. With ``center=True`` the axes are then those of the differences
@@ -86,6 +92,8 @@ def principal_subspace(
     level = read_level(confidence_level, None if norm_bound is None else "norm_bound")
     rows = read_rows(X, "X")
     n, d = rows.shape
+    check_aligned(X=X, units=units)
+    sample, _ = weigh_units_equally(n, units)
     if not isinstance(center, bool | np.bool_):
         raise TypeError(f"center must be True or False; got {center!r:.60}.")
     k = check_count(k, "k")
@@ -98,6 +106,7 @@ def principal_subspace(
     rng = np.random.default_rng(random_state)
     rows, unit = in_safe_units(rows)
     if norm_bound is not None:
+        refuse_units(units, "norm_bound")
         norm_bound = check_number(norm_bound, "norm_bound", low=0, open_low=True)
         sizes = np.sqrt(squared_norms(rows)) * unit
         require_within(sizes, norm_bound, items_of("X"), "norm", "norm_bound")
@@ -106,7 +115,10 @@ def principal_subspace(
         order = rng.permutation(n)  # Neighbours in a sorted file are not independent.
         rows = (rows[order[:usable]] - rows[order[usable : 2 * usable]]) / math.sqrt(2)
     elif center:
-        origin = np.full(n, 1 / n) @ rows
+        origin = sample.weights @ rows
+    unweighted = rows
+    if units is not None:
+        rows, origin = (rows - origin) * np.sqrt(n * sample.weights)[:, None], np.zeros(d)
     needs_all = level is not None and norm_bound is None
     axes = _decompose(rows, origin, k, d if needs_all else k + 1)
     gap = float(axes.values[k - 1] - axes.values[k])
@@ -121,7 +133,9 @@ def principal_subspace(
         radius = proved(value, "empirical Bernstein", claim)
     elif level is not None:
         radius = (
-            too_few(n) or too_alike(rows) or _asymptotic_radius(axes, gap - rounding, level, rng)
+            too_few(sample)
+            or too_alike(unweighted)
+            or _asymptotic_radius(axes, sample, gap - rounding, level, rng)
         )
     top = axes.vectors
     signs = np.sign(top[np.arange(k), np.abs(top).argmax(axis=1)])
@@ -130,7 +144,7 @@ def principal_subspace(
         radius,
         level=level,
         residual=residual,
-        n=n,
+        sample=sample,
         metric="sin Θ",
         target=f"the population's {'leading axis' if k == 1 else f'top-{k} subspace'}",
         measure=_sine_distance,
@@ -180,10 +194,14 @@ def _scatter(rows: Floats, origin: Floats) -> Floats:
     return total
 
 
-def _asymptotic_radius(axes: _Axes, gap: float, level: float, rng: np.random.Generator) -> Radius:
+def _asymptotic_radius(
+    axes: _Axes, sample: Observations, gap: float, level: float, rng: np.random.Generator
+) -> Radius:
     scores, k = axes.scores(), len(axes.vectors)
     top, rest, n = scores[:k], scores[k:], scores.shape[1]
-    if not rest.size or gap <= 4 * np.std(top[-1] ** 2 - rest[0] ** 2) / math.sqrt(n):
+    draws = sample.n_draws
+    gaps = sample.totals(top[-1] ** 2 - np.sum(rest[:1] ** 2, axis=0)) * (draws / n)
+    if not rest.size or gap <= 4 * np.std(gaps) / math.sqrt(draws):
         return untrusted(
             f"eigenvalues {k} and {k + 1} are within four standard errors of each other, so their "
             "axes could change places; try another k"
@@ -194,12 +212,16 @@ def _asymptotic_radius(axes: _Axes, gap: float, level: float, rng: np.random.Gen
         turns = top.T[chosen, :, None] * rest.T[chosen, None, :] * gains
         return turns.reshape(-1, gains.size)
 
+    if sample.units is not None:
+        turns = [
+            sample.totals((axis * rest).T) * gain for axis, gain in zip(top, gains, strict=True)
+        ]
+        return sum_radius(np.hstack(turns), 1 / n, sample, level, rng)
     if is_cheap(n, gains.size) and n * gains.size <= _MOST_ENTRIES:
-        moments = spectrum(influence(slice(None)), rng)
-    else:
-        squares = np.einsum("ji,ji,ji->i", top, top, gains**2 @ rest**2)
-        moments = sampled_spectrum(squares, influence, gains.size, rng)
-    return three_moment_radius(moments, 1 / n, n, level)
+        return sum_radius(influence(slice(None)), 1 / n, sample, level, rng)
+    squares = np.einsum("ji,ji,ji->i", top, top, gains**2 @ rest**2)
+    value = error_quantile(sampled_spectrum(squares, influence, gains.size, rng), level) / n
+    return widen(value, squares, sample, level, "sandwich")
 
 
 def _finite_radius(rows: Floats, top: Floats, gap: float, bound: float, delta: float) -> float:

@@ -10,6 +10,7 @@ from riskbound.checks import Floats, InputError, check_number, check_pair
 from .finite import bures_mean_radius, manifold_mean_radius, metric_mean_radius
 from .inputs import Namer, read_like, require_within, take
 from .norms import EPSILON, norm
+from .observations import Observations, refuse_units
 from .radius import Radius, proved
 from .spaces import Bures, Mean, Space
 from .spaces.bures import Roots, transport_maps
@@ -27,10 +28,11 @@ def measure(space: Space, center: Any, point: Any, argument: str = "point") -> f
 def radius_in_ball(
     space: Space,
     points: Any,
+    sample: Observations,
     mean: Mean,
     support: Any,
-    name: Namer,
     *,
+    name: Namer,
     delta: float,
     rng: np.random.Generator,
 ) -> tuple[Radius, float]:
@@ -40,25 +42,26 @@ def radius_in_ball(
     offset = measure(space, mean.center, middle, "The center of support")
     sizes = space.distances(points, middle)
     require_within(sizes, reach, name, "a distance from the center of", "support")
-    n = len(sizes)
+    n = sample.n_draws
     if space.manifold:
-        rms = norm(space.distances(points, mean.center)) / math.sqrt(n)
+        rms = norm(space.distances(points, mean.center) * np.sqrt(sample.weights))
         value = manifold_mean_radius(rms, reach, offset + mean.residual, n, delta)
     else:
+        refuse_units(sample.units, "support")
         value = metric_mean_radius(_pair_variance(space, points, n, rng), 2 * reach, n, delta)
     bound = f"every possible point is within {reach:g} of the stated center"
     return proved(value + mean.residual, "empirical Bernstein", bound), reach + offset
 
 
 def radius_between_eigenvalues(
-    points: Roots, mean: Mean, bounds: Any, name: Namer, *, delta: float
+    points: Roots, sample: Observations, mean: Mean, bounds: Any, name: Namer, *, delta: float
 ) -> tuple[Radius, float]:
     """Return the radius of a Bures mean, and the radius that the bounds alone give."""
     low, high = check_pair(bounds, "eigenvalue_bounds", "(low, high)")
     low = check_number(low, "The low end of eigenvalue_bounds", low=0, open_low=True)
     high = check_number(high, "The high end of eigenvalue_bounds", low=low, open_low=True)
     values = np.linalg.eigvalsh(points.matrices)
-    n, d = values.shape
+    weights, d = sample.weights, values.shape[1]
     slack = 8 * d * EPSILON * values[:, -1]
     outside = (values[:, 0] < low - slack) | (values[:, -1] > high + slack)
     if outside.any():
@@ -76,14 +79,14 @@ def radius_between_eigenvalues(
     reach = math.sqrt(d) * (math.sqrt(high) - math.sqrt(low)) / 2
     offset = measure(Bures(), mean.center, middle)
     value = bures_mean_radius(
-        norm(moves) / math.sqrt(n),
-        float(least.mean()),
+        norm(moves * np.sqrt(weights)[:, None, None]),
+        float(weights @ least),
         reach=reach,
         offset=offset,
         floor=low,
-        n=n,
+        n=sample.n_draws,
         delta=delta,
-        gradient=norm(moves.mean(axis=0)),
+        gradient=norm(np.tensordot(weights, moves, axes=1)),
     )
     bound = f"every possible matrix has eigenvalues between {low:g} and {high:g}"
     return proved(value, "empirical Bernstein", bound), reach + offset

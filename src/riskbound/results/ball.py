@@ -36,6 +36,8 @@ class ConfidenceBall(Result):
         How far `center` may lie from the sample's exact minimiser; infinite if unknown.
     n : int
         The number of observations of positive weight.
+    n_units : int or None
+        The number of units that they come from, if `units` was given.
     target : str
         What `center` estimates.
     method : str
@@ -58,6 +60,7 @@ class ConfidenceBall(Result):
     vacuous: bool
     residual: float
     n: int
+    n_units: int | None = None
     target: str
     method: str
     assumptions: tuple[str, ...]
@@ -77,7 +80,8 @@ class ConfidenceBall(Result):
     __contains__ = contains
 
     def _layout(self) -> list[Block]:
-        observed = f"Estimated from {self.n:,} observation{'' if self.n == 1 else 's'}."
+        observed = f"Estimated from {self.n:,} observation{'' if self.n == 1 else 's'}"
+        observed += f" in {self.n_units:,} unit{'s' * (self.n_units > 1)}." if self.n_units else "."
         if np.isfinite(self.residual):
             observed += f" Numerical error: {self.residual:.0e}."
         if self.confidence_level is None:

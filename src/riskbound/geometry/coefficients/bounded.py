@@ -13,10 +13,10 @@ from riskbound.geometry.norms import EPSILON, norm, squared_norms
 from riskbound.geometry.radius import Radius, proved
 from riskbound.solver.losses import Huber, Logistic, Squared
 
-from .models import Objective
+from .models import FittedObjective
 
 
-class Limits(NamedTuple):
+class LossBounds(NamedTuple):
     """Bounds on a row's norm and on the loss's derivatives.
 
     The slope is at most `slope` + `growth`·‖θ‖, and the curvature at most `curvature`.
@@ -29,7 +29,9 @@ class Limits(NamedTuple):
     statement: str
 
 
-def read_limits(objective: Objective, X: Floats, x_bound: object, y_bound: object) -> Limits:
+def read_limits(
+    objective: FittedObjective, X: Floats, x_bound: object, y_bound: object
+) -> LossBounds:
     """Check the stated bounds against the data, and that a proof covers the objective."""
     if objective.ambiguity is not None:
         raise InputError(
@@ -49,16 +51,18 @@ def read_limits(objective: Objective, X: Floats, x_bound: object, y_bound: objec
     row = math.hypot(longest, objective.has_intercept)
     statement = f"every possible row has norm at most {longest:g}"
     if isinstance(loss, Logistic):
-        return Limits(row, 1, 0, 1 / 4, statement)
+        return LossBounds(row, 1, 0, 1 / 4, statement)
     if isinstance(loss, Huber):
         steepest = loss.evaluate(np.full((1, 1), np.inf), np.zeros(1))[1]
-        return Limits(row, steepest.item(), 0, 1, statement)
+        return LossBounds(row, steepest.item(), 0, 1, statement)
     largest = check_number(y_bound, "y_bound", low=0, open_low=True)
     require_within(np.abs(objective.targets), largest, items_of("y"), "size", "y_bound")
-    return Limits(row, largest, row, 1, f"{statement} and a target of size at most {largest:g}")
+    return LossBounds(row, largest, row, 1, f"{statement} and a target of size at most {largest:g}")
 
 
-def bounded_radius(objective: Objective, design: Floats, limits: Limits, delta: float) -> Radius:
+def bounded_radius(
+    objective: FittedObjective, design: Floats, limits: LossBounds, delta: float
+) -> Radius:
     """Return the largest error r at which r·curvature(r) can be matched by the gradient's noise."""
     n, fitted = len(design), objective.coefficients[0]
     scores = objective.coefficients @ design.T
@@ -108,7 +112,7 @@ def _eigenvalues(design: Floats, weights: Floats, ridge: Floats | float = 0.0) -
     return np.asarray(np.linalg.eigvalsh(gram + ridge * np.eye(len(gram))))
 
 
-def _least_subgradient(objective: Objective, gradient: Floats) -> float:
+def _least_subgradient(objective: FittedObjective, gradient: Floats) -> float:
     """Return how far the fit is from meeting its optimality condition."""
     fitted, lasso = objective.coefficients[0], objective.lasso * objective.penalised
     total = gradient + objective.ridge * objective.penalised * fitted + lasso * np.sign(fitted)

@@ -6,7 +6,7 @@ from riskbound.ambiguity import KL, ChiSquare, Sample
 from riskbound.checks import Floats
 from riskbound.solver.pairs import pair_indices
 
-from .models import Objective
+from .models import FittedObjective
 
 
 class Derivatives:
@@ -15,7 +15,7 @@ class Derivatives:
     `weights` are the rows' in the objective. `is_smooth` is False if the worst case has a kink.
     """
 
-    def __init__(self, objective: Objective, design: Floats) -> None:
+    def __init__(self, objective: FittedObjective, design: Floats) -> None:
         n, width = design.shape
         loss, scores = objective.loss, objective.coefficients @ design.T
         losses, slopes = loss.evaluate(scores, objective.targets)

@@ -9,17 +9,19 @@ from sklearn.linear_model import enet_path
 
 from riskbound.checks import Floats
 from riskbound.geometry.asymptotic import count_replicates, replicate_radius
+from riskbound.geometry.norms import in_safe_units, squared_norms
+from riskbound.geometry.observations import Observations
 from riskbound.geometry.radius import Radius
 from riskbound.geometry.spaces.euclidean import Euclidean
 
 from .derivatives import Derivatives
-from .models import Objective
+from .models import FittedObjective
 
 
 class LocalLasso:
     """The L1 penalty plus the quadratic model of the rest, with the intercept eliminated."""
 
-    def __init__(self, objective: Objective, derivatives: Derivatives) -> None:
+    def __init__(self, objective: FittedObjective, derivatives: Derivatives) -> None:
         self.objective, self.derivatives = objective, derivatives
         self.fitted = objective.coefficients[0]
         hessian = derivatives.hessian
@@ -54,11 +56,17 @@ class LocalLasso:
         shifts = gradients[:, m:] / np.diag(self.derivatives.hessian)[m:]
         return np.hstack([slopes, self.fitted[m:] - shifts - (slopes - start) @ self.offsets.T])
 
-    def radius(self, influence: Floats, level: float, rng: np.random.Generator) -> Radius:
+    def radius(
+        self, influence: Floats, sample: Observations, level: float, rng: np.random.Generator
+    ) -> Radius:
         """Shift the gradient by its own noise. A sandwich would give zero for an all-zero fit."""
-        n = len(influence)
+        n = len(sample.weights)
         factor = np.asarray(np.linalg.qr(influence, mode="r")) / n
         shifts = rng.standard_normal((count_replicates(level), len(factor))) @ factor
         solutions = self.solve(self.derivatives.gradient + shifts)
         distances = Euclidean().distances(solutions, self.minimiser)
-        return replicate_radius(distances, n, level, "bootstrap")
+        # A coefficient that stays at zero adds no error, however rare its column's values are.
+        moving = np.mean(solutions != 0, axis=0) > 1 - level
+        inverse = np.linalg.inv(self.derivatives.hessian[np.ix_(moving, moving)])
+        squares = squared_norms(in_safe_units(influence[:, moving] @ inverse)[0])
+        return replicate_radius(distances, squares, sample, level)

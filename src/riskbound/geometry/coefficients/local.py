@@ -4,26 +4,24 @@ import math
 
 import numpy as np
 
-from riskbound.ambiguity import KL
 from riskbound.checks import Floats, name_row
-from riskbound.geometry.asymptotic import FEWEST_OBSERVATIONS, effective_size
-from riskbound.geometry.norms import EPSILON, norm, squared_norms
+from riskbound.geometry.asymptotic import FEWEST_OBSERVATIONS, count_contributors, sum_radius
+from riskbound.geometry.norms import EPSILON, norm
+from riskbound.geometry.observations import Observations, effective_size
 from riskbound.geometry.radius import Radius, untrusted
-from riskbound.geometry.sandwich import SINGULAR_HESSIAN, invert_hessian, smooth_radius
+from riskbound.geometry.sandwich import DRAWS_PER_PARAMETER, SINGULAR_HESSIAN, invert_hessian
 
 from .derivatives import Derivatives
 from .lasso import LocalLasso
-from .models import Objective
+from .models import FittedObjective
 
 _MOST_LEVERAGE = 0.9
-_FEWEST_DRIVERS = 8
 
 
 class LocalModel:
     """The objective to second order about the fit. `residual` is the way to its minimum."""
 
-    def __init__(self, objective: Objective, design: Floats) -> None:
-        self.ambiguity = objective.ambiguity
+    def __init__(self, objective: FittedObjective, design: Floats) -> None:
         self.derivatives = derivatives = Derivatives(objective, design)
         self.inverse = invert_hessian(derivatives.hessian) if derivatives.is_smooth else None
         self.lasso, self.residual = None, math.inf
@@ -35,7 +33,7 @@ class LocalModel:
             step = self.lasso.minimiser - objective.coefficients[0]
         self.residual = norm(step) + 64 * EPSILON * norm(objective.coefficients)
 
-    def radius(self, level: float, rng: np.random.Generator) -> Radius:
+    def radius(self, sample: Observations, level: float, rng: np.random.Generator) -> Radius:
         """Return the radius, or the reason for none."""
         derivatives = self.derivatives
         if not derivatives.is_smooth:
@@ -48,32 +46,26 @@ class LocalModel:
             )
         if self.inverse is None:
             return SINGULAR_HESSIAN
-        leverages = derivatives.leverages(self.inverse)
+        # A unit's total overstates its leverage in any one direction, which errs on the safe side.
+        leverages = sample.totals(derivatives.leverages(self.inverse))
+        noun = "rows" if sample.units is None else "units"
         if not self.lasso and leverages.max() > _MOST_LEVERAGE:
+            place = leverages.argmax()
+            culprit = name_row(place)
+            if sample.units is not None:
+                culprit = f"the unit of {name_row((sample.units == place).argmax())}"
             return untrusted(
-                f"{name_row(leverages.argmax())} all but decides part of the fit by itself, so the "
-                "data do not show that part's noise"
+                f"{culprit} all but decides part of the fit by itself, so the data do not show "
+                "that part's noise"
             )
-        if not self.lasso and _count(leverages) < 2.5 * needed:
-            return untrusted(f"the Hessian rests on only about {_count(leverages):.0f} rows")
-        # A fit leans towards its own rows, and hides their errors. In a plain fit the root of
-        # this factor undoes that on average; a robust one needs the whole, as in the jackknife.
-        influence = derivatives.influence
+        if (
+            not self.lasso
+            and (count := count_contributors(leverages)) < DRAWS_PER_PARAMETER * needed
+        ):
+            return untrusted(f"the Hessian rests on only about {count:.0f} {noun}")
+        # A fit leans towards its own rows, and hides their errors. The jackknife undoes that.
         factors = 1 / (1 - np.minimum(leverages, _MOST_LEVERAGE))
-        influence = influence * factors[:, None] ** (0.5 if self.ambiguity is None else 1)
-        # KL's weights grow exponentially, so the influence may have no finite variance.
-        is_tilted = isinstance(self.ambiguity, KL)
-        if is_tilted and _count(squared_norms(influence @ self.inverse)) < _FEWEST_DRIVERS:
-            return untrusted(
-                "a handful of rows with large losses make up most of the error's variance, which "
-                "therefore cannot be estimated"
-            )
+        influence = sample.totals(derivatives.influence) * factors[:, None]
         if self.lasso:
-            return self.lasso.radius(influence, level, rng)
-        return smooth_radius(influence, self.inverse, level, rng)
-
-
-def _count(contributions: Floats) -> float:
-    """Return how many equal contributions would be as concentrated as these."""
-    total = contributions.sum()
-    return effective_size(contributions / total) if total > 0 else math.inf
+            return self.lasso.radius(influence, sample, level, rng)
+        return sum_radius(influence @ self.inverse, 1 / len(sample.weights), sample, level, rng)

@@ -25,7 +25,7 @@ _PLAIN = (Lasso, ElasticNet, Ridge, LinearRegression, LogisticRegression)
 _ROBUST = ("RobustClassifier", "RobustRegressor")
 
 
-class Objective(NamedTuple):
+class FittedObjective(NamedTuple):
     """The mean or worst case of `loss`, plus lasso·‖w‖₁ + ridge·‖w‖²/2, and its minimiser.
 
     `coefficients` has a line for each of the loss's scores, with any intercept last.
@@ -67,7 +67,7 @@ def check_model(model: Any) -> None:
         )
 
 
-def read_objective(model: Any, y: Any, n_rows: int) -> Objective:
+def read_objective(model: Any, y: Any, n_rows: int) -> FittedObjective:
     """Return the objective of a checked model, on the targets that it was fitted to."""
     slopes = read_rows(model.coef_, "coef_") if issparse(model.coef_) else model.coef_
     coefficients = np.atleast_2d(np.array(slopes, dtype=np.float64))
@@ -81,7 +81,7 @@ def read_objective(model: Any, y: Any, n_rows: int) -> Objective:
         coefficients = loss.basis @ coefficients
     elif len(coefficients) > 1:
         raise InputError("coefficient_radius covers one target at a time; fit a model for each.")
-    return Objective(
+    return FittedObjective(
         loss,
         targets,
         coefficients,

@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from sklearn.utils.validation import validate_data
 
-from riskbound.checks import Floats, InputError, check_confidence_level
+from riskbound.checks import Floats, InputError, check_aligned, check_confidence_level
 from riskbound.geometry.asymptotic import too_alike
 from riskbound.geometry.inputs import euclidean_distance, read_like, read_rows
 from riskbound.geometry.norms import norm
+from riskbound.geometry.observations import Observations, refuse_units, weigh_rows_equally
 from riskbound.geometry.radius import Radius, make_ball, proved, untrusted
 from riskbound.geometry.sandwich import too_many_parameters
 from riskbound.results import ConfidenceBall
@@ -19,7 +20,7 @@ from riskbound.solver.losses import Softmax
 
 from .bounded import bounded_radius, read_limits
 from .local import LocalModel
-from .models import Objective, check_model, read_objective
+from .models import FittedObjective, check_model, read_objective
 
 _SETTINGS = "the model was fitted to these rows, unweighted, with settings chosen in advance"
 
@@ -29,6 +30,7 @@ def coefficient_radius(
     X: ArrayLike,
     y: ArrayLike,
     *,
+    units: ArrayLike | None = None,
     x_bound: float | None = None,
     y_bound: float | None = None,
     confidence_level: float = 0.95,
@@ -47,6 +49,9 @@ def coefficient_radius(
     X : array-like or sparse matrix of shape (n_rows, n_columns)
     y : array-like of shape (n_rows,)
         The data that the model was fitted to, without weights.
+    units : array-like of shape (n_rows,), optional
+        A label for each row, where those with the same label are not independent, such as the
+        trials of one subject. Every row still counts equally, as it did in the fit.
     x_bound : float, optional
         A bound on the norm of every possible row of `X`, known before seeing the data. It makes
         the radius finite-sample.
@@ -75,13 +80,15 @@ def coefficient_radius(
     if x_bound is None and y_bound is not None:
         raise InputError("y_bound serves the finite-sample radius, which also needs x_bound.")
     check_model(model)
+    check_aligned(X=X, y=y, units=units)
     rows: Any = X if issparse(X) else read_rows(X, "X")
     validate_data(model, X, reset=False, skip_check_array=True)
     n = rows.shape[0]
-    objective = read_objective(model, y, n)
+    objective, sample = read_objective(model, y, n), weigh_rows_equally(n, units)
     if x_bound is None:
-        radius, residual = _asymptotic_radius(objective, rows, level, random_state)
+        radius, residual = _asymptotic_radius(objective, rows, sample, level, random_state)
     else:
+        refuse_units(units, "x_bound")
         radius, residual = _finite_radius(objective, rows, x_bound, y_bound, 1 - level)
     if getattr(model, "collapsed_", False):
         radius = untrusted("the fit collapsed to a constant, where its objective has a kink")
@@ -91,7 +98,7 @@ def coefficient_radius(
         radius._replace(assumptions=(*radius.assumptions, _SETTINGS)),
         level=level,
         residual=residual,
-        n=n,
+        sample=sample,
         metric="Euclidean",
         target="the population's minimiser of the same objective",
         measure=_class_distance if isinstance(loss, Softmax) else euclidean_distance,
@@ -99,18 +106,24 @@ def coefficient_radius(
 
 
 def _asymptotic_radius(
-    objective: Objective, rows: Any, level: float, random_state: int | np.random.Generator | None
+    objective: FittedObjective,
+    rows: Any,
+    sample: Observations,
+    level: float,
+    random_state: int | np.random.Generator | None,
 ) -> tuple[Radius, float]:
     """Return the radius and the residual. Wide sparse rows are judged before they are copied."""
-    if refusal := too_many_parameters(rows.shape[0], objective.coefficients.size):
+    if refusal := too_many_parameters(sample, objective.coefficients.size):
         return refusal, math.inf
     local = LocalModel(objective, _design(objective, read_rows(rows, "X")))
     radius = too_alike(np.atleast_2d(objective.targets).T)
-    return radius or local.radius(level, np.random.default_rng(random_state)), local.residual
+    return radius or local.radius(
+        sample, level, np.random.default_rng(random_state)
+    ), local.residual
 
 
 def _finite_radius(
-    objective: Objective, rows: Any, x_bound: float, y_bound: float | None, delta: float
+    objective: FittedObjective, rows: Any, x_bound: float, y_bound: float | None, delta: float
 ) -> tuple[Radius, float]:
     features = read_rows(rows, "X")
     limits = read_limits(objective, features, x_bound, y_bound)
@@ -121,7 +134,7 @@ def _finite_radius(
     return radius, LocalModel(objective, design).residual
 
 
-def _design(objective: Objective, features: Floats) -> Floats:
+def _design(objective: FittedObjective, features: Floats) -> Floats:
     if objective.has_intercept:
         return np.column_stack([features, np.ones(len(features))])
     return features

@@ -7,31 +7,26 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.checks import Floats, InputError, check_choice, check_count, check_number
-from riskbound.geometry.asymptotic import (
-    count_replicates,
-    effective_size,
-    replicate_radius,
-    too_alike,
-    too_few,
+from riskbound.checks import (
+    Floats,
+    InputError,
+    check_aligned,
+    check_choice,
+    check_count,
+    check_number,
 )
+from riskbound.geometry.asymptotic import count_replicates, replicate_radius, too_alike, too_few
 from riskbound.geometry.finite import manifold_mean_radius
-from riskbound.geometry.inputs import (
-    count_items,
-    items_of,
-    read_importances,
-    read_level,
-    require_equal_weights,
-    take,
-)
+from riskbound.geometry.inputs import count_items, items_of, read_level, take
+from riskbound.geometry.observations import weigh_units_equally
 from riskbound.geometry.radius import Radius, make_ball, proved
 from riskbound.geometry.spaces.base import warn_unconverged
+from riskbound.progress import Progress, ProgressBar
 from riskbound.results import ConfidenceBall
 from riskbound.theory import stability_radius
 
 from .grid import bin_edges, measure, read_grid, read_histograms, total_variation, wasserstein
 from .line import LineBarycenter
-from .progress import Progress
 from .sinkhorn import GridBarycenter
 
 _METRICS = {"total-variation": "total variation", "wasserstein": "2-Wasserstein"}
@@ -46,6 +41,7 @@ def entropic_barycenter(
     *,
     plan_entropy: float | None = None,
     weights: ArrayLike | None = None,
+    units: ArrayLike | None = None,
     metric: Literal["total-variation", "wasserstein"] = "total-variation",
     finite_sample: bool = False,
     confidence_level: float | None = 0.95,
@@ -73,6 +69,9 @@ def entropic_barycenter(
         Sinkhorn barycenter for the squared distance and a regularisation of ``2 * entropy``.
     weights : array-like of shape (n,), optional
         Importances, not repeats. Histograms of weight zero are ignored.
+    units : array-like of shape (n,), optional
+        A label for each histogram, where those with the same label are not independent, such as
+        the trials of one subject. Every unit then counts equally, whatever its size.
     metric : {"total-variation", "wasserstein"}, default="total-variation"
         The distance of the radius. "wasserstein" is for exact transport on a line.
     finite_sample : bool, default=False
@@ -98,14 +97,14 @@ def entropic_barycenter(
     >>> entropic_barycenter(ends, range(5), 0.25, plan_entropy=0.25).center.round(3)
     array([0.   , 0.106, 0.787, 0.106, 0.   ])
     """
-    level = read_level(confidence_level, "finite_sample" if finite_sample else None)
+    bound = "finite_sample" if finite_sample else None
+    level = read_level(confidence_level, bound)
     entropy = check_number(entropy, "entropy", low=0, open_low=True)
     tol = check_number(tol, "tol", low=0, open_low=True)
     check_choice(metric, "metric", _METRICS)
     max_iter = check_count(max_iter, "max_iter")
-    shares, kept = read_importances(weights, count_items(histograms, "histograms"))
-    if finite_sample:
-        require_equal_weights(shares, "finite_sample")
+    check_aligned(histograms=histograms, weights=weights, units=units)
+    sample, kept = weigh_units_equally(count_items(histograms, "histograms"), units, weights, bound)
     masses = read_histograms(
         histograms if kept is None else take(histograms, kept), items_of("histograms", kept)
     )
@@ -113,37 +112,41 @@ def entropic_barycenter(
     plan_entropy = _read_plan_entropy(plan_entropy, entropy, axes, metric)
     count = count_replicates(level, 199 if plan_entropy else 399) if level else 0
     edges = bin_edges(axes[0]) if metric == "wasserstein" else None
+    shown = ProgressBar() if progress else Progress()
     fit: LineBarycenter | GridBarycenter
     if plan_entropy is None:
-        fit = LineBarycenter(masses, axes[0], shares, entropy)
+        fit = LineBarycenter(masses, axes[0], sample, entropy)
     else:
-        fit = GridBarycenter(
-            masses,
-            axes,
-            shares,
-            entropy=entropy,
-            plan_entropy=plan_entropy,
-            tol=tol,
-            max_iter=max_iter,
-            progress=Progress(progress),
-        )
+        with shown.step("Finding the barycenter"):
+            fit = GridBarycenter(
+                masses,
+                axes,
+                sample,
+                entropy=entropy,
+                plan_entropy=plan_entropy,
+                tol=tol,
+                max_iter=max_iter,
+                progress=shown,
+            )
         if fit.misfit > tol:
             warn_unconverged(fit.residual, " Raise max_iter, tol or plan_entropy.")
     largest = 1.0 if edges is None else float(np.ptp(edges))
-    radius, size = None, effective_size(shares)
+    radius, flat = None, masses.reshape(len(masses), -1)
     if level and finite_sample:
         radius = _finite_radius(fit, axes, entropy, level, edges)
-    elif level and not (radius := too_few(size) or too_alike(masses.reshape(len(masses), -1))):
+    elif level and not (radius := too_few(sample) or too_alike(sample.means(flat))):
         distance = total_variation if edges is None else partial(wasserstein, edges=edges)
         replicates = fit.replicates(count, np.random.default_rng(random_state))
-        distances = np.array([distance(fit.center, other) for other in replicates])
-        radius = replicate_radius(distances, size, level, "bootstrap")
+        with shown.step("Resampling for the radius, which confidence_level=None skips"):
+            distances = np.array([distance(fit.center, other) for other in replicates])
+        # Histograms are bounded, so only its weight can make one stand out.
+        radius = replicate_radius(distances, sample.draw_weights, sample, level)
     return make_ball(
         fit.center,
         radius,
         level=level,
         residual=fit.residual if edges is None else largest * math.sqrt(fit.residual),
-        n=len(shares),
+        sample=sample,
         metric=_METRICS[metric],
         target="the population's entropic barycenter",
         measure=partial(measure, edges),
@@ -178,7 +181,7 @@ def _finite_radius(
     level: float,
     edges: Floats | None,
 ) -> Radius:
-    n = len(fit.masses)
+    n = fit.sample.n_draws
     if isinstance(fit, GridBarycenter):
         # The objective grows as 2·entropy·TV², and two inputs' potentials differ by at most D².
         extent = sum(float(np.ptp(axis)) ** 2 for axis in axes)

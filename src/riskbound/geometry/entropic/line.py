@@ -8,6 +8,7 @@ from scipy.linalg import solveh_banded
 
 from riskbound.checks import Floats
 from riskbound.geometry.norms import EPSILON
+from riskbound.geometry.observations import Observations
 
 from .grid import bin_edges, quantiles, total_variation
 
@@ -59,11 +60,13 @@ class QuantileProblem:
 class LineBarycenter:
     """A solved problem, in units in which the bins cover [0, 1]."""
 
-    def __init__(self, masses: Floats, centers: Floats, weights: Floats, entropy: float) -> None:
+    def __init__(
+        self, masses: Floats, centers: Floats, sample: Observations, entropy: float
+    ) -> None:
         edges = bin_edges(centers)
         self.span = float(edges[-1] - edges[0])
         self.edges = (edges - edges[0]) / self.span
-        self.masses, self.weights = masses, weights
+        self.masses, self.sample, weights = masses, sample, sample.weights
         # Narrow cells at both ends resolve the tails.
         angles = np.linspace(0, math.pi, max(1024, 4 * len(centers)) + 1)
         self.problem = QuantileProblem(np.diff(-np.cos(angles)) / 2, entropy / self.span**2)
@@ -75,17 +78,21 @@ class LineBarycenter:
     def replicates(self, count: int, rng: np.random.Generator) -> Iterator[Floats]:
         """Yield the barycenters, to first order, of Gaussian changes to the mean quantiles."""
         noise = np.zeros((count, len(self.target)))
+        units = self.sample.units
+        shared = rng.standard_normal((count, 0 if units is None else self.sample.n_draws))
         for part, rows in self._quantiles():
-            multipliers = rng.standard_normal((count, len(rows))) * self.weights[part]
-            noise += multipliers @ (rows - self.target)
+            own = (
+                rng.standard_normal((count, len(rows))) if units is None else shared[:, units[part]]
+            )
+            noise += (own * self.sample.weights[part]) @ (rows - self.target)
         moves = self.problem.respond(self.problem.stiffness, (noise * self.problem.cells).T)
         return (self._to_masses(self.values + move) for move in moves.T)
 
     def scatter(self) -> tuple[float, float]:
         """Return the mean quantiles' rms distance from the inputs, and distance from the middle."""
-        cells = self.problem.cells
-        squares = sum(((rows - self.target) ** 2 @ cells).sum() for _, rows in self._quantiles())
-        return math.sqrt(squares / len(self.masses)), math.sqrt((self.target - 0.5) ** 2 @ cells)
+        cells, weights = self.problem.cells, self.sample.weights
+        squares = (weights[part] @ (rows - self.target) ** 2 for part, rows in self._quantiles())
+        return math.sqrt(sum(squares) @ cells), math.sqrt((self.target - 0.5) ** 2 @ cells)
 
     def _quantiles(self) -> Iterator[tuple[slice, Floats]]:
         for start in range(0, len(self.masses), _BLOCK):

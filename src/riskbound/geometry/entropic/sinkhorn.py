@@ -1,18 +1,18 @@
 """The barycenter with an entropy on itself and a smaller one on the transport plans."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from riskbound.checks import Floats
-from riskbound.geometry.asymptotic import bootstrap_weights
+from riskbound.geometry.observations import Observations
+from riskbound.progress import Progress
 
 from .grid import bin_edges, total_variation
 from .kernel import Kernel
-from .progress import Progress
 
 # Stands for the logarithm of an empty bin, so that no arithmetic meets an infinity.
 _EMPTY = -1e200
@@ -20,7 +20,7 @@ _WINDOW = 4
 _FASTEST = 1.95
 
 
-class _Solution(NamedTuple):
+class _SinkhornSolution(NamedTuple):
     center: Floats
     potentials: Floats
     misfit: float
@@ -39,7 +39,7 @@ class GridBarycenter:
         self,
         masses: Floats,
         axes: list[Floats],
-        weights: Floats,
+        sample: Observations,
         *,
         entropy: float,
         plan_entropy: float,
@@ -47,12 +47,7 @@ class GridBarycenter:
         max_iter: int,
         progress: Progress,
     ) -> None:
-        self.masses, self.weights, self.max_iter, self.progress = (
-            masses,
-            weights,
-            max_iter,
-            progress,
-        )
+        self.masses, self.sample, self.max_iter, self.progress = masses, sample, max_iter, progress
         self.logs = np.log(masses, out=np.full(masses.shape, _EMPTY), where=masses > 0)
         self.volumes = np.log(reduce(np.multiply.outer, [np.diff(bin_edges(x)) for x in axes]))
         self.tol, self.relaxation = tol, 1.0
@@ -64,28 +59,19 @@ class GridBarycenter:
             blur = plan_entropy * 4**stage
             self.kernel, self.power = Kernel(axes, blur), min(1, blur / entropy)
             goal = max(tol, 3e-3) if stage else tol
-
-            def report(step: int, error: float, blur: float = blur) -> None:
-                progress.report(f"plan entropy {blur:.2g}, step {step:,}, misfit {error:.1e}")
-
+            progress.advance(1 - (stage + 1) / (stages + 1))
             self.center, self.potentials, self.misfit, self.residual = self._iterate(
-                slice(None), weights, 4 * self.potentials, goal, 0.0, report
+                slice(None), sample.weights, 4 * self.potentials, goal, 0.0
             )
 
     def replicates(self, count: int, rng: np.random.Generator) -> Iterator[Floats]:
         """Yield the barycenters of resamples, each solved to a small part of its own move."""
         for done in range(count):
-            weights = bootstrap_weights(self.weights, rng)
+            weights = self.sample.resample(rng)
             drawn = np.flatnonzero(weights)
-
-            def report(_step: int, _error: float, done: int = done) -> None:
-                self.progress.report(
-                    f"replicate {done + 1} of {count} for the radius, which confidence_level=None "
-                    "skips"
-                )
-
+            self.progress.advance(done / count)
             start = self.potentials[drawn]
-            yield self._iterate(drawn, weights[drawn], start, self.tol, 0.01, report).center
+            yield self._iterate(drawn, weights[drawn], start, self.tol, 0.01).center
 
     def _iterate(
         self,
@@ -94,8 +80,7 @@ class GridBarycenter:
         potentials: Floats,
         tol: float,
         reduction: float,
-        report: Callable[[int, float], None],
-    ) -> _Solution:
+    ) -> _SinkhornSolution:
         """Iterate until the error is `tol`, or `reduction` times the first one."""
         masses, logs = self.masses[rows], self.logs[rows]
         relaxation, earlier, duals = self.relaxation, math.inf, None
@@ -110,7 +95,6 @@ class GridBarycenter:
                 errors = (masses * np.abs(ratios)).reshape(len(masses), -1).sum(axis=1)
                 error = float(weights @ errors)
                 tol = tol if step else max(tol, reduction * error)
-                report(step, error)
                 if not milestones or error < milestones[-1][0] / 4:
                     milestones = [*milestones[-1:], (error, center)]
                 if error <= tol:
@@ -128,7 +112,7 @@ class GridBarycenter:
         # The center has as far to go for each unit of misfit as it lately came. Allow twice that.
         before, then = milestones[0]
         pace = total_variation(center, then) / (before - error) if before > error else 0
-        return _Solution(center, potentials, error, error * max(1, 2 * pace))
+        return _SinkhornSolution(center, potentials, error, error * max(1, 2 * pace))
 
     def _match_center(self, scalings: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """Return the best center for these input scalings, and the duals that give it."""

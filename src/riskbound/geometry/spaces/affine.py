@@ -9,9 +9,10 @@ from scipy.linalg.lapack import dtrtri
 from riskbound.checks import Floats
 from riskbound.geometry.inputs import Namer
 from riskbound.geometry.norms import EPSILON
+from riskbound.solver.conjugate_gradients import conjugate_gradients
 
 from .base import TOLERANCE, Mean, Space, warn_unconverged
-from .hessian import SpectralHessian, conjugate_gradients
+from .hessian import MOST_PRODUCTS, SpectralHessian
 from .matrices import (
     SINGULAR,
     apply,
@@ -79,7 +80,7 @@ class AffineInvariant(Space):
         """Take Newton steps. The determinant is known at once, so only the shape is sought."""
         rounding = 4 * EPSILON * float(weights @ (points.conditions + np.abs(points.levels)))
         tolerance = max(TOLERANCE, rounding)
-        here = _Tangent(points, weights, *_start(points, weights))
+        here = _LogMaps(points, weights, *_start(points, weights))
         root, residual = here.root, here.slope
         for _ in range(50):
             if residual <= tolerance:
@@ -104,7 +105,7 @@ class AffineInvariant(Space):
         return Mean(square(root * math.exp(level / 2)), residual + rounding, influence)
 
 
-class _Tangent:
+class _LogMaps:
     """The points' logarithms, seen from root·rootᵀ."""
 
     def __init__(self, points: Factors, weights: Floats, root: Floats, inverse: Floats) -> None:
@@ -129,21 +130,24 @@ class _Tangent:
         bending = float(self.weights @ (np.minimum(spreads / 6, 0.5) * largest))
         is_last = bending * self.slope**2 < tolerance
         accuracy = tolerance / 4 / self.slope if is_last else min(self.slope / 100, 0.01)
-        step, misfit = conjugate_gradients(
-            self.hessian().times, self.descent, max(accuracy, _FLOAT32_ERROR)
+        step, misfit, _ = conjugate_gradients(
+            self.hessian().times,
+            self.descent,
+            max(accuracy, _FLOAT32_ERROR),
+            max_products=MOST_PRODUCTS,
         )
         length = float(np.linalg.norm(step))
         noise = _FLOAT32_ERROR * float(self.weights @ largest) * length
         return step, misfit + noise + bending * length**2
 
-    def search(self, step: Floats) -> "_Tangent | None":
+    def search(self, step: Floats) -> "_LogMaps | None":
         """Halve a step until the slope falls. Unlike the objective, it shows tiny gains."""
         values, vectors = np.linalg.eigh(step)
         for halvings in range(1, 7):
             growth = np.exp(values / 2**halvings)
             root = self.root @ compose(vectors, growth)
             inverse = compose(vectors, 1 / growth) @ self.inverse
-            there = _Tangent(self.points, self.weights, root, inverse)
+            there = _LogMaps(self.points, self.weights, root, inverse)
             if there.slope < self.slope:
                 return there
         return None

@@ -8,9 +8,10 @@ import numpy as np
 from riskbound.checks import Floats, InputError
 from riskbound.geometry.inputs import Namer
 from riskbound.geometry.norms import EPSILON
+from riskbound.solver.conjugate_gradients import conjugate_gradients
 
 from .base import TOLERANCE, Mean, Space, warn_unconverged
-from .hessian import SpectralHessian, conjugate_gradients
+from .hessian import MOST_PRODUCTS, SpectralHessian
 from .matrices import (
     SINGULAR,
     apply,
@@ -90,7 +91,7 @@ def transport_maps(points: Roots, center: Floats) -> Floats:
     return np.asarray(_align(points.roots, root) @ np.linalg.inv(root))
 
 
-class _Tangent:
+class _TransportMaps:
     """The transport maps from LLᵀ, as LᵀTL, where LᵀL = diag(values)."""
 
     def __init__(self, roots: Floats, weights: Floats, root: Floats) -> None:
@@ -130,7 +131,9 @@ class _Tangent:
             half = bending @ (direction / speeds) * self.values
             return np.asarray(hessian.times(direction) + (half + half.T) / speeds)
 
-        step, misfit = conjugate_gradients(times, self.descent, accuracy)
+        step, misfit, _ = conjugate_gradients(
+            times, self.descent, accuracy, max_products=MOST_PRODUCTS
+        )
         change = float(np.linalg.norm(step * self.scale, 2))
         length = max(float(np.linalg.norm(step)), self.slope)
         return step / speeds, length * min(change + misfit / self.slope, 1)
@@ -147,9 +150,9 @@ def _multipliers(singular: Floats) -> Floats:
 
 def _newton(
     roots: Floats, weights: Floats, root: Floats, tolerance: float
-) -> tuple[_Tangent, Floats, float] | None:
+) -> tuple[_TransportMaps, Floats, float] | None:
     """Return the last tangent, a root of the mean and its residual; None for a singular mean."""
-    here = _Tangent(roots, weights, root)
+    here = _TransportMaps(roots, weights, root)
     for _ in range(100):
         if here.is_singular:
             break
@@ -160,7 +163,7 @@ def _newton(
             return here, here.follow(step), residual
         # The last trial is the mean map itself, which always gains.
         for trial in step, step / 3, here.drift:
-            there = _Tangent(roots, weights, here.follow(trial))
+            there = _TransportMaps(roots, weights, here.follow(trial))
             if there.gain > here.gain * (1 - 1e-13) and not there.is_singular:
                 break
         here = there

@@ -1,14 +1,17 @@
 """The Hessian of a mean of matrices, applied without ever being formed."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from riskbound.checks import Floats
+from riskbound.solver.conjugate_gradients import conjugate_gradients
 
 from .matrices import chunks, pack, unpack
 
+MOST_PRODUCTS = 100
 _SOLVED_DIRECTIONS = 12
 _PROBES = 4
 
@@ -71,28 +74,6 @@ class SpectralHessian:
         return rows
 
     def _solve_rows(self, rows: Floats) -> Floats:
-        solved = [conjugate_gradients(self.times, unpack(row, self.d), 3e-3)[0] for row in rows]
+        solve = partial(conjugate_gradients, self.times, accuracy=3e-3, max_products=MOST_PRODUCTS)
+        solved = [solve(unpack(row, self.d)).x for row in rows]
         return pack(np.array(solved))
-
-
-def conjugate_gradients(
-    times: Callable[[Floats], Floats], target: Floats, accuracy: float
-) -> tuple[Floats, float]:
-    """Solve times(x) = target to a relative `accuracy`. Also return the misfit's norm."""
-    size = float(np.linalg.norm(target))
-    if size == 0:
-        return target, 0.0
-    misfit = direction = target / size
-    solution, squared = np.zeros_like(target), 1.0
-    for _ in range(100):
-        product = times(direction)
-        curvature = float(np.vdot(direction, product))
-        if not curvature > 0:
-            break
-        solution += squared / curvature * direction
-        misfit = misfit - squared / curvature * product
-        previous, squared = squared, float(np.vdot(misfit, misfit))
-        if squared <= accuracy**2:
-            break
-        direction = misfit + squared / previous * direction
-    return solution * size, squared**0.5 * size

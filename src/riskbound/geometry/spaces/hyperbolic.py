@@ -12,7 +12,7 @@ from riskbound.geometry.norms import EPSILON
 from .base import TOLERANCE, Mean, Space, warn_unconverged
 
 
-class Inside(NamedTuple):
+class BallPoints(NamedTuple):
     """Points as columns, and 1 − ‖x‖² for each."""
 
     columns: Floats
@@ -25,7 +25,7 @@ class Hyperbolic(Space):
     metric = "hyperbolic"
     hadamard = manifold = True
 
-    def read(self, points: Any, name: Namer) -> Inside:
+    def read(self, points: Any, name: Namer) -> BallPoints:
         rows = read_array(points, name)
         if rows.ndim != 2:
             raise InputError(f"{name(0)} must be a vector; got shape {rows.shape[1:]}.")
@@ -37,14 +37,14 @@ class Hyperbolic(Space):
                 f"{name(first)} has norm {math.hypot(*rows[first]):.7g}, but points of the "
                 "Poincaré ball have norm below 1. A point (t, x) of the hyperboloid is x/(1 + t)."
             )
-        return Inside(columns, gaps)
+        return BallPoints(columns, gaps)
 
-    def distances(self, points: Inside, point: Any) -> Floats:
-        return _Tangent(points, np.zeros(len(points.gaps)), np.asarray(point, float)).distances
+    def distances(self, points: BallPoints, point: Any) -> Floats:
+        return _Geodesics(points, np.zeros(len(points.gaps)), np.asarray(point, float)).distances
 
-    def mean(self, points: Inside, weights: Floats) -> Mean:
+    def mean(self, points: BallPoints, weights: Floats) -> Mean:
         """Take Newton steps from the centroid on the hyperboloid."""
-        here = _Tangent(points, weights, _centroid(points, weights))
+        here = _Geodesics(points, weights, _centroid(points, weights))
         rounding = 4 * EPSILON * float(weights @ (1 / points.gaps))
         tolerance = max(TOLERANCE, rounding)
         for _ in range(100):
@@ -64,10 +64,10 @@ class Hyperbolic(Space):
         return Mean(here.center, here.slope + rounding, influence)
 
 
-class _Tangent:
+class _Geodesics:
     """The points' distances and unit directions, seen from `center`."""
 
-    def __init__(self, points: Inside, weights: Floats, center: Floats) -> None:
+    def __init__(self, points: BallPoints, weights: Floats, center: Floats) -> None:
         self.points, self.weights, self.center = points, weights, center
         gap = 1 - center @ center
         directions = points.columns - center[:, None]
@@ -88,14 +88,14 @@ class _Tangent:
         along = (self.directions * excess) @ self.directions.T
         return np.asarray((1 + excess.sum()) * np.eye(len(along)) - along)
 
-    def newton_step(self) -> "_Tangent | None":
+    def newton_step(self) -> "_Geodesics | None":
         """Halve Newton's step until the slope falls."""
         step = np.linalg.solve(self.hessian(), self.descent)
         length = float(np.linalg.norm(step))
         for halvings in range(1, 12):
             center = _translate(self.center, step * (math.tanh(length / 2**halvings) / length))
             if center @ center < 1:
-                there = _Tangent(self.points, self.weights, center)
+                there = _Geodesics(self.points, self.weights, center)
                 if there.slope < self.slope:
                     return there
         return None
@@ -108,7 +108,7 @@ def _translate(center: Floats, move: Floats) -> Floats:
     return np.asarray(center + (1 - center @ center) * (move + squared * center) / divisor)
 
 
-def _centroid(points: Inside, weights: Floats) -> Floats:
+def _centroid(points: BallPoints, weights: Floats) -> Floats:
     pulls = weights / points.gaps
     total = float(pulls.sum())
     middle = points.columns @ pulls / total

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.checks import Floats, InputError, check_vector
+from riskbound.checks import Floats, InputError, check_aligned, check_vector
 from riskbound.geometry.inputs import Namer, read_array
 from riskbound.geometry.norms import EPSILON, norm, squared_norms, unit_of
 
@@ -38,6 +38,7 @@ class Distribution:
     masses: Floats
 
     def __init__(self, values: ArrayLike, masses: ArrayLike | None = None) -> None:
+        check_aligned(values=values, masses=masses)
         values = check_vector(values, "values")
         n = len(values)
         masses = np.ones(n) if masses is None else check_vector(masses, "masses", n_rows=n)
