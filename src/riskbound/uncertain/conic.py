@@ -9,6 +9,7 @@ from riskbound.extras import import_extra
 
 Expression: TypeAlias = Any
 Constraints: TypeAlias = list[Any]
+_TOLERANCES = ("tol_gap_abs", "tol_gap_rel", "tol_feas")
 
 
 class _Cvxpy:
@@ -26,16 +27,23 @@ class InfeasibleError(RuntimeError):
     """The solver found that no point meets the constraints."""
 
 
-def minimise(objective: Expression, constraints: Constraints, task: str) -> None:
-    """Solve a feasible, bounded program as accurately as Clarabel can, or raise RuntimeError."""
+def minimise(
+    objective: Expression, constraints: Constraints, task: str, *, trusted: bool = False
+) -> None:
+    """Solve a feasible, bounded program as accurately as Clarabel can, or raise RuntimeError.
+
+    Most callers prove their own bounds from the solution, so a rough one costs them only
+    tightness. A `trusted` solution is reported as it is, and must be accurate to 1e-8.
+    """
+    # Clarabel calls a solution inaccurate if it meets only these, which by default are about 1e-4.
+    floors = {f"reduced_{name}": 1e-8 for name in _TOLERANCES if trusted}
     problem = cp.Problem(cp.Minimize(objective), constraints)
     status = ""
     for tol in (1e-12, 1e-8):
         try:
             with warnings.catch_warnings():
-                # Falling short of 1e-12 is usual, and callers recompute what they report.
                 warnings.filterwarnings("ignore", "Solution may be inaccurate")
-                problem.solve(solver="CLARABEL", tol_gap_abs=tol, tol_gap_rel=tol, tol_feas=tol)
+                problem.solve(solver="CLARABEL", **dict.fromkeys(_TOLERANCES, tol), **floors)
             status = problem.status
         except cp.SolverError:
             status = "numerical error"

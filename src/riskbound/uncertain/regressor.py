@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from riskbound.checks import Floats, check_choice, check_weights, refuse_unreadable
+from riskbound.checks import Floats, check_aligned, check_choice, check_weights, refuse_unreadable
 
 from .inputs import check_array, is_sparse, spread
 from .lstsq.api import robust_lstsq
@@ -72,6 +72,7 @@ class RobustLeastSquares(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """Fit the model. `sample_weight` counts repeats of a row."""
         refuse_unreadable(X, "X")
         refuse_unreadable(y, "y")
+        check_aligned(X=X, y=y, sample_weight=sample_weight)
         A, b = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, y_numeric=True)
         m, n = A.shape
         model, weights = self._model(n), check_weights(sample_weight, m)

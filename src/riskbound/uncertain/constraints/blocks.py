@@ -11,8 +11,8 @@ from riskbound.checks import Floats
 
 from .expressions import as_size
 from .norms import check_norm
-from .ranges import MAX_CORNER_AXES, Range
-from .targets import ConeLike, Preimage, Target, as_cone
+from .ranges import MAX_CORNER_AXES, NormalRange
+from .targets import ConeLike, Preimage, TargetSet, as_cone
 
 
 class Deviation:
@@ -38,9 +38,9 @@ class Deviation:
     """
 
     def __init__(
-        self, normal: Range, cone: ConeLike = "free", norm: float = 1, alpha: Any = None
+        self, normal: NormalRange, cone: ConeLike = "free", norm: float = 1, alpha: Any = None
     ) -> None:
-        if not isinstance(normal, Range):
+        if not isinstance(normal, NormalRange):
             raise TypeError(
                 "normal must be a Box, Ellipsoid, Budget, Polytope or Vertices; "
                 f"got {normal!r:.60}."
@@ -53,18 +53,18 @@ class Deviation:
 
 
 @dataclass(frozen=True)
-class Block:
+class UncertainTerm:
     """A normal range, and the matrix (numbers or an expression) that multiplies its ζ."""
 
     coef: Any
-    normal: Range
+    normal: NormalRange
 
     @property
     def size(self) -> int:
         return int(self.coef.shape[1])
 
-    def through(self, matrix: Any) -> "Block":
-        return Block(matrix @ self.coef, self.normal)
+    def through(self, matrix: Any) -> "UncertainTerm":
+        return UncertainTerm(matrix @ self.coef, self.normal)
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Cover:
     factors: list[Floats]
 
 
-def cover(blocks: Sequence[Block]) -> Cover | None:
+def cover(blocks: Sequence[UncertainTerm]) -> Cover | None:
     """Describe the blocks by their vertices if that is all they need, else by ellipsoids."""
     corners = [block.normal.vertices(block.size) for block in blocks]
     counts = [math.inf if points is None else len(points) for points in corners]
@@ -99,7 +99,9 @@ def cover(blocks: Sequence[Block]) -> Cover | None:
     return Cover(points, factors)
 
 
-def unwrap(nominal: Any, blocks: list[Block], target: Target) -> tuple[Any, list[Block], Target]:
+def unwrap(
+    nominal: Any, blocks: list[UncertainTerm], target: TargetSet
+) -> tuple[Any, list[UncertainTerm], TargetSet]:
     """Turn membership of a preimage into membership of the set behind it."""
     while isinstance(target, Preimage):
         nominal = target.A @ nominal - target.b

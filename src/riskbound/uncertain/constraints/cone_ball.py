@@ -14,19 +14,19 @@ from riskbound.uncertain.conic import Constraints, Expression, cp, minimise
 
 from .norms import DUAL, row_norm_expression, row_norms
 from .ranges import corners
-from .targets import Between, SecondOrderCone, Target
+from .targets import Between, SecondOrderCone, TargetSet
 
 
 @dataclass(frozen=True)
 class ConeBall:
     """The vectors of length `size` in `cone` whose norm is at most one."""
 
-    cone: Target
+    cone: TargetSet
     norm: float
     size: int
 
     @classmethod
-    def of_violations(cls, recessive: Target, violation_norm: float, size: int) -> Self:
+    def of_violations(cls, recessive: TargetSet, violation_norm: float, size: int) -> Self:
         """Return the f over which the largest −fᵀu is the distance from u to a cone."""
         return cls(recessive.dual(), DUAL[violation_norm], size)
 
@@ -71,7 +71,7 @@ class ConeBall:
             return np.where(head >= tail, W, edge * (head > -tail))
         points = cp.Variable(W.shape)
         constraints = [row_norm_expression(points, self.norm) <= 1, *self.cone.constrain(points)]
-        minimise(-cp.sum(cp.multiply(W, points)), constraints, "search a cone")
+        minimise(-cp.sum(cp.multiply(W, points)), constraints, "search a cone", trusted=True)
         return np.asarray(points.value / np.maximum(row_norms(points.value, self.norm), 1)[:, None])
 
     def limit(self, W: Expression, alpha: Any) -> Constraints:

@@ -11,24 +11,24 @@ from riskbound.checks import InputError, check_number
 from riskbound.results.layout import Summarised
 from riskbound.uncertain.conic import Constraints, Expression, cp
 
-from .blocks import Block, Deviation
+from .blocks import Deviation, UncertainTerm
 from .cone_ball import ConeBall
 from .expressions import as_affine, current_value, typical_size
 from .inside import Counterpart, hold_inside
 from .norms import check_norm
 from .outside import limit_sensitivity
 from .sensitivity import measure
-from .targets import ConeLike, NonPositive, SemidefiniteCone, Target, as_target
-from .verification import Units, Verification, verify
+from .targets import ConeLike, NonPositive, SemidefiniteCone, TargetSet, as_target
+from .verification import TypicalSizes, Verification, verify
 
 
 @dataclass(frozen=True)
-class _Question:
+class _ConstraintParts:
     nominal: Expression
-    blocks: list[Block]
+    blocks: list[UncertainTerm]
     deviations: list[ConeBall]
     alphas: list[Any]
-    target: Target
+    target: TargetSet
     violation_norm: float
     is_list: bool
 
@@ -36,14 +36,14 @@ class _Question:
         recessive = self.target.recessive_cone().sized(self.nominal.size, "target")
         return ConeBall.of_violations(recessive, self.violation_norm, self.nominal.size)
 
-    def units(self) -> Units:
+    def units(self) -> TypicalSizes:
         rows, rates = typical_size(self.nominal), []
         for block, alpha in zip(self.blocks, self.alphas, strict=True):
             sizes = typical_size(block.coef)
             for ends in block.normal.maximise(sizes), block.normal.maximise(-sizes):
                 rows = rows + (sizes * np.abs(ends)).sum(axis=1)
             rates.append(float(sizes.max() + typical_size(0 if alpha is None else alpha)))
-        return Units(rows, rates)
+        return TypicalSizes(rows, rates)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ class RobustConstraint(Summarised):
     constraints: Constraints
     exact: bool
     approximations: tuple[str, ...]
-    _question: _Question = field(repr=False)
+    _parts: _ConstraintParts = field(repr=False)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.constraints)
@@ -88,23 +88,25 @@ class RobustConstraint(Summarised):
         A miss counts if it exceeds `tol` times the size of the terms it comes from. Solvers leave
         noise where those are zero, so their size at decisions of about one is added, up to one.
         """
-        asked, tol = self._question, check_number(tol, "tol", low=0, high=1)
-        nominal = current_value(asked.nominal, "nominal")
-        blocks = [Block(current_value(block.coef, "coef"), block.normal) for block in asked.blocks]
-        violations = asked.violations()
+        parts, tol = self._parts, check_number(tol, "tol", low=0, high=1)
+        nominal = current_value(parts.nominal, "nominal")
+        blocks = [
+            UncertainTerm(current_value(block.coef, "coef"), block.normal) for block in parts.blocks
+        ]
+        violations = parts.violations()
         return verify(
             nominal,
             blocks,
             [
                 measure(block.coef, deviations, violations)
-                for block, deviations in zip(blocks, asked.deviations, strict=True)
+                for block, deviations in zip(blocks, parts.deviations, strict=True)
             ],
-            [None if a is None else float(current_value(a, "alpha")) for a in asked.alphas],
-            asked.target,
-            units=asked.units(),
-            violation_norm=asked.violation_norm,
+            [None if a is None else float(current_value(a, "alpha")) for a in parts.alphas],
+            parts.target,
+            units=parts.units(),
+            violation_norm=parts.violation_norm,
             tol=tol,
-            as_tuples=asked.is_list,
+            as_tuples=parts.is_list,
         )
 
 
@@ -149,11 +151,11 @@ def globalized(
     >>> print(load.verify())
     The constraint holds, with sensitivity at most 1.5.
     """
-    asked = _read(nominal, coef, deviation, as_target(target, "target"), violation_norm)
-    result = hold_inside(asked.nominal, asked.blocks, asked.target)
-    for block, deviations, alpha in zip(asked.blocks, asked.deviations, asked.alphas, strict=True):
+    parts = _read(nominal, coef, deviation, as_target(target, "target"), violation_norm)
+    result = hold_inside(parts.nominal, parts.blocks, parts.target)
+    for block, deviations, alpha in zip(parts.blocks, parts.deviations, parts.alphas, strict=True):
         if alpha is not None:
-            result += limit_sensitivity(block.coef, deviations, asked.violations(), alpha)
+            result += limit_sensitivity(block.coef, deviations, parts.violations(), alpha)
             result += Counterpart([] if isinstance(alpha, float) else [alpha >= 0])
     notes = tuple(dict.fromkeys(result.approximations))
     if notes and not approximate:
@@ -162,10 +164,12 @@ def globalized(
             "Pass approximate=True to accept it. Vertices as the normal range, with norm=1 and a "
             "sign cone, is always exact."
         )
-    return RobustConstraint(result.constraints, not notes, notes, asked)
+    return RobustConstraint(result.constraints, not notes, notes, parts)
 
 
-def _read(nominal: Any, coef: Any, deviation: Any, target: Target, norm: float) -> _Question:
+def _read(
+    nominal: Any, coef: Any, deviation: Any, target: TargetSet, norm: float
+) -> _ConstraintParts:
     is_list = isinstance(deviation, list | tuple)
     deviations, coefs = (deviation, coef) if is_list else ([deviation], [coef])
     if not deviations or not all(isinstance(each, Deviation) for each in deviations):
@@ -193,9 +197,9 @@ def _read(nominal: Any, coef: Any, deviation: Any, target: Target, norm: float) 
                 f"{name} has {size} columns, but its normal range has {each.normal.size} "
                 "coordinates; give one column for each."
             )
-        blocks.append(Block(V, each.normal))
+        blocks.append(UncertainTerm(V, each.normal))
         balls.append(ConeBall(each.cone.sized(size, "cone"), each.norm, size))
-    return _Question(
+    return _ConstraintParts(
         cp.vec(nominal, order="C"),
         blocks,
         balls,

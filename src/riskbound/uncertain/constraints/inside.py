@@ -9,10 +9,10 @@ from scipy import sparse
 from riskbound.checks import Floats, InputError, name_row
 from riskbound.uncertain.conic import Constraints, Expression, cp, repeat_column
 
-from .blocks import Block, cover, unwrap
+from .blocks import UncertainTerm, cover, unwrap
 from .expressions import fixed_entries, magnification, typical_size
 from .ranges import MAX_CORNER_AXES
-from .targets import Ball, Between, NonNegative, SecondOrderCone, Target
+from .targets import Ball, Between, NonNegative, SecondOrderCone, TargetSet
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Counterpart:
         )
 
 
-def hold_inside(nominal: Expression, blocks: list[Block], target: Target) -> Counterpart:
+def hold_inside(nominal: Expression, blocks: list[UncertainTerm], target: TargetSet) -> Counterpart:
     """Keep nominal + Σ coef·ζ in the target for every ζ in the product of the normal ranges."""
     nominal, blocks, target = unwrap(nominal, blocks, target)
     ends = _ends(target, nominal.size)
@@ -55,7 +55,7 @@ def hold_inside(nominal: Expression, blocks: list[Block], target: Target) -> Cou
     )
 
 
-def _ends(target: Target, size: int) -> Between:
+def _ends(target: TargetSet, size: int) -> Between:
     """Return fixed limits on each row of the target, which are infinite if none are known."""
     if isinstance(target, Between):
         return target
@@ -65,8 +65,8 @@ def _ends(target: Target, size: int) -> Between:
 
 
 def _magnify(
-    nominal: Expression, blocks: list[Block], target: Target, ends: Between
-) -> tuple[Expression, list[Block], Target]:
+    nominal: Expression, blocks: list[UncertainTerm], target: TargetSet, ends: Between
+) -> tuple[Expression, list[UncertainTerm], TargetSet]:
     """Return the same constraint in larger units where its terms are all tiny."""
     finite = np.nan_to_num([ends.lo, ends.hi], posinf=0, neginf=0)
     terms = [*finite, nominal, *(block.coef for block in blocks)]
@@ -83,7 +83,7 @@ def _magnify(
     return matrix @ nominal, [block.through(matrix) for block in blocks], target
 
 
-def _intractable(blocks: list[Block], target: Target) -> InputError:
+def _intractable(blocks: list[UncertainTerm], target: TargetSet) -> InputError:
     ranges = " × ".join(type(block.normal).__name__ for block in blocks)
     other = "an Ellipsoid or a Box" if isinstance(target, Ball | SecondOrderCone) else "a Box"
     return InputError(
@@ -94,7 +94,7 @@ def _intractable(blocks: list[Block], target: Target) -> InputError:
     )
 
 
-def _rows(nominal: Expression, blocks: list[Block], target: Between) -> Constraints:
+def _rows(nominal: Expression, blocks: list[UncertainTerm], target: Between) -> Constraints:
     constraints = []
     for sign, rows, ends in ((1, ~target.up, target.hi), (-1, ~target.down, target.lo)):
         if not rows.any():
@@ -113,7 +113,7 @@ def _pick(expression: Expression, rows: Any, sign: int) -> Expression:
     return picked if sign > 0 else -picked
 
 
-def _check_room(blocks: list[Block], target: Between) -> None:
+def _check_room(blocks: list[UncertainTerm], target: Between) -> None:
     """Refuse a row that ζ moves further than the target is wide, whatever is decided."""
     rows = np.flatnonzero(~target.up & ~target.down)
     if not rows.size:
@@ -151,12 +151,12 @@ def _ball(center: Expression, coef: Expression, factors: list[Floats], radius: A
     return cp.bmat([[cp.diag(diagonal), side.T], [side, radius * np.eye(center.size)]]) >> 0
 
 
-def _second_order(nominal: Expression, blocks: list[Block]) -> Counterpart:
+def _second_order(nominal: Expression, blocks: list[UncertainTerm]) -> Counterpart:
     """Put a scalar between the two sides, which loses nothing unless a block moves both."""
     moves = [fixed_entries(block.coef) != 0 for block in blocks]
     heads, tails = (
         [
-            Block(block.coef[part], block.normal)
+            UncertainTerm(block.coef[part], block.normal)
             for block, moved in zip(blocks, moves, strict=True)
             if moved[part].any()
         ]

@@ -19,7 +19,7 @@ from .norms import row_norm_expression, row_norms
 MAX_CORNER_AXES = 12
 
 
-class Range(ABC):
+class NormalRange(ABC):
     """A nonempty, bounded, closed convex set. `size` is None if it suits any dimension."""
 
     size: int | None = None
@@ -53,7 +53,7 @@ class Range(ABC):
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
-class Box(Range):
+class Box(NormalRange):
     """lo ≤ ζ ≤ hi. Each end is one number, or one for each coordinate.
 
     Examples
@@ -90,7 +90,7 @@ class Box(Range):
         return np.full(size, (self.lo + self.hi) / 2), np.full(size, (self.hi - self.lo) / 2)
 
 
-class Ellipsoid(Range):
+class Ellipsoid(NormalRange):
     """ζ = c + Pu with ‖u‖ ≤ 1. `c` may be one number, and `P` a radius.
 
     Examples
@@ -131,7 +131,7 @@ class Ellipsoid(Range):
         return np.full(size, self.c), [self.P if self.P.ndim else self.P * np.eye(size)]
 
 
-class Budget(Range):
+class Budget(NormalRange):
     """Each |ζⱼ| ≤ 1, and their sum is at most `gamma`.
 
     Examples
@@ -155,7 +155,7 @@ class Budget(Range):
         return np.asarray(np.sign(V) * np.clip(self.gamma - ranks, 0, 1))
 
 
-class Polytope(Range):
+class Polytope(NormalRange):
     """Cζ ≤ d, which must be nonempty and bounded.
 
     Examples
@@ -222,7 +222,7 @@ class Polytope(Range):
         return linprog(costs.ravel(), A_ub=C, b_ub=d, bounds=(None, None))
 
 
-class Vertices(Range):
+class Vertices(NormalRange):
     """The convex hull of the rows of `points`. It is exact with every target.
 
     Examples

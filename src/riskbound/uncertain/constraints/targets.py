@@ -25,7 +25,7 @@ _SIGNS = {
 }
 
 
-class Target(ABC):
+class TargetSet(ABC):
     """A closed convex set of vectors. Points are the rows of a matrix throughout."""
 
     is_cone = False
@@ -38,17 +38,17 @@ class Target(ABC):
     def slack(self, points: Floats) -> Floats:
         """Return how far inside the set each row is: negative outside."""
 
-    def recessive_cone(self) -> "Target":
+    def recessive_cone(self) -> "TargetSet":
         """Return the directions in which the set goes on for ever."""
         return self
 
-    def sized(self, size: int, name: str) -> "Target":
+    def sized(self, size: int, name: str) -> "TargetSet":
         """Return the set for vectors of this length, or say why there is none."""
         return self
 
-    def dual(self) -> "Target":
+    def dual(self) -> "TargetSet":
         """Return the vectors whose product with every point of this cone is zero or more."""
-        return _Dual(self)
+        return _DualCone(self)
 
     def constrain_dual(self, points: Expression) -> Constraints:
         """Return constraints that put every row in the dual of this cone."""
@@ -61,12 +61,12 @@ class Target(ABC):
         size = cp.sum(row_norm_expression(step, norm))
         inside = self.frozen().constrain(point[None] + scale * step)
         try:
-            minimise(size, inside, "measure a distance")
+            minimise(size, inside, "measure a distance", trusted=True)
         except InfeasibleError:  # A radius among the decisions can leave the set empty.
             return math.inf
         return scale * float(size.value)
 
-    def frozen(self) -> "Target":
+    def frozen(self) -> "TargetSet":
         """Return the set with any decisions in it at their current values."""
         return self
 
@@ -74,10 +74,10 @@ class Target(ABC):
         return f"{type(self).__name__}({', '.join(map(str, vars(self).values()))})"
 
 
-ConeLike: TypeAlias = str | Sequence[str] | Target
+ConeLike: TypeAlias = str | Sequence[str] | TargetSet
 
 
-class Between(Target):
+class Between(TargetSet):
     """lo ≤ u ≤ hi, row by row. An end is one number or one for each row, and may be infinite.
 
     Examples
@@ -167,7 +167,7 @@ class Zero(_Signs):
     _ends = _SIGNS["zero"]
 
 
-class Ball(Target):
+class Ball(TargetSet):
     """‖u‖₂ ≤ radius. The radius may be a CVXPY expression.
 
     Examples
@@ -192,12 +192,12 @@ class Ball(Target):
         return Ball(max(float(current_value(self.radius, "radius")), 0))
 
 
-class SecondOrderCone(Target):
+class SecondOrderCone(TargetSet):
     """u[0] ≥ ‖u[1:]‖₂."""
 
     is_cone = True
 
-    def sized(self, size: int, name: str) -> Target:
+    def sized(self, size: int, name: str) -> TargetSet:
         return self if size > 1 else NonNegative().sized(size, name)
 
     def constrain(self, points: Expression) -> Constraints:
@@ -210,7 +210,7 @@ class SecondOrderCone(Target):
         return self
 
 
-class SemidefiniteCone(Target):
+class SemidefiniteCone(TargetSet):
     """u, read as a square matrix, has a positive semidefinite symmetric part, as in CVXPY."""
 
     is_cone = True
@@ -236,7 +236,7 @@ class SemidefiniteCone(Target):
         return [cp.reshape(points[i], (order, order), order="C") for i in range(points.shape[0])]
 
 
-class Preimage(Target):
+class Preimage(TargetSet):
     """The u for which Au − b lies in another target, by default Au ≤ b.
 
     Its recessive cone is found by deleting b.
@@ -297,13 +297,13 @@ class PolyhedralCone(Preimage):
         super().__init__(check_array(C, "C", ndim=(2,)), 0, "nonneg")
 
 
-class _Dual(Target):
+class _DualCone(TargetSet):
     is_cone = True
 
-    def __init__(self, cone: Target) -> None:
+    def __init__(self, cone: TargetSet) -> None:
         self.cone = cone
 
-    def sized(self, size: int, name: str) -> Target:
+    def sized(self, size: int, name: str) -> TargetSet:
         return self.cone.sized(size, name).dual()
 
     def constrain(self, points: Expression) -> Constraints:
@@ -312,13 +312,13 @@ class _Dual(Target):
     def slack(self, points: Floats) -> Floats:
         return -np.array([self.distance(point, 2) for point in points])
 
-    def dual(self) -> Target:
+    def dual(self) -> TargetSet:
         return self.cone
 
 
-def as_target(target: ConeLike, name: str) -> Target:
+def as_target(target: ConeLike, name: str) -> TargetSet:
     """Return a set from itself, from the name of a sign, or from one name for each coordinate."""
-    if isinstance(target, Target):
+    if isinstance(target, TargetSet):
         return target
     if not isinstance(target, str | list | tuple):
         raise TypeError(
@@ -333,7 +333,7 @@ def as_target(target: ConeLike, name: str) -> Target:
     return Between([_SIGNS[sign][0] for sign in target], [_SIGNS[sign][1] for sign in target])
 
 
-def as_cone(cone: ConeLike, name: str) -> Target:
+def as_cone(cone: ConeLike, name: str) -> TargetSet:
     """Return a set that is a cone."""
     result = as_target(cone, name)
     if not result.is_cone:
@@ -341,7 +341,7 @@ def as_cone(cone: ConeLike, name: str) -> Target:
     return result
 
 
-def recessive_cone(target: ConeLike) -> Target:
+def recessive_cone(target: ConeLike) -> TargetSet:
     """Return the directions in which a target goes on for ever.
 
     It is {0} for a bounded set, and the set itself for a cone.
@@ -354,7 +354,7 @@ def recessive_cone(target: ConeLike) -> Target:
     return as_target(target, "target").recessive_cone()
 
 
-def dual_cone(cone: ConeLike) -> Target:
+def dual_cone(cone: ConeLike) -> TargetSet:
     """Return the f with fᵀe ≥ 0 for every e in a cone.
 
     Examples

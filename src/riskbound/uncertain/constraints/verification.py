@@ -9,9 +9,9 @@ from riskbound.checks import Floats
 from riskbound.results.formatting import as_json, format_number
 from riskbound.results.layout import Summarised
 
-from .blocks import Block
+from .blocks import UncertainTerm
 from .sensitivity import Sensitivity
-from .targets import Target
+from .targets import TargetSet
 from .worst_point import find_worst
 
 
@@ -69,7 +69,7 @@ class Verification(Summarised):
 
 
 @dataclass(frozen=True)
-class Units:
+class TypicalSizes:
     """The size of each row, and of each block's sensitivity, at decisions of about one."""
 
     rows: Floats
@@ -78,12 +78,12 @@ class Units:
 
 def verify(
     nominal: Floats,
-    blocks: list[Block],
+    blocks: list[UncertainTerm],
     rates: list[Sensitivity],
     alphas: list[float | None],
-    target: Target,
+    target: TargetSet,
     *,
-    units: Units,
+    units: TypicalSizes,
     violation_norm: float,
     tol: float,
     as_tuples: bool,

@@ -9,10 +9,10 @@ from riskbound.checks import Floats
 from riskbound.uncertain.arrays import probes, ratio
 from riskbound.uncertain.trust_region import Gain, farthest_point
 
-from .blocks import Block, cover, unwrap
+from .blocks import UncertainTerm, cover, unwrap
 from .norms import row_norms
 from .relaxation import relaxed_bound
-from .targets import Between, Preimage, SecondOrderCone, Target
+from .targets import Between, Preimage, SecondOrderCone, TargetSet
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class WorstPoint:
 
 
 def find_worst(
-    nominal: Floats, blocks: list[Block], target: Target, units: Floats, tol: float
+    nominal: Floats, blocks: list[UncertainTerm], target: TargetSet, units: Floats, tol: float
 ) -> WorstPoint:
     """Search the product of the normal ranges. ζ holds all the blocks side by side.
 
@@ -45,7 +45,9 @@ def find_worst(
         points = found.points
     elif isinstance(target, SecondOrderCone):
         lowest = _maximise(blocks, -V[:1])
-        reach, points = _farthest(nominal[1:], [Block(b.coef[1:], b.normal) for b in blocks])
+        reach, points = _farthest(
+            nominal[1:], [UncertainTerm(b.coef[1:], b.normal) for b in blocks]
+        )
         floor = float(nominal[0] + V[0] @ lowest[0]) - reach
         points = _climb(nominal, V, blocks, np.concatenate([points, lowest]), head=True)
     else:
@@ -57,13 +59,18 @@ def find_worst(
     return WorstPoint(zeta, slack, min(floor, slack), scale)
 
 
-def _maximise(blocks: list[Block], W: Floats) -> Floats:
+def _maximise(blocks: list[UncertainTerm], W: Floats) -> Floats:
     parts = np.split(W, np.cumsum([block.size for block in blocks])[:-1], axis=1)
     return np.hstack([b.normal.maximise(part) for b, part in zip(blocks, parts, strict=True)])
 
 
 def _worst_row(
-    nominal: Floats, V: Floats, blocks: list[Block], target: Between, units: Floats, tol: float
+    nominal: Floats,
+    V: Floats,
+    blocks: list[UncertainTerm],
+    target: Between,
+    units: Floats,
+    tol: float,
 ) -> WorstPoint:
     upper, lower = ~target.up, ~target.down
     W = np.concatenate([V[upper], -V[lower]])
@@ -80,7 +87,7 @@ def _worst_row(
     return WorstPoint(points[i], float(slacks[i]), float(slacks[i]), float(scales[i]))
 
 
-def _farthest(nominal: Floats, blocks: list[Block]) -> tuple[float, Floats]:
+def _farthest(nominal: Floats, blocks: list[UncertainTerm]) -> tuple[float, Floats]:
     """Return a bound on the norm of nominal + Σ coef·ζ, and rows ζ that reach or approach it."""
     V = np.hstack([block.coef for block in blocks])
     hints = probes(16, len(V)) @ V
@@ -114,7 +121,9 @@ def _farthest(nominal: Floats, blocks: list[Block]) -> tuple[float, Floats]:
     return bound, _climb(nominal, V, blocks, starts, head=False)
 
 
-def _climb(nominal: Floats, V: Floats, blocks: list[Block], points: Floats, head: bool) -> Floats:
+def _climb(
+    nominal: Floats, V: Floats, blocks: list[UncertainTerm], points: Floats, head: bool
+) -> Floats:
     """Raise the norm, less the first entry if there is a `head`, by linearising it again."""
     for _ in range(200):
         u = (nominal + points @ V.T)[:, head:]

@@ -13,7 +13,7 @@ from riskbound.uncertain.conic import cp, minimise
 from riskbound.uncertain.inputs import check_array, spread
 
 from .compression import compressions
-from .data import Data
+from .data import NominalData
 from .exact_columns import ExactColumns
 from .model import Uncertainty, check_radius
 from .rank_one import RankOne
@@ -42,7 +42,7 @@ class Columnwise(Uncertainty):
         self.rho = check_array(rho, "rho", ndim=(0, 1), low=0)
         self.rho_b = check_radius(rho_b, "rho_b")
 
-    def fit(self, data: Data, tol: float) -> RobustFit:
+    def fit(self, data: NominalData, tol: float) -> RobustFit:
         exact, rho = self._split(data)
         fits = []
         for x, u in _candidates(exact.remainder(), rho[~exact.mask]):
@@ -51,10 +51,10 @@ class Columnwise(Uncertainty):
                 break
         return min(fits, key=lambda fit: fit.value - fit.lower)
 
-    def audit(self, data: Data, x: Floats, tol: float) -> RobustFit:
+    def audit(self, data: NominalData, x: Floats, tol: float) -> RobustFit:
         return self._certify(*self._split(data), x, tol)
 
-    def _split(self, data: Data) -> tuple[ExactColumns, Floats]:
+    def _split(self, data: NominalData) -> tuple[ExactColumns, Floats]:
         rho = spread(self.rho, "rho", len(data.norms), "column of A")
         return ExactColumns(data.densified(), rho == 0), rho
 
@@ -77,7 +77,7 @@ class Columnwise(Uncertainty):
         )
 
 
-def _candidates(data: Data, rho: Floats) -> Iterator[tuple[Floats, Floats]]:
+def _candidates(data: NominalData, rho: Floats) -> Iterator[tuple[Floats, Floats]]:
     for short in compressions(data):
         x, u = _follow_lasso_path(short.data, rho)
         yield x, short.lift(u[:, None])
@@ -86,7 +86,7 @@ def _candidates(data: Data, rho: Floats) -> Iterator[tuple[Floats, Floats]]:
     yield x, short.lift(u[:, None])
 
 
-def _follow_lasso_path(data: Data, rho: Floats) -> tuple[Floats, Floats]:
+def _follow_lasso_path(data: NominalData, rho: Floats) -> tuple[Floats, Floats]:
     """Lower the lasso's penalty λ until it equals the residual norm; return x and the dual u.
 
     Between changes of support the residual is rest + λ·drift. Unlike coordinate descent, this
@@ -142,7 +142,7 @@ def _back_substitute(triangle: Floats, B: Floats, trans: int = 0) -> Floats:
     return lapack.dtrtrs(triangle, B, trans=trans)[0] if len(B) else B
 
 
-def _solve_cone_program(data: Data, rho: Floats) -> tuple[Floats, Floats]:
+def _solve_cone_program(data: NominalData, rho: Floats) -> tuple[Floats, Floats]:
     scales, size = 1 / (data.norms + rho), length(data.b) or 1
     x, residual = cp.Variable(len(rho)), cp.Variable(len(data.b))
     link = (data.A * scales) @ x - data.b / size == residual

@@ -10,7 +10,7 @@ from scipy.linalg import lapack
 from riskbound.checks import Floats
 from riskbound.uncertain.arrays import EPSILON, length, ratio
 
-from .data import Data
+from .data import NominalData
 
 _MAX_GRAM_CONDITION = 1e7
 
@@ -23,13 +23,13 @@ class Compression:
     `gram` is AᵀA, where that was formed and is well conditioned.
     """
 
-    data: Data
+    data: NominalData
     lift: Callable[[Floats], Floats]
     error: float = 0.0
     gram: Floats | None = None
 
 
-def compressions(data: Data) -> Iterator[Compression]:
+def compressions(data: NominalData) -> Iterator[Compression]:
     """Yield the quick compression if it is accurate, and then the one that always is."""
     m, n = data.A.shape
     if m <= n + 1 or n == 0:
@@ -40,7 +40,7 @@ def compressions(data: Data) -> Iterator[Compression]:
     yield _by_qr(data)
 
 
-def _by_cholesky(data: Data) -> Compression | None:
+def _by_cholesky(data: NominalData) -> Compression | None:
     A, n = data.A, data.A.shape[1]
     gram = (A.T @ A).T  # It is symmetric, and LAPACK reads this layout without a transposition.
     norms = np.sqrt(gram.diagonal())
@@ -70,11 +70,11 @@ def _by_cholesky(data: Data) -> Compression | None:
 
     short = np.zeros((n + 1, n + 1), order="F")
     short[:n, :n], short[:n, n], short[n, n] = R, first + second, leftover
-    rows = Data(short[:, :n], short[:, n], data.norms, data.b_norm)
+    rows = NominalData(short[:, :n], short[:, n], data.norms, data.b_norm)
     return Compression(rows, lift, EPSILON / inverse_condition, gram)
 
 
-def _by_qr(data: Data) -> Compression:
+def _by_qr(data: NominalData) -> Compression:
     m, n = data.A.shape
     stacked = np.empty((m, n + 1), order="F")
     for start in range(0, m, 512):  # Transposing in blocks stays in the cache.
@@ -86,4 +86,4 @@ def _by_qr(data: Data) -> Compression:
     def lift(U: Floats) -> Floats:
         return np.asarray(lapack.dgemqrt(reflectors, T, np.pad(U, ((0, m - n - 1), (0, 0))))[0])
 
-    return Compression(Data(R[:, :n], R[:, n], data.norms, data.b_norm), lift)
+    return Compression(NominalData(R[:, :n], R[:, n], data.norms, data.b_norm), lift)

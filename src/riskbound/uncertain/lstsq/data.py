@@ -9,13 +9,16 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
-from riskbound.checks import Floats, InputError, check_vector, describe_nonfinite
+from riskbound.checks import Floats, InputError, check_aligned, check_vector, describe_nonfinite
 from riskbound.uncertain.arrays import EPSILON, column_norms, length, probes
 from riskbound.uncertain.inputs import LARGEST, as_floats, check_array, check_shape, is_sparse
 
+# Past this ratio of column norms, an error that is small beside the largest swamps the least.
+_UNEVEN = 1e6
+
 
 @dataclass(frozen=True)
-class Data:
+class NominalData:
     """A dense, sparse or implicit A, with b, and the sizes that set the level of rounding."""
 
     A: Any
@@ -27,6 +30,12 @@ class Data:
     def is_dense(self) -> bool:
         return isinstance(self.A, np.ndarray)
 
+    @property
+    def is_uneven(self) -> bool:
+        """Whether the columns' sizes differ widely, as do timestamps and a column of ones."""
+        sizes = self.norms[self.norms > 0]
+        return bool(sizes.size and sizes.max() > _UNEVEN * sizes.min())
+
     def rounding(self, x: Floats) -> Any:
         """Return the size below which the residual of x, or of each column of x, is noise."""
         return 32 * EPSILON * (self.b_norm + self.norms @ np.abs(x))
@@ -34,7 +43,8 @@ class Data:
     def correlations(self, U: Floats) -> Floats:
         """Return |AᵀU|, less the rounding in it, for columns of length at most one."""
         # A factorisation's error is small beside each column, an iteration's beside the largest.
-        noise = 8 * EPSILON * (self.norms if self.is_dense else self.norms.max())
+        sizes = self.norms if self.is_dense else np.minimum(self.norms.max(), _UNEVEN * self.norms)
+        noise = 8 * EPSILON * sizes
         return np.asarray(np.maximum(np.abs(self.A.T @ U).T - noise, 0).T)
 
     def check_coefficients(self, x: ArrayLike) -> Floats:
@@ -43,17 +53,18 @@ class Data:
         check_shape(coefficients, "x", self.norms.shape, "one coefficient for each column of A")
         return coefficients.copy()
 
-    def densified(self) -> "Data":
+    def densified(self) -> "NominalData":
         """Return the same data with A as an array."""
         if isinstance(self.A, LinearOperator):
             raise TypeError(
                 "A is a LinearOperator, which only NormBall accepts; pass the matrix itself."
             )
-        return Data(as_floats(self.A, "A"), self.b, self.norms, self.b_norm)
+        return NominalData(as_floats(self.A, "A"), self.b, self.norms, self.b_norm)
 
 
-def check_data(A: Any, b: ArrayLike) -> Data:
+def check_data(A: Any, b: ArrayLike) -> NominalData:
     """Return finite data of matching shapes, without copying a float64 array."""
+    check_aligned(A=A, b=b)
     if not (is_sparse(A) or isinstance(A, LinearOperator)):
         A = as_floats(A, "A")
     if np.dtype(A.dtype).kind == "c":
@@ -72,7 +83,7 @@ def check_data(A: Any, b: ArrayLike) -> Data:
         norms, b_norm = _measure_columns(A), length(b)
     _check_size("A", float(norms.max()), isinstance(A, np.ndarray) and not norms.any() and A.any())
     _check_size("b", b_norm, b.any())
-    return Data(A, b, norms, b_norm)
+    return NominalData(A, b, norms, b_norm)
 
 
 def _on_flat_vectors(A: Any) -> Any:

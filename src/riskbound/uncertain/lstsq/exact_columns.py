@@ -12,13 +12,13 @@ from riskbound.checks import Floats
 from riskbound.uncertain.arrays import EPSILON, column_norms, ratio
 from riskbound.uncertain.inputs import check_dense_size
 
-from .data import Data
+from .data import NominalData
 
 
 class ExactColumns:
     """An orthonormal basis of the columns that `mask` marks."""
 
-    def __init__(self, data: Data, mask: NDArray[np.bool_]) -> None:
+    def __init__(self, data: NominalData, mask: NDArray[np.bool_]) -> None:
         self.data, self.mask = data, mask
         m, count = len(data.b), int(mask.sum())
         self._basis, self._inverse = np.empty((m, 0)), np.empty((0, 0))
@@ -38,7 +38,7 @@ class ExactColumns:
         """Return columns of length at most one that are orthogonal to the exact columns."""
         return self.project(U / np.maximum(column_norms(U), 1))
 
-    def remainder(self) -> Data:
+    def remainder(self) -> NominalData:
         """Return the problem in the other columns. Its rounding is that of the whole."""
         data, others = self.data, ~self.mask
         if others.all():
@@ -57,7 +57,7 @@ class ExactColumns:
                 matvec=lambda x: self.project(data.A @ _embed(others, x)),
                 rmatvec=lambda u: (data.A.T @ self.project(u))[others],
             )
-        return Data(A, self.project(data.b), data.norms[others], data.b_norm)
+        return NominalData(A, self.project(data.b), data.norms[others], data.b_norm)
 
     def complete(self, X: Floats) -> Floats:
         """Add the exact columns' coefficients to each column of the remainder's solutions."""

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from riskbound.checks import Floats, check_number
 from riskbound.uncertain.inputs import LARGEST
 
-from .data import Data
+from .data import NominalData
 from .result import RobustFit
 
 
@@ -13,11 +13,11 @@ class Uncertainty(ABC):
     """A set of perturbations of A and b."""
 
     @abstractmethod
-    def fit(self, data: Data, tol: float) -> RobustFit:
+    def fit(self, data: NominalData, tol: float) -> RobustFit:
         """Minimise the worst residual."""
 
     @abstractmethod
-    def audit(self, data: Data, x: Floats, tol: float) -> RobustFit:
+    def audit(self, data: NominalData, x: Floats, tol: float) -> RobustFit:
         """Find the worst residual of `x`."""
 
     def __repr__(self) -> str:

@@ -9,7 +9,7 @@ from scipy.sparse.linalg import aslinearoperator
 from riskbound.checks import Floats
 from riskbound.uncertain.arrays import unit
 
-from .data import Data
+from .data import NominalData
 from .result import Witness
 
 
@@ -31,7 +31,7 @@ class RankOne(Witness):
     def shape(self) -> tuple[int, int]:
         return self.n_rows, len(self.row)
 
-    def perturb(self, data: Data) -> tuple[Any, Floats]:
+    def perturb(self, data: NominalData) -> tuple[Any, Floats]:
         u = unit(data.A @ self.x - data.b) if self.u is None else self.u
         b = data.b + self.shift * u
         if data.is_dense:

@@ -12,7 +12,7 @@ from riskbound.checks import Floats, InputError
 from riskbound.results.formatting import finite_or_none, format_between, format_number
 from riskbound.results.layout import Summarised
 
-from .data import Data, check_data
+from .data import NominalData, check_data
 
 
 class Witness(ABC):
@@ -34,7 +34,7 @@ class Witness(ABC):
         """The shape of A."""
 
     @abstractmethod
-    def perturb(self, data: Data) -> tuple[Any, Floats]:
+    def perturb(self, data: NominalData) -> tuple[Any, Floats]:
         """Do the work of `apply` on checked data."""
 
     @abstractmethod

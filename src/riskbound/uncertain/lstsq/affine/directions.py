@@ -34,7 +34,7 @@ class Directions(ABC):
         return f"<{self.count} for shape {self.shape}>"
 
 
-class Stored(Directions):
+class StoredDirections(Directions):
     """Directions given as arrays of shapes (p, m, n) and (p, m)."""
 
     def __init__(self, dAs: Floats, dbs: Floats) -> None:
@@ -52,7 +52,7 @@ class Stored(Directions):
         return (residuals @ self.dAs).swapaxes(0, 1)
 
 
-class Shifts(Directions):
+class ToeplitzDirections(Directions):
     """One direction for each sample of a filter's input, then one for each of its output."""
 
     def __init__(self, m: int, n: int, input_size: float, output_size: float) -> None:

@@ -10,19 +10,19 @@ from numpy.typing import ArrayLike
 from riskbound.checks import Floats, InputError, check_count
 from riskbound.uncertain.arrays import length
 from riskbound.uncertain.inputs import check_array, check_shape
-from riskbound.uncertain.lstsq.data import Data
+from riskbound.uncertain.lstsq.data import NominalData
 from riskbound.uncertain.lstsq.model import Uncertainty, check_radius
 from riskbound.uncertain.lstsq.result import RobustFit, Witness, conclude
 from riskbound.uncertain.trust_region import farthest_point
 
-from .directions import Directions, Shifts, Stored
-from .newton import Search, lower_bound, mixed_data
+from .directions import Directions, StoredDirections, ToeplitzDirections
+from .newton import SmoothedNewton, lower_bound, mixed_data
 
 _MAX_TOEPLITZ_ENTRIES = 10_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Parameters(Witness):
+class AffineWitness(Witness):
     """The parameters `delta`, of norm at most rho."""
 
     delta: Floats
@@ -32,7 +32,7 @@ class Parameters(Witness):
     def shape(self) -> tuple[int, int]:
         return self.model.directions.shape
 
-    def perturb(self, data: Data) -> tuple[Floats, Floats]:
+    def perturb(self, data: NominalData) -> tuple[Floats, Floats]:
         Y = self.delta[:, None] / (self.model.rho or 1)
         As, bs = mixed_data(data.densified(), self.model.directions, Y)
         return As[0], bs[0]
@@ -62,7 +62,7 @@ class Affine(Uncertainty):
         dAs = check_array(dAs, "dAs", ndim=(3,))
         dbs = np.zeros(dAs.shape[:2]) if dbs is None else check_array(dbs, "dbs", ndim=(2,))
         check_shape(dbs, "dbs", dAs.shape[:2], "dAs is (p, m, n), and dbs is (p, m)")
-        self.directions: Directions = Stored(self.rho * dAs, self.rho * dbs)
+        self.directions: Directions = StoredDirections(self.rho * dAs, self.rho * dbs)
 
     @classmethod
     def toeplitz(cls, m: int, n: int, rho: float, output_weight: float = 1.0) -> Self:
@@ -89,24 +89,26 @@ class Affine(Uncertainty):
         model = cls.__new__(cls)
         model.rho = check_radius(rho, "rho")
         output_size = model.rho * check_radius(output_weight, "output_weight")
-        model.directions = Shifts(m, n, model.rho, output_size)
+        model.directions = ToeplitzDirections(m, n, model.rho, output_size)
         return model
 
-    def fit(self, data: Data, tol: float) -> RobustFit:
-        search = Search(self._check(data), self.directions, tol)
+    def fit(self, data: NominalData, tol: float) -> RobustFit:
+        search = SmoothedNewton(self._check(data), self.directions, tol)
         search.run()
         return self._certify(search.data, search.x, tol, search.lower, search.shift)
 
-    def audit(self, data: Data, x: Floats, tol: float) -> RobustFit:
+    def audit(self, data: NominalData, x: Floats, tol: float) -> RobustFit:
         return self._certify(self._check(data), x, tol, 0.0, math.inf)
 
-    def _check(self, data: Data) -> Data:
+    def _check(self, data: NominalData) -> NominalData:
         check_shape(data.A, "A", self.directions.shape, "that of the affine model's directions")
         return data.densified()
 
-    def _certify(self, data: Data, x: Floats, tol: float, lower: float, shift: float) -> RobustFit:
+    def _certify(
+        self, data: NominalData, x: Floats, tol: float, lower: float, shift: float
+    ) -> RobustFit:
         value, delta = farthest_point(self.directions.gain(x), data.A @ x - data.b, guess=shift)
-        witness = Parameters(self.rho * delta, self)
+        witness = AffineWitness(self.rho * delta, self)
         A, b = witness.perturb(data)
         if value - lower > tol * value:
             lower = max(lower, lower_bound(data, self.directions, delta[:, None]))

@@ -15,7 +15,7 @@ import numpy as np
 
 from riskbound.checks import Floats
 from riskbound.uncertain.arrays import EPSILON, least_squares, length, probes, ratio
-from riskbound.uncertain.lstsq.data import Data
+from riskbound.uncertain.lstsq.data import NominalData
 from riskbound.uncertain.lstsq.result import is_closed
 from riskbound.uncertain.trust_region import Gain, Multiplier, find_multiplier
 
@@ -27,7 +27,7 @@ _SHRINK = 0.05
 
 
 @dataclass(frozen=True)
-class _Point:
+class _NewtonIterate:
     x: Floats
     gain: Gain
     multiplier: Multiplier
@@ -36,7 +36,7 @@ class _Point:
 
 
 @dataclass(frozen=True)
-class _Step:
+class _NewtonDirection:
     """Changes in (x, λ): the Newton step, and the derivative of the minimiser in ε."""
 
     newton: Floats
@@ -45,7 +45,7 @@ class _Step:
     Y: Floats
 
 
-def mixed_data(data: Data, directions: Directions, Y: Floats) -> tuple[Floats, Floats]:
+def mixed_data(data: NominalData, directions: Directions, Y: Floats) -> tuple[Floats, Floats]:
     """Return the data at Y's first column, stacked on the changes along its others."""
     As, bs = directions.combine(Y.T)
     As[0] += data.A
@@ -53,17 +53,17 @@ def mixed_data(data: Data, directions: Directions, Y: Floats) -> tuple[Floats, F
     return As, bs
 
 
-def lower_bound(data: Data, directions: Directions, Y: Floats) -> float:
+def lower_bound(data: NominalData, directions: Directions, Y: Floats) -> float:
     """Return the least root mean square residual against the perturbation that Y describes."""
     As, bs = mixed_data(data, directions, Y / max(length(Y), 1))
     A, b = As.reshape(-1, As.shape[2]), bs.ravel()
     return length(A @ least_squares(A, b) - b)
 
 
-class Search:
+class SmoothedNewton:
     """The best x, multiplier and bounds found so far."""
 
-    def __init__(self, data: Data, directions: Directions, tol: float) -> None:
+    def __init__(self, data: NominalData, directions: Directions, tol: float) -> None:
         self.data, self.directions, self.tol = data, directions, tol
         self.x = least_squares(data.A, data.b)
         self.lower = length(data.A @ self.x - data.b)
@@ -120,7 +120,9 @@ class Search:
             epsilon *= _SHRINK
             point = self._move(point, change, epsilon)
 
-    def _center(self, point: _Point, step: _Step, epsilon: float) -> tuple[_Point, _Step]:
+    def _center(
+        self, point: _NewtonIterate, step: _NewtonDirection, epsilon: float
+    ) -> tuple[_NewtonIterate, _NewtonDirection]:
         """Take full steps, too small for a line search to judge, until the lower bound settles."""
         for _ in range(6):
             self._raise_lower(step.Y)
@@ -130,13 +132,13 @@ class Search:
             step = self._step(point)
         return point, step
 
-    def _move(self, point: _Point, change: Floats, epsilon: float) -> _Point | None:
+    def _move(self, point: _NewtonIterate, change: Floats, epsilon: float) -> _NewtonIterate | None:
         return self._evaluate(point.x + change[:-1], epsilon, point.multiplier.shift + change[-1])
 
     def _raise_lower(self, Y: Floats) -> None:
         self.lower = max(self.lower, lower_bound(self.data, self.directions, Y))
 
-    def _evaluate(self, x: Floats, epsilon: float, guess: float) -> _Point | None:
+    def _evaluate(self, x: Floats, epsilon: float, guess: float) -> _NewtonIterate | None:
         gain, r = self.directions.gain(x), self.data.A @ x - self.data.b
         G = np.column_stack([gain.transpose @ r, epsilon * self._W])
         if gain.is_zero and not epsilon:
@@ -145,9 +147,11 @@ class Search:
         bound = float(found.shift + r @ r + G[:, 0] @ found.Y[:, 0])
         if bound < self.upper**2:
             self.x, self.upper, self.shift = x, math.sqrt(bound), found.shift
-        return _Point(x, gain, found, bound + float(np.vdot(G[:, 1:], found.Y[:, 1:])), bound)
+        return _NewtonIterate(
+            x, gain, found, bound + float(np.vdot(G[:, 1:], found.Y[:, 1:])), bound
+        )
 
-    def _step(self, point: _Point) -> _Step:
+    def _step(self, point: _NewtonIterate) -> _NewtonDirection:
         Y, n = point.multiplier.Y, len(point.x)
         p, k = Y.shape
         As, bs = mixed_data(self.data, self.directions, Y)
@@ -168,9 +172,13 @@ class Search:
         newton, tangent = -(scales * np.linalg.lstsq(scales * hessian * scales.T, sides)[0]).T
         # Y after the step proves a far better bound than Y itself, which is out of balance.
         after = Y + (KJ @ newton).reshape(p, k)
-        return _Step(newton, tangent, -2 * float(gradient @ newton), after / (length(after) or 1))
+        return _NewtonDirection(
+            newton, tangent, -2 * float(gradient @ newton), after / (length(after) or 1)
+        )
 
-    def _search_line(self, point: _Point, step: _Step, epsilon: float, tries: int) -> _Point | None:
+    def _search_line(
+        self, point: _NewtonIterate, step: _NewtonDirection, epsilon: float, tries: int
+    ) -> _NewtonIterate | None:
         size = 1.0
         for _ in range(tries):
             trial = self._move(point, size * step.newton, epsilon)

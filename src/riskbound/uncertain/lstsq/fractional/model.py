@@ -12,7 +12,7 @@ from riskbound.checks import Floats, check_number
 from riskbound.uncertain.arrays import column_norms, least_squares, length, ratio
 from riskbound.uncertain.conic import cp
 from riskbound.uncertain.inputs import check_array, check_shape
-from riskbound.uncertain.lstsq.data import Data, check_data
+from riskbound.uncertain.lstsq.data import NominalData, check_data
 from riskbound.uncertain.lstsq.model import Uncertainty, check_radius
 from riskbound.uncertain.lstsq.result import RobustFit, Witness, conclude
 
@@ -31,7 +31,7 @@ _SCENARIO_ROUNDS = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Block(Witness):
+class BlockWitness(Witness):
     """The matrix `delta`, block diagonal and of norm at most rho."""
 
     delta: Floats
@@ -41,7 +41,7 @@ class Block(Witness):
     def shape(self) -> tuple[int, int]:
         return len(self.model.L), self.model.RA.shape[1]
 
-    def perturb(self, data: Data) -> tuple[Floats, Floats]:
+    def perturb(self, data: NominalData) -> tuple[Floats, Floats]:
         return self.model.perturbed(data.densified().A, data.b, self.model.L, self.delta)
 
     def to_dict(self) -> dict[str, Any]:
@@ -88,8 +88,8 @@ class LFT(Uncertainty):
         self.blocks = Structure(blocks, N)
         self.rho = check_radius(rho, "rho")
 
-    def fit(self, data: Data, tol: float) -> RobustFit:
-        problem = _Problem(self, self._check(data))
+    def fit(self, data: NominalData, tol: float) -> RobustFit:
+        problem = _ReducedProblem(self, self._check(data))
         x = least_squares(problem.A, problem.b)
         if not (self.rho and problem.well_posed):
             return problem.certify(x, tol)
@@ -102,23 +102,23 @@ class LFT(Uncertainty):
             x, value = problem.bound(x, optimise=True)
         return problem.certify(x, tol, value, prove_optimal=True)
 
-    def audit(self, data: Data, x: Floats, tol: float) -> RobustFit:
-        return _Problem(self, self._check(data)).certify(x, tol)
+    def audit(self, data: NominalData, x: Floats, tol: float) -> RobustFit:
+        return _ReducedProblem(self, self._check(data)).certify(x, tol)
 
     def perturbed(self, A: Floats, b: Floats, L: Floats, delta: Floats) -> tuple[Floats, Floats]:
         """Return the data at one Δ, or at a stack of them."""
         left = L @ delta @ np.linalg.inv(np.eye(len(self.D)) - self.D @ delta)
         return A + left @ self.RA, b + left @ self.Rb
 
-    def _check(self, data: Data) -> Data:
+    def _check(self, data: NominalData) -> NominalData:
         check_shape(data.A, "A", (len(self.L), self.RA.shape[1]), "L's rows and RA's columns")
         return data.densified()
 
 
-class _Problem:
+class _ReducedProblem:
     """The model on given data, cut down to the span of [L A b], with the radius absorbed."""
 
-    def __init__(self, model: LFT, data: Data) -> None:
+    def __init__(self, model: LFT, data: NominalData) -> None:
         self.model, self.data, N = model, data, len(model.D)
         short = np.asarray(np.linalg.qr(np.column_stack([model.L, data.A, data.b]), mode="r"))
         self.plain_L, self.A, self.b = short[:, :N], short[:, N:-1], short[:, -1]
@@ -166,7 +166,7 @@ class _Problem:
             value = exact_value
         elif value is None:
             value = self.bound(x, optimise=False)[1] if self.well_posed else math.inf
-        witness = Block(self.model.rho * deltas[0], self.model)
+        witness = BlockWitness(self.model.rho * deltas[0], self.model)
         A, b = witness.perturb(self.data)
         attained, lower = length(A @ x - b), scenario_bound(A[None], b[None])[0]
         for _ in range(_SCENARIO_ROUNDS if prove_optimal else 0):

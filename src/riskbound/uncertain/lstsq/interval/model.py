@@ -12,7 +12,7 @@ from riskbound.checks import Floats, InputError
 from riskbound.uncertain.arrays import column_norms, least_squares, length, ratio
 from riskbound.uncertain.conic import cp, minimise
 from riskbound.uncertain.inputs import check_array, spread
-from riskbound.uncertain.lstsq.data import Data
+from riskbound.uncertain.lstsq.data import NominalData
 from riskbound.uncertain.lstsq.exact_columns import ExactColumns
 from riskbound.uncertain.lstsq.model import Uncertainty
 from riskbound.uncertain.lstsq.result import RobustFit, Witness, conclude
@@ -21,7 +21,7 @@ from .interior import InteriorPoint
 
 
 @dataclass(frozen=True, eq=False)
-class Corner(Witness):
+class CornerWitness(Witness):
     """ΔA[i, j] = row_signs[i]·dA[i, j]·column_signs[j], and Δb = −row_signs·db."""
 
     row_signs: Floats
@@ -33,7 +33,7 @@ class Corner(Witness):
     def shape(self) -> tuple[int, int]:
         return len(self.row_signs), len(self.column_signs)
 
-    def perturb(self, data: Data) -> tuple[Floats, Floats]:
+    def perturb(self, data: NominalData) -> tuple[Floats, Floats]:
         change = np.outer(self.row_signs, self.column_signs) * self.dA
         return data.densified().A + change, data.b - self.row_signs * self.db
 
@@ -69,7 +69,7 @@ class Interval(Uncertainty):
             )
         self.db = check_array(db, "db", ndim=(0, 1), low=0)
 
-    def fit(self, data: Data, tol: float) -> RobustFit:
+    def fit(self, data: NominalData, tol: float) -> RobustFit:
         data = data.densified()
         fit = self.audit(data, least_squares(data.A, data.b), tol)
         if (zero := self.audit(data, np.zeros_like(fit.x), tol)).value < fit.value:
@@ -84,10 +84,10 @@ class Interval(Uncertainty):
             fit = self._certify(data, x, tol, (u, v))
         return fit
 
-    def audit(self, data: Data, x: Floats, tol: float) -> RobustFit:
+    def audit(self, data: NominalData, x: Floats, tol: float) -> RobustFit:
         return self._certify(data.densified(), x, tol)
 
-    def _widths(self, data: Data) -> tuple[Floats, Floats]:
+    def _widths(self, data: NominalData) -> tuple[Floats, Floats]:
         m, n = data.A.shape
         if self.dA.shape not in ((), (1, 1), (m, n), (1, n), (m, 1)):
             raise InputError(
@@ -97,7 +97,7 @@ class Interval(Uncertainty):
         return np.broadcast_to(self.dA, (m, n)), spread(self.db, "db", m, "row of A")
 
     def _certify(
-        self, data: Data, x: Floats, tol: float, dual: tuple[Floats, Floats] | None = None
+        self, data: NominalData, x: Floats, tol: float, dual: tuple[Floats, Floats] | None = None
     ) -> RobustFit:
         E, e = self._widths(data)
         residual = data.A @ x - data.b
@@ -106,7 +106,7 @@ class Interval(Uncertainty):
         worst = np.abs(residual) + margins
         return conclude(
             x,
-            Corner(signs, np.sign(x), self.dA, self.db),
+            CornerWitness(signs, np.sign(x), self.dA, self.db),
             value=length(worst),
             attained=length(residual + signs * margins),
             lower=_lower_bound(data, E, e, *(dual or (worst, signs * worst))),
@@ -116,7 +116,7 @@ class Interval(Uncertainty):
 
 
 def _by_interior_point(
-    data: Data, E: Floats, e: Floats, near: RobustFit
+    data: NominalData, E: Floats, e: Floats, near: RobustFit
 ) -> tuple[Floats, Floats, Floats]:
     """Return x and the dual pair (u, v), working in units of the change from `near`."""
     scales = ratio(1.0, data.norms + column_norms(E))
@@ -136,7 +136,7 @@ def _by_interior_point(
 
 
 def _by_cone_solver(
-    data: Data, E: Floats, e: Floats, near: RobustFit, reach: float
+    data: NominalData, E: Floats, e: Floats, near: RobustFit, reach: float
 ) -> tuple[Floats, Floats, Floats]:
     """Do the same by Clarabel, which is slower but suits wide and nearly singular data.
 
@@ -163,7 +163,7 @@ def _by_cone_solver(
     return near.x + near.value * scales * step.value, rows.dual_value, link.dual_value
 
 
-def _lower_bound(data: Data, E: Floats, e: Floats, u: Floats, v: Floats) -> float:
+def _lower_bound(data: NominalData, E: Floats, e: Floats, u: Floats, v: Floats) -> float:
     """Repair (u, v) until |v| ≤ u and |Aᵀv| ≤ Eᵀu; it then proves (eᵀu − bᵀv)/‖u‖."""
     size, widths = length(u) or 1, column_norms(E)
     u, v = np.maximum(u, 0) / size, v / size

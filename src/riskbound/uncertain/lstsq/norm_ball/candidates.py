@@ -8,11 +8,11 @@ import numpy as np
 from scipy.linalg import lapack
 
 from riskbound.checks import Floats
-from riskbound.uncertain.arrays import EPSILON, column_norms, length
+from riskbound.uncertain.arrays import EPSILON, column_norms, least_squares, length
 from riskbound.uncertain.lstsq.compression import Compression, compressions
-from riskbound.uncertain.lstsq.data import Data
+from riskbound.uncertain.lstsq.data import NominalData
 
-from .ridge import Ridge, secular
+from .ridge import RidgeProblem, secular
 
 _MAX_FACTORISATIONS = 8
 
@@ -32,16 +32,16 @@ class Candidate:
     compression: Compression | None = None
 
 
-def decompose(short: Compression, tau: float) -> Ridge:
+def decompose(short: Compression, tau: float) -> RidgeProblem:
     """Decompose compressed data in the quickest way that keeps enough digits."""
     norms = column_norms(short.data.A)
     easy = (
         short.gram is not None and short.error * norms.max() ** 2 < 1e4 * EPSILON * norms.min() ** 2
     )
-    return Ridge.of(short.data, tau, gram=short.gram if easy else None)
+    return RidgeProblem.of(short.data, tau, gram=short.gram if easy else None)
 
 
-def dense_candidates(data: Data, rhos: Floats, tau: float) -> Iterator[Candidate]:
+def dense_candidates(data: NominalData, rhos: Floats, tau: float) -> Iterator[Candidate]:
     """Yield solutions from the quickest factorisation first."""
     for short in compressions(data):
         if len(rhos) == 1 and (quick := _by_cholesky(short, float(rhos[0]), tau)):
@@ -49,12 +49,16 @@ def dense_candidates(data: Data, rhos: Floats, tau: float) -> Iterator[Candidate
         ridge = decompose(short, tau)
         mu = ridge.penalties(rhos)
         yield Candidate(ridge.solutions(mu), mu, ridge.duals(rhos, mu), short.lift, short)
+    if data.is_uneven and not rhos.all():
+        # Where large columns are dependent, rounding hides the solution of least norm.
+        X = np.where(rhos > 0, ridge.solutions(mu), least_squares(data.A, data.b)[:, None])
+        yield Candidate(X, mu, ridge.duals(rhos, mu), short.lift)
 
 
 def _by_cholesky(short: Compression, rho: float, tau: float) -> Candidate | None:
     """Find one penalty by Newton's method, whose few factorisations cost less than an SVD.
 
-    The edge cases, where the penalty is zero or infinite or the rank in doubt, are left to `Ridge`.
+    A penalty of zero or infinity, or a rank in doubt, is left to `RidgeProblem`.
     """
     gram, A, b = short.gram, short.data.A, short.data.b
     if gram is None or b[-1] <= 1e-8 * short.data.b_norm:

@@ -11,10 +11,10 @@ from scipy.sparse.linalg import lsqr
 
 from riskbound.checks import Floats
 from riskbound.uncertain.arrays import EPSILON, column_norms, length, ratio
-from riskbound.uncertain.lstsq.data import Data
+from riskbound.uncertain.lstsq.data import NominalData
 
 from .candidates import Candidate
-from .ridge import Ridge, dual_value
+from .ridge import RidgeProblem, dual_value
 
 MAX_STEPS = 2_000
 MAX_BASIS_ENTRIES = 125_000_000
@@ -23,7 +23,7 @@ MAX_BASIS_ENTRIES = 125_000_000
 class Bidiagonalisation:
     """Golub–Kahan steps from b. Only the right vectors are kept, and kept orthogonal."""
 
-    def __init__(self, data: Data) -> None:
+    def __init__(self, data: NominalData) -> None:
         self.data, self._transpose = data, data.A.T
         n = data.A.shape[1]
         self.limit = min(n, MAX_STEPS, max(MAX_BASIS_ENTRIES // n, 5))
@@ -60,12 +60,12 @@ class Bidiagonalisation:
         self.V = V[:steps]
         return steps > start
 
-    def short(self) -> Data:
+    def short(self) -> NominalData:
         """Return the bidiagonal problem."""
         steps = len(self.V)
         B = np.eye(steps + 1, steps) * self._alphas + np.eye(steps + 1, steps, -1) * self._betas[1:]
         scale = np.full(steps, self.data.norms.max() / max(steps, 1))
-        return Data(B, self._betas[0] * np.eye(1, steps + 1)[0], scale, self.data.b_norm)
+        return NominalData(B, self._betas[0] * np.eye(1, steps + 1)[0], scale, self.data.b_norm)
 
     def lift(self, coordinates: Floats) -> Floats:
         """Combine the left vectors, which are made again instead of stored."""
@@ -81,13 +81,15 @@ class Bidiagonalisation:
         return np.asarray(total + self.data.A @ (self.V.T @ np.linalg.lstsq(B.T @ B, miss)[0]))
 
 
-def krylov_candidates(data: Data, rhos: Floats, tau: float, tol: float) -> Iterator[Candidate]:
+def krylov_candidates(
+    data: NominalData, rhos: Floats, tau: float, tol: float
+) -> Iterator[Candidate]:
     """Yield solutions whenever the subspace promises a closed gap, and when it is full."""
     basis = Bidiagonalisation(data)
     basis.grow()
     while True:
         short = basis.short()
-        ridge = Ridge.of(short, tau)
+        ridge = RidgeProblem.of(short, tau)
         mu = ridge.penalties(rhos)
         Y, duals = ridge.solutions(mu), ridge.duals(rhos, mu)
         values = column_norms(short.A @ Y - short.b[:, None])
@@ -121,7 +123,7 @@ def _lsqr(A: Any, b: Floats, mu: float = 0.0) -> Floats:
     )
 
 
-def _by_lsqr(data: Data, rho: float, tau: float, start: float) -> tuple[Floats, float]:
+def _by_lsqr(data: NominalData, rho: float, tau: float, start: float) -> tuple[Floats, float]:
     """Search for the penalty with a damped LSQR solve at each trial, in little memory."""
 
     @cache

@@ -1,5 +1,6 @@
 """The unstructured model, and the certificates of its solutions."""
 
+import math
 from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
@@ -8,8 +9,9 @@ import numpy as np
 
 from riskbound.checks import Floats, InputError
 from riskbound.uncertain.arrays import column_norms, ratio, unit
+from riskbound.uncertain.inputs import is_sparse
 from riskbound.uncertain.lstsq.compression import compressions
-from riskbound.uncertain.lstsq.data import Data
+from riskbound.uncertain.lstsq.data import NominalData
 from riskbound.uncertain.lstsq.exact_columns import ExactColumns
 from riskbound.uncertain.lstsq.model import Uncertainty, check_radius
 from riskbound.uncertain.lstsq.rank_one import RankOne
@@ -17,7 +19,9 @@ from riskbound.uncertain.lstsq.result import RobustFit, conclude, is_closed
 
 from .candidates import Candidate, decompose, dense_candidates
 from .krylov import Bidiagonalisation, krylov_candidates
-from .ridge import Ridge, dual_value
+from .ridge import RidgeProblem, dual_value
+
+_MOST_DENSIFIED_ENTRIES = 20_000_000
 
 
 class NormBall(Uncertainty):
@@ -58,17 +62,17 @@ class NormBall(Uncertainty):
             )
         self.exact_columns = tuple(map(int, positions))
 
-    def fit(self, data: Data, tol: float) -> RobustFit:
+    def fit(self, data: NominalData, tol: float) -> RobustFit:
         return self.fit_path(data, np.array([self.rho]), tol)[0]
 
-    def audit(self, data: Data, x: Floats, tol: float) -> RobustFit:
+    def audit(self, data: NominalData, x: Floats, tol: float) -> RobustFit:
         exact, rhos, X = self._exact(data), np.array([self.rho]), x[:, None]
         residuals = data.A @ X - data.b[:, None]
         sizes = column_norms(residuals)
         lower = self._lower(exact, rhos, ratio(residuals, sizes))
         return self._results(exact, rhos, X, sizes, lower, tol, u=unit(residuals[:, 0]))[0]
 
-    def fit_path(self, data: Data, rhos: Floats, tol: float) -> list[RobustFit]:
+    def fit_path(self, data: NominalData, rhos: Floats, tol: float) -> list[RobustFit]:
         """Solve at each of `rhos` instead of `rho`, from one factorisation."""
         exact = self._exact(data)
         rest = exact.remainder()
@@ -82,7 +86,7 @@ class NormBall(Uncertainty):
                 break
         return fits
 
-    def robustness(self, data: Data) -> float:
+    def robustness(self, data: NominalData) -> float:
         """Return the largest radius at which least squares is the solution."""
         rest = self._exact(data).remainder()
         if rest.is_dense:
@@ -90,7 +94,7 @@ class NormBall(Uncertainty):
         basis = Bidiagonalisation(rest)
         while True:
             basis.grow()
-            ridge = Ridge.of(basis.short(), self.b_weight)
+            ridge = RidgeProblem.of(basis.short(), self.b_weight)
             escape = basis.coupling * abs(ridge.outside[-1])
             if not ridge.leftover or escape <= 1e-13 * rest.norms.max():
                 return ridge.robustness()
@@ -100,7 +104,7 @@ class NormBall(Uncertainty):
                     "array."
                 )
 
-    def _exact(self, data: Data) -> ExactColumns:
+    def _exact(self, data: NominalData) -> ExactColumns:
         mask = np.zeros(data.A.shape[1], dtype=bool)
         for j in self.exact_columns:
             if not -len(mask) <= j < len(mask):
@@ -108,6 +112,13 @@ class NormBall(Uncertainty):
                     f"exact_columns has {j}, but the columns of A are 0 to {len(mask) - 1}."
                 )
             mask[j] = True
+        # Iterations lose the small columns of uneven data, which a factorisation keeps.
+        if (
+            is_sparse(data.A)
+            and data.is_uneven
+            and math.prod(data.A.shape) <= _MOST_DENSIFIED_ENTRIES
+        ):
+            data = data.densified()
         return ExactColumns(data, mask)
 
     def _certify(

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from scipy.linalg import lapack
 
 from riskbound.checks import Floats
 from riskbound.uncertain.arrays import EPSILON, column_norms, length, ratio
-from riskbound.uncertain.lstsq.data import Data
+from riskbound.uncertain.lstsq.data import NominalData
 
 
 @dataclass(frozen=True)
-class Ridge:
+class RidgeProblem:
     """A = U·diag(s)·Vᵀ and b = U·c + leftover·outside, with weight `tau` on b's perturbation."""
 
     U: Floats
@@ -24,7 +25,7 @@ class Ridge:
     tau: float
 
     @classmethod
-    def of(cls, data: Data, tau: float, *, gram: Floats | None = None) -> Self:
+    def of(cls, data: NominalData, tau: float, *, gram: Floats | None = None) -> Self:
         """Decompose dense data, counting as zero what is only rounding.
 
         Give AᵀA as `gram` where it is well conditioned: that is twice as fast as an SVD.
@@ -33,11 +34,14 @@ class Ridge:
             squares, V = np.linalg.eigh(gram)
             s = np.sqrt(squares)
             U = data.A @ V / s
+        elif data.is_uneven:
+            U, s, V = _jacobi_svd(data.A)
         else:
             U, s, Vt = np.linalg.svd(data.A, full_matrices=False)
             V = Vt.T
         # Noise in a direction comes from the columns it uses, at their size before projection.
-        kept = s > EPSILON * (32 * (data.norms @ np.abs(V)) + 8 * s.max(initial=0))
+        largest = 0 if data.is_uneven else s.max(initial=0)
+        kept = s > EPSILON * (32 * (data.norms @ np.abs(V)) + 8 * largest)
         U, s, V = U[:, kept], s[kept], V[:, kept]
         c = U.T @ data.b
         rest = data.b - U @ c
@@ -111,6 +115,14 @@ class Ridge:
             inside = (low < newton) & (newton <= high + 1e-13)
             at = np.where(done, at, np.where(inside, newton, (low + high) / 2))
         return np.exp(at)
+
+
+def _jacobi_svd(A: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return U, s and V. Unlike the usual SVD, this is as accurate in any units of the columns."""
+    if len(A) < A.shape[1]:
+        return _jacobi_svd(A.T)[::-1]
+    s, U, V, scales, _, _ = lapack.dgejsv(A, joba=2)
+    return U, s * (scales[0] / scales[1]), V
 
 
 def secular(mu: Any, rho: Any, N2: Any, R2: Any, w: Any) -> tuple[Any, Any]:
