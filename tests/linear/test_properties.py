@@ -15,7 +15,6 @@ from riskbound import (
     WorstGroup,
     risk_path,
 )
-from riskbound.linear.radii import with_radius
 
 pytestmark = pytest.mark.filterwarnings("ignore:Under .* all zeros", "ignore:The classes are perf")
 seeds = st.integers(100_000, 101_000)
@@ -59,7 +58,7 @@ def test_a_larger_set_never_lowers_the_objective(seed, factor):
     if isinstance(model.ambiguity, WorstGroup):
         model.ambiguity = ChiSquare(0)
     else:
-        larger.ambiguity = with_radius(model.ambiguity, factor * model.ambiguity.radius_at(1))
+        larger.ambiguity = model.ambiguity.with_radius(factor * model.ambiguity.radius_at(1))
     assert_no_higher(model.fit(*columns), larger.fit(*columns))
 
 

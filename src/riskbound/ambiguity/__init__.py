@@ -4,7 +4,7 @@ from .base import AmbiguitySet, Maximiser
 from .chi_square import ChiSquare
 from .cvar import CVaR
 from .kl import KL
-from .options import check_ambiguity, with_default_set
+from .options import check_ambiguity, set_class, with_default_set
 from .sample import Sample
 from .worst_group import WorstGroup
 
@@ -17,5 +17,6 @@ __all__ = [
     "Sample",
     "WorstGroup",
     "check_ambiguity",
+    "set_class",
     "with_default_set",
 ]

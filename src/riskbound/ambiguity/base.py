@@ -4,7 +4,7 @@ import inspect
 import math
 from abc import ABC, abstractmethod
 from functools import cache
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +21,7 @@ from riskbound.checks import (
 from riskbound.parts import WHOLE, Parts, number_labels
 from riskbound.results import WorstCase
 
+from .collapse import CollapseTest
 from .dual import Dual
 from .sample import Rows, Sample
 
@@ -58,10 +59,25 @@ class Curvature(NamedTuple):
 
 
 class AmbiguitySet(ABC):
-    """A set of row weights. Its parameters are the arguments of `__init__`."""
+    """A set of row weights. Its parameters are the arguments of `__init__`.
 
+    Attributes
+    ----------
+    name : str
+        Its key in `riskbound.registry.SETS`, which is its name on the command line.
+    size_name : str or None
+        The parameter that gives its size. A set that has one also has `with_radius`.
+    needs_subgroups : bool
+    has_kinks : bool
+        Whether its worst case has kinks at a typical optimum, so that fits are always smoothed.
+    has_linear_weights : bool
+        Whether each weight is share·gain·(loss − threshold)₊, or the share if the gain is zero.
+    """
+
+    name: ClassVar[str]
+    size_name: ClassVar[str | None] = None
     needs_subgroups = False
-    # Whether each weight is share·gain·(loss − threshold)₊, or the share if the gain is zero.
+    has_kinks = False
     has_linear_weights = False
 
     def worst_case(
@@ -156,6 +172,35 @@ class AmbiguitySet(ABC):
         """Return the set's radius for a sample of `size` rows, if it has one. Zero is plain."""
         return None
 
+    @property
+    def has_default_radius(self) -> bool:
+        """Whether the radius was left to the library, which may then lower it."""
+        return False
+
+    @classmethod
+    def with_radius(cls, radius: float) -> Self:
+        """Return a set of this kind with this radius."""
+        raise NotImplementedError
+
+    @staticmethod
+    def size_of(radius: float) -> float:
+        """Return the value of the parameter `size_name` that gives this radius."""
+        return radius
+
+    def default_radii(self) -> list[float]:
+        """Return 19 radii, four a decade, from little effect to nearly the largest loss."""
+        return quarter_decades(-3.5)
+
+    def collapse_test(self, size: float) -> CollapseTest | None:
+        """Return the test of whether the best classifier is all zeros, if the set has one."""
+        return None
+
+    def collapse_advice(self, limit: float | None, option: str) -> str:
+        """Say how to avoid a collapse that begins at the radius `limit`, by setting `option`."""
+        if limit is None:
+            return "Use a smaller set."
+        return f"The largest useful {option} is {limit:.4g}; choose one well below."
+
     def largest_gain(self, smoothing: float) -> float:
         """Return the `gain` above which `smoothing` changes a worst case."""
         return 10 / smoothing if smoothing else math.inf
@@ -182,6 +227,11 @@ class AmbiguitySet(ABC):
     def __repr__(self) -> str:
         given = (f"{k}={v!r}" for k, v in self.get_params().items() if v is not None)
         return f"{type(self).__name__}({', '.join(given)})"
+
+
+def quarter_decades(lowest: float) -> list[float]:
+    """Return 19 numbers from 10^lowest up, with two digits so that they can be typed."""
+    return [float(f"{10 ** (lowest + step / 4):.2g}") for step in range(19)]
 
 
 def measure_from_top(losses: Floats, parts: Parts) -> tuple[Floats, float, float, float]:

@@ -10,6 +10,7 @@ from riskbound.checks import Floats, InputError, check_number
 
 from .base import AmbiguitySet, Curvature, Maximiser, measure_from_top, plain_mean
 from .chi_square_search import ActiveRows, find_active_rows
+from .collapse import CollapseTest
 from .dual import Dual, MeanDual
 from .sample import Rows, Sample
 from .subset import Moments, Subset
@@ -41,6 +42,8 @@ class ChiSquare(AmbiguitySet):
     2.5773503
     """
 
+    name = "chi-square"
+    size_name = "radius"
     has_linear_weights = True
 
     def __init__(
@@ -62,6 +65,17 @@ class ChiSquare(AmbiguitySet):
         return (
             2 * (DEFAULT_RHO if self.rho is None else check_number(self.rho, "rho", low=0)) / size
         )
+
+    @property
+    def has_default_radius(self) -> bool:
+        return self.radius is None and self.rho is None and self.share is None
+
+    @classmethod
+    def with_radius(cls, radius: float) -> Self:
+        return cls(radius)
+
+    def collapse_test(self, size: float) -> CollapseTest:
+        return CollapseTest(2, 1 / (1 + self.radius_at(size)), lambda level: 1 / level - 1)
 
     def set_params(self, **params: Any) -> Self:
         """Change the size of the ball. Setting one parameter clears the other two."""

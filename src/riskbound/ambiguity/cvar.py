@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from riskbound.checks import Floats, check_number
 
 from .base import AmbiguitySet, Curvature, Maximiser, plain_mean
+from .collapse import CollapseTest
 from .dual import Dual, MeanDual
 from .quantile import upper_quantile
 from .roots import rising_root
@@ -31,6 +33,10 @@ class CVaR(AmbiguitySet):
     8.2
     """
 
+    name = "cvar"
+    size_name = "share"
+    has_kinks = True
+
     def __init__(self, share: float) -> None:
         self.share = share
         self._checked_share()
@@ -41,6 +47,21 @@ class CVaR(AmbiguitySet):
     def radius_at(self, size: float) -> float:
         """Return 1/share − 1: how far a weight may rise above its row's share, as a multiple."""
         return 1 / self._checked_share() - 1
+
+    @classmethod
+    def with_radius(cls, radius: float) -> Self:
+        return cls(cls.size_of(radius))
+
+    @staticmethod
+    def size_of(radius: float) -> float:
+        return 1 / (1 + radius)
+
+    def collapse_test(self, size: float) -> CollapseTest:
+        return CollapseTest(1, self.share, lambda level: 1 / level - 1)
+
+    def collapse_advice(self, limit: float | None, option: str) -> str:
+        assert limit is not None
+        return f"The smallest useful {option} is {self.size_of(limit):.4g}; choose one well above."
 
     def _maximise(self, losses: Floats, sample: Sample, smoothing: float) -> Maximiser:
         share = self._checked_share()

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from riskbound.checks import Floats, check_number
 
-from .base import AmbiguitySet, Curvature, Maximiser, measure_from_top, plain_mean
+from .base import AmbiguitySet, Curvature, Maximiser, measure_from_top, plain_mean, quarter_decades
+from .collapse import CollapseTest
 from .dual import Dual, MeanDual
 from .roots import rising_root
 from .sample import Rows, Sample
@@ -33,6 +34,9 @@ class KL(AmbiguitySet):
     719.794626
     """
 
+    name = "kl"
+    size_name = "radius"
+
     def __init__(self, radius: float) -> None:
         self.radius = radius
         self.radius_at(1)
@@ -40,6 +44,16 @@ class KL(AmbiguitySet):
     def radius_at(self, size: float) -> float:
         """Return the radius, which does not depend on the sample's size."""
         return check_number(self.radius, "radius", low=0)
+
+    @classmethod
+    def with_radius(cls, radius: float) -> Self:
+        return cls(radius)
+
+    def default_radii(self) -> list[float]:
+        return quarter_decades(-4.0)
+
+    def collapse_test(self, size: float) -> CollapseTest:
+        return CollapseTest(math.inf, math.exp(-self.radius), lambda level: math.log(1 / level))
 
     def _maximise(self, losses: Floats, sample: Sample, smoothing: float) -> Maximiser:
         radius, parts, shares = self.radius_at(sample.size), sample.parts, sample.all_shares

@@ -1,9 +1,18 @@
 """The `ambiguity` option, as every estimator takes it."""
 
+import pkgutil
 from typing import Any
+
+from riskbound.registry import SETS
 
 from .base import AmbiguitySet
 from .chi_square import ChiSquare
+
+
+def set_class(name: str) -> type[AmbiguitySet]:
+    """Return the class of a name in the registry."""
+    kind: type[AmbiguitySet] = pkgutil.resolve_name(f"{__package__}.{SETS[name]}")
+    return kind
 
 
 def check_ambiguity(ambiguity: object) -> AmbiguitySet:

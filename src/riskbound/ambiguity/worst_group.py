@@ -21,10 +21,15 @@ class WorstGroup(AmbiguitySet):
     1.0
     """
 
+    name = "worst-group"
     needs_subgroups = True
+    has_kinks = True
 
     def __init__(self) -> None:
         pass
+
+    def collapse_advice(self, limit: float | None, option: str) -> str:
+        return "No model does better than chance on all of these subgroups at once."
 
     def maximise(self, losses: Floats, sample: Sample, smoothing: float = 0.0) -> Maximiser:
         assert sample.groups is not None

@@ -1,15 +1,6 @@
-"""Linear estimators that minimise a robust risk, with paths and tuning along the radius."""
+"""One fit of a robust linear model, and the estimators, paths and tuning that are built on it."""
 
-from .classifier import CollapseWarning, RobustClassifier
-from .path import risk_path
-from .regressor import RobustRegressor
-from .tuned import RobustClassifierCV, RobustRegressorCV
+import lazy_loader
 
-__all__ = [
-    "CollapseWarning",
-    "RobustClassifier",
-    "RobustClassifierCV",
-    "RobustRegressor",
-    "RobustRegressorCV",
-    "risk_path",
-]
+# Only the estimators need scikit-learn, which takes longer to import than most fits take.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,10 +1,10 @@
 """Choose the penalty of the plain model by its mean held-out loss."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
+from riskbound.ambiguity import ChiSquare
 from riskbound.solver import Objective
 
 from .folds import Folds
@@ -16,11 +16,6 @@ _RISE = 0.01
 _MOST_DECADES_DOWN = 6
 # A loss this far under the silenced model's is an exact fit.
 _EXACT = 1e-12
-
-
-def with_alpha(objective: Objective, alpha: float) -> Objective:
-    """Return the same problem with a penalty of this strength."""
-    return replace(objective, penalty=objective.penalty.of_strength(alpha))
 
 
 def search_alpha(
@@ -36,7 +31,7 @@ def search_alpha(
 
     def attempt(alpha: float) -> float:
         if alpha not in means:
-            losses = folds.losses(lambda fold: with_alpha(fold.plain(), alpha), position(alpha))
+            losses = folds.losses(alpha, ChiSquare(0), position(alpha))
             assert losses is not None
             means[alpha] = folds.sample.mean(losses)
         return means[alpha]

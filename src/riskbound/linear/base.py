@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import inspect
 import sys
 import warnings
 from collections.abc import Callable
@@ -16,7 +17,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from riskbound.ambiguity import AmbiguitySet, check_ambiguity, with_default_set
-from riskbound.checks import Floats, InputError, check_choice, check_count, check_number, is_dask
+from riskbound.checks import Floats, check_aligned, check_choice, is_dask
 from riskbound.parts import (
     WHOLE,
     Parts,
@@ -26,19 +27,18 @@ from riskbound.parts import (
     map_blocks,
     run_in_parts,
 )
-from riskbound.solver import Fit, Objective, Penalty, describe_failure, fit_linear
-from riskbound.solver.design import as_design, multiply
-from riskbound.solver.losses import Loss, Targets
+from riskbound.solver.design import multiply
+from riskbound.solver.losses import loss_class, loss_names
 
+from .fitting import FitSettings, LinearFit, LinearProblem
 from .inputs import convert_block, example_row, read_features, require_targets
-from .memory import check_memory
-from .problem import Problem
+from .settings import check_flag
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
 def lazy_on_dask(method: _Method) -> _Method:
-    """Make a method of X, or of X and y, return a Dask array when X is a Dask collection."""
+    """Make a method of X and other columns return a Dask array when X is a Dask collection."""
 
     @functools.wraps(method)
     def dispatch(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
@@ -46,9 +46,12 @@ def lazy_on_dask(method: _Method) -> _Method:
             return method(self, X, *args, **kwargs)
         check_is_fitted(self)
         # The result must not change if the model is fitted again before it is computed.
-        model, others = copy.copy(self), dict(zip(["y"], args, strict=False)) | kwargs
-        example = model._scores(example_row(X))[0] if others else method(model, example_row(X))
-        return map_blocks(functools.partial(method, model), {"X": X} | others, example)
+        model, call = copy.copy(self), inspect.signature(method).bind(self, X, *args, **kwargs)
+        call.apply_defaults()
+        _, *columns = call.arguments.items()
+        row = example_row(X)
+        example = model._scores(row)[:, 0] if "y" in call.arguments else method(model, row)
+        return map_blocks(functools.partial(method, model), dict(columns), example)
 
     return cast(_Method, dispatch)
 
@@ -69,6 +72,14 @@ def all_or_nothing(fit: _Method) -> _Method:
     return cast(_Method, guarded)
 
 
+def warn_caller(message: str, category: type[Warning]) -> None:
+    """Warn at the line that called into this library."""
+    level = 2
+    while sys._getframe(level - 1).f_globals.get("__name__", "").startswith("riskbound."):
+        level += 1
+    warnings.warn(message, category, stacklevel=level)
+
+
 class RobustLinearModel(BaseEstimator):  # type: ignore[misc]
     """A linear model that minimises the worst case of its row losses, plus a penalty."""
 
@@ -85,7 +96,7 @@ class RobustLinearModel(BaseEstimator):  # type: ignore[misc]
     coef_: Floats
     intercept_: Any
 
-    _LOSSES: tuple[str, ...]
+    _TASK: str
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters; `ambiguity__radius` also works while `ambiguity` is None."""
@@ -100,116 +111,103 @@ class RobustLinearModel(BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")
 
-    def _check_options(self) -> None:
-        check_ambiguity(self.ambiguity)
-        check_choice(self.loss, "loss", self._LOSSES)
-        check_number(self.l1_ratio, "l1_ratio", low=0, high=1)
-        if self.max_norm is not None:
-            check_number(self.max_norm, "max_norm", low=0, open_low=True)
-        if not isinstance(self.alpha, str):
-            check_number(self.alpha, "alpha", low=0)
-        elif self.alpha != "auto":
-            raise InputError(f"alpha must be 'auto' or a number; got {self.alpha!r}.")
-        check_number(self.tol, "tol", low=0)
-        check_count(self.max_iter, "max_iter")
-        for name in ("fit_intercept", "warm_start"):
-            if not isinstance(getattr(self, name), bool | np.bool_):
-                raise TypeError(f"{name} must be True or False; got {getattr(self, name)!r}.")
+    def _settings(self) -> FitSettings:
+        check_choice(self.loss, "loss", loss_names(self._TASK))
+        check_flag(self.warm_start, "warm_start")
+        return FitSettings(
+            loss=self.loss,
+            loss_options={name: getattr(self, name) for name in loss_class(self.loss).options},
+            ambiguity=self.ambiguity,
+            alpha=self.alpha,
+            l1_ratio=self.l1_ratio,
+            max_norm=self.max_norm,
+            fit_intercept=self.fit_intercept,
+            balance=getattr(self, "balance", False),
+            tol=self.tol,
+            max_iter=self.max_iter,
+        )
 
-    def _run(self, X: Any, y: Any, sample_weight: Any, subgroups: object) -> tuple[Problem, Fit]:
+    def _run(
+        self, X: Any, y: Any, sample_weight: Any, subgroups: object, exposure: Any = None
+    ) -> tuple[LinearProblem, LinearFit]:
         """Pose the problem and solve it, wherever the rows are."""
 
-        def job(parts: Parts, *columns: Any) -> tuple[Problem, Fit]:
-            problem = self._build_problem(parts, *columns)
-            return problem, self._solve(problem, self._resume(problem))
+        def solve(problem: LinearProblem) -> tuple[LinearProblem, LinearFit]:
+            report = _print_step if self.verbose else None
+            return problem, problem.solve(start=self._resume(problem), report=report)
 
         if not is_out_of_core(X):
-            return job(WHOLE, self._begin(X), y, sample_weight, subgroups)
-        self._begin(example_row(X))
+            return solve(self._whole_problem(X, y, sample_weight, subgroups, exposure))
+        settings = self._settings()
+        read_features(self, example_row(X), reset=True)
         require_targets(self, y)
         subgroups = subgroups if check_ambiguity(self.ambiguity).needs_subgroups else None
-        columns = {"X": X, "y": y, "sample_weight": sample_weight, "subgroups": subgroups}
-        return run_in_parts(job, cut_into_blocks(columns, convert_block))
+        columns = _name_columns(X, y, sample_weight, subgroups, exposure)
+        check_aligned(**columns)
+        return run_in_parts(
+            lambda *given: solve(self._build_problem(settings, *given)),
+            cut_into_blocks(columns, convert_block),
+        )
 
-    def _begin(self, X: ArrayLike) -> Any:
-        """Check the options, and return the features."""
-        self._check_options()
-        return read_features(self, X, reset=True)
+    def _whole_problem(self, X: Any, *others: Any) -> LinearProblem:
+        """Pose the problem on rows in memory, given as in `_run`."""
+        settings = self._settings()
+        check_aligned(**_name_columns(X, *others))
+        return self._build_problem(settings, WHOLE, read_features(self, X, reset=True), *others)
 
     def _build_problem(
-        self, parts: Parts, X: Any, y: Any, sample_weight: Any, subgroups: object
-    ) -> Problem:
+        self,
+        settings: FitSettings,
+        parts: Parts,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        subgroups: object,
+        exposure: Any,
+    ) -> LinearProblem:
         raise NotImplementedError
 
-    def _resume(self, problem: Problem) -> tuple[Floats, Floats] | None:
+    def _resume(self, problem: LinearProblem) -> tuple[Floats, Floats] | None:
         """Return the last fit's coefficients and intercepts, if this one starts from them."""
-        basis = problem.criterion.basis
         if not (self.warm_start and hasattr(self, "coef_")):
             return None
         coef, intercept = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
-        if coef.shape != (basis.shape[1], self.n_features_in_):
+        if coef.shape != (problem.objective.loss.basis.shape[1], self.n_features_in_):
             return None
-        return basis @ coef, basis @ (intercept - problem.criterion.offset)
+        return coef, intercept - getattr(self, "intercept_shift_", 0.0)
 
-    def _objective(
-        self,
-        parts: Parts,
-        X: Any,
-        targets: Targets,
-        weights: Floats | None,
-        subgroups: object,
-        loss: Loss,
-    ) -> Objective:
-        ambiguity, n_features = check_ambiguity(self.ambiguity), self.n_features_in_
-        intercept, names = bool(self.fit_intercept), self._column_names()
-        data = as_design(X, intercept=intercept, names=names, parts=parts)
-        sample = ambiguity.read_sample(data.n_rows, weights, subgroups, parts)
-        check_memory(n_features, loss.n_scores, sample)
-        alpha = 1 / sample.size if self.alpha == "auto" else float(self.alpha)
-        penalty = Penalty.elastic(n_features, alpha, self.l1_ratio, self.max_norm)
-        return Objective(data, targets, sample, loss, ambiguity, penalty)
-
-    def _solve(self, problem: Problem, start: tuple[Floats, Floats] | None) -> Fit:
-        return fit_linear(
-            problem.objective,
-            classify=problem.classes is not None,
-            tol=self.tol,
-            max_iter=self.max_iter,
-            start=start,
-            report=_print_step if self.verbose else None,
-        )
-
-    def _store(self, problem: Problem, fit: Fit) -> None:
+    def _store(self, problem: LinearProblem, fit: LinearFit) -> None:
         """Store the results, and warn if the fit failed. Subclasses add the coefficients."""
         self.objective_ = fit.objective
         self.robust_risk_ = fit.risk
         self.gap_ = fit.gap
         self.gap_is_proved_ = fit.gap_is_proved
-        self.radius_ = problem.objective.ambiguity.radius_at(problem.objective.sample.size)
+        self.radius_ = fit.radius
         self.weighted_ = not problem.objective.sample.is_even
-        self.collapsed_ = fit.status == "collapsed"
-        if message := self._describe_failure(fit):
-            warnings.warn(message, ConvergenceWarning, stacklevel=5)
-
-    def _describe_failure(self, fit: Fit) -> str | None:
-        return describe_failure(fit, loss=self.loss, tol=self.tol)
+        self.collapsed_ = fit.collapsed
+        if message := fit.describe_failure():
+            warn_caller(message, ConvergenceWarning)
 
     def _scores(self, X: ArrayLike) -> Floats:
-        """Return X·coefᵀ + intercept, with a line for each line of coefficients."""
+        """Return X·coefᵀ + intercept, of shape (n_rows, n_scores)."""
         check_is_fitted(self)
         if is_out_of_core(X):
             # A map that does not hold floats is converted a block at a time.
             blocks = cut_into_blocks({"X": X})
-            return np.hstack(
+            return np.vstack(
                 fold_blocks(lambda rows: [self._scores(np.asarray(rows))], add, blocks)
             )
         features = read_features(self, X, reset=False)
         scores = multiply(features, np.atleast_2d(self.coef_), self._column_names())
         scores += np.reshape(self.intercept_, (-1, 1))
-        return scores
+        return scores.T
 
     def _column_names(self) -> Any:
         return getattr(self, "feature_names_in_", None)
+
+
+def _name_columns(*columns: Any) -> dict[str, Any]:
+    return dict(zip(["X", "y", "sample_weight", "subgroups", "exposure"], columns, strict=True))
 
 
 def _print_step(n_iter: int, value: float, gap: float) -> None:

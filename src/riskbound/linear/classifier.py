@@ -1,31 +1,29 @@
 """The robust linear classifier."""
 
-import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import log_softmax, softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from riskbound.ambiguity import AmbiguitySet, CVaR
-from riskbound.checks import Floats, Indices, InputError, check_number, name_row
+from riskbound.ambiguity import AmbiguitySet
+from riskbound.checks import Floats, Indices, InputError, check_aligned, check_number, name_row
 from riskbound.parts import Parts
-from riskbound.solver import MAX_ITER, TOL, Fit
-from riskbound.solver.losses import CLASS_LOSSES, Criterion, Targets
+from riskbound.registry import LOSSES
+from riskbound.solver import MAX_ITER, TOL
+from riskbound.solver.losses import loss_class
 
-from .base import RobustLinearModel, all_or_nothing, lazy_on_dask
+from .base import RobustLinearModel, all_or_nothing, lazy_on_dask, warn_caller
+from .fitting import FitSettings, LinearFit, LinearProblem, build_problem
 from .inputs import read_targets, read_weights
 from .labels import encode_labels, list_labels
-from .problem import Problem
+from .links import LINKS, log_probabilities, probabilities
 from .scores import accuracy
 
 MAX_CLASSES = 1000
-# Large enough to survive exp, so that `predict` and `predict_proba` break the tie alike.
-_TIE_BREAK = 1e-12
 
 
 class CollapseWarning(UserWarning):
@@ -33,7 +31,7 @@ class CollapseWarning(UserWarning):
 
 
 def _gives_probabilities(model: "RobustClassifier") -> bool:
-    if model.loss != "logistic":
+    if model.loss not in LOSSES or not LINKS[loss_class(model.loss).link].gives_probabilities:
         raise AttributeError(
             f"loss={model.loss!r} gives no probabilities. Use loss='logistic', or wrap the model "
             "in sklearn.calibration.CalibratedClassifierCV."
@@ -88,7 +86,8 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
     gap_is_proved_ : bool
         Whether `gap_` comes from a feasible dual point. Otherwise it is an estimate.
     radius_ : float or None
-        The set's radius. For `CVaR` it is 1/share − 1, and `WorstGroup` has none.
+        The radius that was used. For `CVaR` it is 1/share − 1, and `WorstGroup` has none. The
+        default radius is lowered if the model would collapse there.
     weighted_ : bool
         Whether the rows had weights, which `certify_in_sample` refuses.
     collapsed_ : bool
@@ -104,7 +103,7 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
     ['a', 'b']
     """
 
-    _LOSSES = tuple(CLASS_LOSSES)
+    _TASK = "classify"
 
     def __init__(
         self,
@@ -152,33 +151,33 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
     def decision_function(self, X: ArrayLike) -> Floats:
         """Return the second class's log-odds, or a score for each class above two."""
         scores = self._scores(X)
-        return np.asarray(scores[0]) if len(scores) == 1 else scores.T
+        return scores[:, 0] if scores.shape[1] == 1 else scores
 
     @lazy_on_dask
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """Return each row's likeliest class."""
         scores = self._scores(X)
-        places = scores[0] > 0 if len(scores) == 1 else scores.argmax(axis=0)
-        return np.asarray(self.classes_.take(places))
+        link = LINKS["sign" if scores.shape[1] == 1 else "softmax"]
+        return np.asarray(self.classes_.take(link.predict(scores)))
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     @lazy_on_dask
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return each class's probability. Above radius 0 they are under-confident."""
-        return np.asarray(softmax(self._class_scores(X), axis=0)).T
+        return probabilities(self._scores(X))
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     @lazy_on_dask
     def predict_log_proba(self, X: ArrayLike) -> Floats:
         """Return the logarithm of `predict_proba`, with no underflow."""
-        return np.asarray(log_softmax(self._class_scores(X), axis=0)).T
+        return log_probabilities(self._scores(X))
 
     @lazy_on_dask
     def losses(self, X: ArrayLike, y: ArrayLike) -> Floats:
         """Return each row's loss."""
+        check_aligned(X=X, y=y)
         scores = self._scores(X)
-        codes = self._read_codes(y, scores.shape[1], self.classes_)
-        return self._criterion(len(self.classes_)).row_losses(scores, codes)
+        return self._settings().row_losses(scores, self._read_y(y, len(scores)))
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the share of rows that are predicted correctly."""
@@ -194,12 +193,21 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = self.loss == "logistic"
+        tags.classifier_tags.multi_class = (
+            self.loss not in LOSSES or loss_class(self.loss).takes_many_classes
+        )
         return tags
 
     def _build_problem(
-        self, parts: Parts, X: Any, y: Any, sample_weight: Any, subgroups: object
-    ) -> Problem:
+        self,
+        settings: FitSettings,
+        parts: Parts,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        subgroups: object,
+        exposure: Any,
+    ) -> LinearProblem:
         classes, codes = encode_labels(parts.each(lambda: read_targets(self, y, X.shape[0])), parts)
         _check_class_count(classes)
         weights = read_weights(parts, sample_weight, X)
@@ -215,41 +223,32 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
                 parts.each(lambda: (present.cumsum() - 1).clip(0)[codes]),
             )
             _check_class_count(classes)
-        criterion = self._criterion(len(classes))
-        targets = parts.each(lambda: criterion.targets(codes))
-        return Problem(
-            self._objective(parts, X, targets, weights, subgroups, criterion.loss),
-            criterion,
-            classes=classes,
-            factors=None if factors is None else factors[present],
-            commonest=int(totals[present].argmax()),
+        self.classes_, self._factors = classes, None if factors is None else factors[present]
+        return build_problem(
+            settings,
+            X,
+            codes,
+            n_classes=len(classes),
+            weights=weights,
+            subgroups=subgroups,
+            parts=parts,
+            column_names=self._column_names(),
         )
 
-    def _store(self, problem: Problem, fit: Fit) -> None:
+    def _store(self, problem: LinearProblem, fit: LinearFit) -> None:
         super()._store(problem, fit)
-        assert problem.classes is not None
-        self.classes_ = problem.classes
-        basis = problem.criterion.basis
-        self.coef_, self.intercept_ = basis.T @ fit.coef, basis.T @ fit.intercept
-        if len(self.classes_) > 2:
-            self.intercept_ -= self.intercept_.mean()
+        self.coef_, self.intercept_ = fit.coef, fit.intercept
         self.n_iter_ = np.array([fit.n_iter])
         self.collapse_radius_ = fit.collapse_radius
-        if self.collapsed_:
-            self._settle_on(problem.commonest)
+        if fit.collapsed:
+            place = LINKS[fit.link].predict(fit.intercept[None])[0]
+            message = fit.describe_collapse(repr(list_labels(self.classes_)[place]))
+            warn_caller(message, CollapseWarning)
 
-    def _read_new_rows(
-        self, problem: Problem, y: ArrayLike, n_rows: int
-    ) -> tuple[Targets, Floats | None]:
-        """Return the targets of other rows than the problem's, and their classes' weights."""
-        assert problem.classes is not None
-        codes = self._read_codes(y, n_rows, problem.classes)
-        factors = None if problem.factors is None else problem.factors[codes]
-        return problem.criterion.targets(codes), factors
-
-    def _read_codes(self, y: ArrayLike, n_rows: int, classes: NDArray[Any]) -> Indices:
+    def _read_y(self, y: ArrayLike, n_rows: int) -> Indices:
+        """Return each row's place among the model's classes."""
         labels, codes = encode_labels(read_targets(self, y, n_rows))
-        known = {label: place for place, label in enumerate(list_labels(classes))}
+        known = {label: place for place, label in enumerate(list_labels(self.classes_))}
         for code, label in enumerate(list_labels(labels)):
             if label not in known:
                 raise InputError(
@@ -257,15 +256,6 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
                     f"but the model knows only the classes {list(known)}."
                 )
         return np.array([known[label] for label in list_labels(labels)])[codes]
-
-    def _criterion(self, n_classes: int) -> Criterion:
-        return Criterion.for_classes(
-            self.loss, n_classes, alpha=self.alpha, l1_ratio=self.l1_ratio, max_norm=self.max_norm
-        )
-
-    def _class_scores(self, X: ArrayLike) -> Floats:
-        scores = self._scores(X)
-        return np.vstack([np.zeros_like(scores), scores]) if len(scores) == 1 else scores
 
     def _class_factors(self, classes: NDArray[Any], totals: NDArray[Any]) -> Floats | None:
         if self.class_weight is None:
@@ -279,32 +269,6 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
                 f"class_weight must be None, 'balanced' or a dict; got {self.class_weight!r}."
             )
         return np.asarray(factors)
-
-    def _settle_on(self, commonest: int) -> None:
-        if len(self.classes_) == 2:
-            self.intercept_[0] = _TIE_BREAK if commonest else -_TIE_BREAK
-        else:
-            self.intercept_[commonest] = _TIE_BREAK
-        if self.collapse_radius_ is None:
-            advice = "No model does better than chance on all of these subgroups at once."
-        elif self.l1_ratio and self.collapse_radius_ <= 0:
-            advice = "At any radius the L1 penalty outweighs every feature; lower alpha."
-        elif isinstance(self.ambiguity, CVaR):
-            share = 1 / (1 + self.collapse_radius_)
-            advice = f"The smallest useful share is {share:.4g}; choose one well above."
-        else:
-            advice = (
-                f"The largest useful radius is {self.collapse_radius_:.4g}; choose one well below."
-            )
-        if self.l1_ratio and self.collapse_radius_ != 0:
-            advice += " A weaker L1 penalty also helps."
-        warnings.warn(
-            f"Under {self.ambiguity or 'ChiSquare()'} the best classifier for these data is all "
-            "zeros, so this one ignores its features and always predicts "
-            f"{list_labels(self.classes_)[commonest]!r}. {advice}",
-            CollapseWarning,
-            stacklevel=5,
-        )
 
 
 def _class_totals(codes: Indices, weights: Floats | None, n_classes: int) -> Floats:

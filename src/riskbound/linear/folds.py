@@ -1,42 +1,36 @@
 """The folds of a search, and the losses on their held-out rows."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import check_cv
-from sklearn.utils import check_random_state
 
-from riskbound.ambiguity import Sample
+from riskbound.ambiguity import AmbiguitySet, Sample
 from riskbound.checks import Floats, Indices, InputError, check_count
-from riskbound.solver import Fit, Objective
-from riskbound.solver.losses import Poisson, Softmax
+from riskbound.solver import Objective
 
 from .continuation import Continuation, losses_on
-from .problem import Problem
+from .fitting import LinearProblem
 
 # A fold's rows are a copy. Past this many cells in all, and five folds, it is made for each fit.
 _MOST_CELLS_KEPT = 2**25
 
 
-def split_rows(
-    cv: Any, problem: Problem, X: Any, y: Any, groups: Any, units: Indices | None, random_state: Any
-) -> Iterable[tuple[Any, Any]]:
-    """Return each fold's training rows and held-out rows."""
-    if not isinstance(cv, Integral):
-        splitter = check_cv(cv, y, classifier=problem.classes is not None)
-        return list(splitter.split(X, y, groups))
+def deal_rows(
+    problem: LinearProblem, cv: int, units: Indices | None, seed: int | np.random.RandomState
+) -> list[tuple[Indices, Indices]]:
+    """Return the training rows and held-out rows of `cv` shuffled folds, which keep units whole."""
     n_folds, sample = check_count(cv, "cv", low=2), problem.objective.sample
     rows = np.arange(sample.n_rows) if sample.support is None else sample.support
     labels, members = np.unique(rows if units is None else units[rows], return_inverse=True)
     if labels.size < n_folds:
         counted = f"n_samples={rows.size}" if units is None else f"{labels.size} group(s)"
         raise InputError(f"cv={cv} needs {cv} or more rows or groups with weight; got {counted}.")
-    order = check_random_state(random_state).permutation(labels.size)
-    if problem.classes is not None:
+    random = seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed)
+    order = random.permutation(labels.size)
+    if problem.n_classes:
         # Dealing one class after another spreads each over the folds, however small it is.
         classes = np.empty(labels.size)
         classes[members] = problem.objective.targets[rows]
@@ -58,39 +52,32 @@ class Folds:
         How many held-out rows were left out.
     size : float
         How many rows were scored, with their repeats. A row in several folds counts once.
-    failure : Fit or None
-        A fit that did not converge.
+    failure : str or None
+        Why a fit did not end at an optimum, if one did not.
     collapse_radius : float or None
         The least radius seen at which a fold's classifier collapses.
     """
 
     def __init__(
-        self,
-        problem: Problem,
-        splits: Iterable[tuple[Any, Any]],
-        units: Indices | None,
-        *,
-        tol: float,
-        max_iter: int,
+        self, problem: LinearProblem, splits: Iterable[tuple[Any, Any]], units: Indices | None
     ) -> None:
-        objective, classify = problem.objective, problem.classes is not None
+        objective = problem.objective
         self._folds: list[_Fold] = []
         self.n_unscored = 0
-        self.failure: Fit | None = None
+        self.failure: str | None = None
         self.collapse_radius: float | None = None
         n_kept = max(_MOST_CELLS_KEPT / (objective.data.n_rows * (objective.data.row_cells + 4)), 5)
         for split in splits:
             train, test = (_weighted_rows(rows, objective.sample) for rows in split)
-            scored = test[_can_score(objective, train, test, classify)]
+            scored = test[_can_score(problem, train, test)]
             self.n_unscored += test.size - scored.size
             if scored.size:
-                fits = Continuation(classify=classify, tol=tol, max_iter=max_iter)
                 keep = len(self._folds) < n_kept
-                self._folds.append(_Fold(objective, train, scored, fits, keep=keep))
+                self._folds.append(_Fold(problem, train, scored, keep=keep))
         if not self._folds:
             raise InputError(
                 "No fold of cv has both held-out rows and training rows that allow a model, which "
-                "takes two classes, or a positive Poisson target. Use more rows or another cv."
+                "takes two classes, or with a log link a positive y. Use more rows or another cv."
             )
         rows = np.concatenate([fold.test for fold in self._folds])
         repeats = np.full(objective.data.n_rows, objective.sample.size, dtype=np.float64)
@@ -106,18 +93,19 @@ class Folds:
     def __len__(self) -> int:
         return len(self._folds)
 
-    def losses(self, vary: Callable[[Objective], Objective], position: float) -> Floats | None:
-        """Return the held-out losses of the setting that `vary` makes, or None if it collapses."""
+    def losses(self, alpha: float, ambiguity: AmbiguitySet, position: float) -> Floats | None:
+        """Return the held-out losses of this penalty and set, or None if a fit collapses."""
         pooled = []
         for fold in self._folds:
-            training, held_out = fold.objectives()
-            fit = fold.fits.solve(vary(training), position)
+            training, held_out = fold.rows()
+            training = training.with_alpha(alpha).under(ambiguity)
+            fit = fold.fits.solve(training.objective, position)
             if fit.status == "collapsed":
-                self.collapse_radius = fit.collapse_radius
+                self.collapse_radius = training.result(fit).collapse_radius
                 return None
             if fit.status != "converged":
-                self.failure = fit
-            pooled.append(losses_on(held_out, fit))
+                self.failure = training.result(fit).describe_failure()
+            pooled.append(losses_on(held_out, training.balanced(fit)))
         return np.concatenate(pooled)
 
     def branch(self, at: float, position: float) -> None:
@@ -136,24 +124,30 @@ class Folds:
 
 
 class _Fold:
-    def __init__(
-        self, whole: Objective, train: Indices, test: Indices, fits: Continuation, *, keep: bool
-    ) -> None:
-        self._whole, self._train, self.test, self.fits = whole, train, test, fits
+    def __init__(self, whole: LinearProblem, train: Indices, test: Indices, *, keep: bool) -> None:
+        self._whole, self._train, self.test = whole, train, test
+        self.fits = continuation_of(whole)
         self._kept = self._copy_rows() if keep else None
 
-    def objectives(self) -> tuple[Objective, Objective]:
-        """Return the problem on the training rows, and on the held-out ones."""
+    def rows(self) -> tuple[LinearProblem, Objective]:
+        """Return the problem on the training rows, and its objective on the held-out ones."""
         return self._kept or self._copy_rows()
 
-    def _copy_rows(self) -> tuple[Objective, Objective]:
+    def _copy_rows(self) -> tuple[LinearProblem, Objective]:
         whole = self._whole
-        if isinstance(whole.loss, Softmax):
+        if whole.n_classes > 2:
             # An absent class has no best intercept, so the fold's model does without it.
-            classes = np.unique(whole.targets[self._train])
-            loss = Softmax(classes.size, reduced=whole.loss.reduced)
-            whole = replace(whole, loss=loss, targets=classes.searchsorted(whole.targets))
-        return whole.on_rows(self._train), whole.on_rows(self.test)
+            classes = np.unique(whole.y[self._train])
+            loss, y = whole.objective.loss.for_classes(classes.size), classes.searchsorted(whole.y)
+            objective = replace(whole.objective, loss=loss, targets=loss.prepare(y))
+            whole = replace(whole, objective=objective, y=y, n_classes=classes.size)
+        return whole.on_rows(self._train), whole.objective.on_rows(self.test)
+
+
+def continuation_of(problem: LinearProblem) -> Continuation:
+    """Return a solver for a run of nearby variants of a problem."""
+    tol, max_iter = problem.settings.tol, problem.settings.max_iter
+    return Continuation(classify=problem.n_classes > 0, tol=tol, max_iter=max_iter)
 
 
 def _weighted_rows(chosen: Any, sample: Sample) -> Indices:
@@ -164,10 +158,9 @@ def _weighted_rows(chosen: Any, sample: Sample) -> Indices:
     return rows if sample.shares is None else rows[sample.shares[rows] > 0]
 
 
-def _can_score(objective: Objective, train: Indices, test: Indices, classify: bool) -> Any:
-    targets = objective.targets
-    if classify:
-        classes = np.unique(targets[train])
-        return np.isin(targets[test], classes) & (classes.size > 1)
-    has_model = targets[0, train].any() if isinstance(objective.loss, Poisson) else train.size > 0
-    return np.full(test.size, has_model)
+def _can_score(problem: LinearProblem, train: Indices, test: Indices) -> Any:
+    y, loss = problem.y, problem.objective.loss
+    if problem.n_classes:
+        classes = np.unique(y[train])
+        return np.isin(y[test], classes) & (classes.size > 1)
+    return np.full(test.size, train.size > 0 and math.isfinite(loss.score_of(y[train].mean())))

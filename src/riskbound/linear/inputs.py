@@ -1,6 +1,7 @@
 """Read what is passed to `fit`, whether it is held whole or in parts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from datetime import date, time, timedelta
 from functools import partial
 from typing import Any
 
@@ -20,6 +21,7 @@ from riskbound.checks import (
 from riskbound.extras import import_extra
 from riskbound.parts import Parts
 
+_NOT_NUMBERS = (str, date, time, timedelta)
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 # Values are checked later, by a pass over them that is made anyway.
 _ARRAY_OPTIONS = {"accept_sparse": True, "dtype": list(_FLOATS), "ensure_all_finite": False}
@@ -63,7 +65,10 @@ def read_targets(model: object, y: ArrayLike, n_rows: int) -> NDArray[Any]:
     if hasattr(y, "isna"):
         # scikit-learn would turn pandas' nullable integers and booleans into floats.
         y = np.asarray(y)
-    targets = y if type(y) is np.ndarray and y.ndim == 1 else column_or_1d(y, warn=True)
+    try:
+        targets = y if type(y) is np.ndarray and y.ndim == 1 else column_or_1d(y, warn=True)
+    except ValueError as error:
+        raise InputError(str(error)) from None
     if targets.dtype.kind == "U" and isinstance(y, list | tuple):
         # NumPy has made text of any number or NaN that stood among the text.
         originals = np.array(y, dtype=object).ravel()
@@ -96,18 +101,41 @@ def _is_plain(X: Any) -> bool:
 
 def _convert(X: Any, check: Callable[..., Any]) -> Any:
     refuse_masked(X, "X")
+    _refuse_times(X)
     try:
         return check(X, **_ARRAY_OPTIONS)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError) as error:
         _refuse_other_columns(X)
-        raise
+        if isinstance(error, TypeError):
+            raise
+        raise InputError(str(error)) from None
+
+
+def _refuse_times(X: Any) -> None:
+    """Refuse dates and durations, which NumPy would read as integers in whatever unit they have."""
+    kinds: Iterable[tuple[object, Any]]
+    if hasattr(X, "dtypes"):
+        kinds = zip(X.columns, X.dtypes, strict=True) if hasattr(X, "columns") else []
+    elif getattr(X, "dtype", object) != object:  # noqa: E721
+        kinds = [(0, X.dtype)]
+    else:
+        first = X[0] if isinstance(X, list | tuple | np.ndarray) and len(X) else ()
+        cells = first if isinstance(first, list | tuple | np.ndarray) else ()
+        kinds = enumerate(getattr(cell, "dtype", None) for cell in cells)
+    for name, kind in kinds:
+        # A pandas categorical is converted as its categories are; only polars has `is_temporal`.
+        held = getattr(getattr(kind, "categories", None), "dtype", kind)
+        if getattr(held, "kind", "") in ("m", "M") or getattr(held, "is_temporal", bool)():
+            raise InputError(
+                f"X must hold numbers, but its column {name!r} holds dates or times. Drop it, or "
+                "turn it into numbers in a unit of your choice, such as days since a fixed date."
+            )
 
 
 def _refuse_other_columns(X: Any) -> None:
     """Name a frame's first column that does not hold numbers."""
     for name in getattr(X, "columns", ()):
-        column = np.asarray(X[name])
-        if column.dtype.kind in "mM" or any(isinstance(cell, str) for cell in column.flat[:1000]):
+        if any(isinstance(cell, _NOT_NUMBERS) for cell in np.asarray(X[name]).flat[:1000]):
             raise InputError(
                 f"X must hold numbers, but its column {name!r} holds text or times. Drop it "
                 "or encode it first; sklearn.preprocessing.OneHotEncoder encodes text."

@@ -8,18 +8,19 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from riskbound.ambiguity import CVaR, Sample
-from riskbound.checks import Floats, InputError, check_weights
-from riskbound.parts import WHOLE
+from riskbound.checks import Floats, InputError, check_aligned, check_weights
 from riskbound.results import RiskPath
-from riskbound.solver import Fit, Objective
+from riskbound.solver import Objective
 from riskbound.solver.design import as_design
 
 from .classifier import RobustClassifier
-from .continuation import Continuation, losses_on
+from .continuation import losses_on
+from .fitting import LinearProblem
+from .folds import continuation_of
 from .inputs import read_features
-from .problem import Problem
-from .radii import check_grid, check_has_radius, default_radii, position, with_radius
+from .radii import check_grid, check_has_radius, describe_radii, position
 from .regressor import RobustRegressor
+from .settings import make_targets
 
 
 def risk_path(
@@ -30,7 +31,8 @@ def risk_path(
     *,
     share: float = 0.1,
     sample_weight: ArrayLike | None = None,
-    held_out: tuple[ArrayLike, ...] | None = None,
+    exposure: ArrayLike | None = None,
+    held_out: tuple[ArrayLike | None, ...] | None = None,
 ) -> RiskPath:
     """Fit at each radius, from the smallest up to collapse, and measure mean and tail loss.
 
@@ -50,7 +52,9 @@ def risk_path(
         The tail loss is the mean loss of this worst share of the rows.
     sample_weight : array-like, optional
         Repeats of each training row. They, and any `class_weight`, also weigh the losses.
-    held_out : (X, y) or (X, y, sample_weight), optional
+    exposure : array-like, optional
+        As in `RobustRegressor.fit`.
+    held_out : (X, y), (X, y, sample_weight) or (X, y, sample_weight, exposure), optional
         Other rows to measure on. Training losses flatter a large radius.
 
     Examples
@@ -66,43 +70,41 @@ def risk_path(
             f"estimator must be a RobustClassifier or a RobustRegressor; got {estimator!r:.60}. "
             "For a pipeline, transform X first; for a tuned model, pass its best_estimator_."
         )
-    tail = CVaR(share)
-    check_has_radius(estimator.ambiguity)
-    model = clone(estimator)
-    problem = model._build_problem(WHOLE, model._begin(X), y, sample_weight, None)
-    training, kind = problem.objective, problem.objective.ambiguity
-    grid = [0.0, *default_radii(kind)] if radii is None else check_grid(radii, "radii")
+    tail, kind, model = CVaR(share), check_has_radius(estimator.ambiguity), clone(estimator)
+    problem = model._whole_problem(X, y, sample_weight, None, exposure)
+    training = problem.objective
+    grid = [0.0, *kind.default_radii()] if radii is None else check_grid(radii, "radii")
     other = None if held_out is None else _read_held_out(model, problem, held_out)
 
     def measure(losses: Floats, sample: Sample) -> tuple[float, float]:
         return sample.mean(losses), tail.maximise(losses, sample).value
 
-    fits = Continuation(
-        classify=problem.classes is not None, tol=model.tol, max_iter=model.max_iter
-    )
+    fits = continuation_of(problem)
     rows, coefs, intercepts, collapse_radius = [], [], [], None
     for radius in grid:
-        sized = problem.under(with_radius(kind, radius))
+        sized = problem.under(kind.with_radius(radius))
         fit = fits.solve(sized.objective, position(radius))
-        if fit.status == "collapsed":
-            collapse_radius = fit.collapse_radius
+        result = sized.result(fit)
+        if result.collapsed:
+            collapse_radius = result.collapse_radius
             break
-        coef, intercept = _read_model(model, sized, fit)
-        losses = training.loss.evaluate(fit.scores, training.targets)[0]
-        measured = (np.nan,) * 2 if other is None else measure(losses_on(other, fit), other.sample)
+        model._store(sized, result)
+        losses = training.loss.evaluate(fit.scores + result.intercept_shift, training.targets)[0]
+        measured = np.nan, np.nan
+        if other is not None:
+            measured = measure(losses_on(other, sized.balanced(fit)), other.sample)
         rows.append((radius, fit.risk, *measure(losses, training.sample), *measured))
-        coefs.append(coef)
-        intercepts.append(intercept)
+        coefs.append(model.coef_)
+        intercepts.append(model.intercept_)
     if not rows:
         raise InputError(
-            f"The classifier is all zeros from radius {collapse_radius:.4g}, and the smallest of "
-            f"radii is {grid[0]:g}. Give smaller radii, or leave them out."
+            f"The classifier is all zeros from radius {collapse_radius or grid[0]:.4g}, and the "
+            f"smallest of radii is {grid[0]:g}. Give smaller radii, or leave them out."
         )
     columns = np.array(rows).T
     return RiskPath(
-        ambiguity=type(kind).__name__,
+        **describe_radii(kind, columns[0]),
         share=float(share),
-        radii=columns[0],
         robust_risk=columns[1],
         mean=columns[2],
         tail=columns[3],
@@ -114,29 +116,27 @@ def risk_path(
     )
 
 
-def _read_model(
-    model: RobustClassifier | RobustRegressor, problem: Problem, fit: Fit
-) -> tuple[Floats, Any]:
-    # Called from as deep as in `fit`, so that a warning points at the user's line.
-    model._store(problem, fit)
-    return model.coef_, model.intercept_
-
-
 def _read_held_out(
-    model: RobustClassifier | RobustRegressor, problem: Problem, held_out: Any
+    model: RobustClassifier | RobustRegressor, problem: LinearProblem, held_out: Any
 ) -> Objective:
-    if not isinstance(held_out, tuple | list) or len(held_out) not in (2, 3):
-        raise TypeError(f"held_out must be (X, y) or (X, y, sample_weight); got {held_out!r:.60}.")
-    X, y = held_out[:2]
-    sample_weight = held_out[2] if len(held_out) == 3 else None
+    if not isinstance(held_out, tuple | list) or len(held_out) not in (2, 3, 4):
+        raise TypeError(
+            "held_out must be (X, y), (X, y, sample_weight) or (X, y, sample_weight, exposure); "
+            f"got {held_out!r:.60}."
+        )
+    X, y, sample_weight, exposure = (*held_out, None, None)[:4]
     try:
+        if exposure is None and getattr(model, "has_exposure_", False):
+            raise InputError("exposure is missing. Give (X, y, None, exposure).")
+        check_aligned(X=X, y=y, sample_weight=sample_weight, exposure=exposure)
         features = read_features(model, X, reset=False)
         data = as_design(features, intercept=bool(model.fit_intercept), names=model._column_names())
-        targets, factors = model._read_new_rows(problem, y, data.n_rows)
+        values = model._read_y(y, data.n_rows)
+        targets = make_targets(problem.objective.loss, values, exposure, problem.center)
         weights = check_weights(sample_weight, data.n_rows)
-    except ValueError as error:
+    except InputError as error:
         raise InputError(f"In held_out: {error}") from None
-    if factors is not None:
-        weights = factors if weights is None else factors * weights
+    if (factors := getattr(model, "_factors", None)) is not None:
+        weights = factors[values] * (1 if weights is None else weights)
     sample = Sample.from_weights(weights, data.n_rows)
     return replace(problem.objective, data=data, targets=targets, sample=sample)

@@ -1,34 +1,34 @@
-"""The radii of a path, and the ambiguity set that has each."""
+"""The radii of a path or a search."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.ambiguity import KL, AmbiguitySet, ChiSquare, CVaR
-from riskbound.checks import InputError, check_vector
+from riskbound.ambiguity import AmbiguitySet, check_ambiguity
+from riskbound.checks import Floats, InputError, check_vector
 
 
-def check_has_radius(ambiguity: AmbiguitySet | None) -> None:
-    """Refuse a set that has no size to vary."""
-    if isinstance(ambiguity, AmbiguitySet) and not isinstance(ambiguity, ChiSquare | KL | CVaR):
+def check_has_radius(ambiguity: AmbiguitySet | None) -> AmbiguitySet:
+    """Return the set, but refuse one that has no size to vary."""
+    kind = check_ambiguity(ambiguity)
+    if kind.size_name is None:
         raise InputError(
             f"ambiguity={ambiguity!r} has no radius to vary. Use ChiSquare(), KL(0.1) or "
             "CVaR(0.5), whose own size is then ignored."
         )
+    return kind
 
 
-def with_radius(ambiguity: AmbiguitySet, radius: float) -> AmbiguitySet:
-    """Return a set of the same kind as `ambiguity`, with this radius."""
-    if isinstance(ambiguity, CVaR):
-        return CVaR(1 / (1 + radius))
-    return KL(radius) if isinstance(ambiguity, KL) else ChiSquare(radius)
-
-
-def default_radii(ambiguity: AmbiguitySet) -> list[float]:
-    """Return 19 radii, four a decade, from one of little effect to one near the largest loss."""
-    lowest = -4.0 if isinstance(ambiguity, KL) else -3.5
-    return [round_off(10 ** (lowest + step / 4)) for step in range(19)]
+def describe_radii(kind: AmbiguitySet, radii: Floats) -> dict[str, Any]:
+    """Return the fields of a `RiskPath` or a `Tuning` that say which sets were tried."""
+    return {
+        "ambiguity": type(kind).__name__,
+        "radii": radii,
+        "size_name": kind.size_name,
+        "sizes": np.array([kind.size_of(radius) for radius in radii]),
+    }
 
 
 def round_off(value: float) -> float:

@@ -1,7 +1,6 @@
 """Choose the radius with the lightest held-out tail, within a budget on the mean."""
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +9,8 @@ from riskbound.ambiguity import CVaR
 from riskbound.checks import Floats
 from riskbound.solver import Objective
 
-from .alpha_search import with_alpha
 from .folds import Folds
-from .radii import default_radii, position, round_off, with_radius
+from .radii import position, round_off
 
 # The folds' fits are inexact, and a radius that changes nothing must not win by their errors.
 _LEAST_GAIN = 1e-3
@@ -49,10 +47,7 @@ def search_radius(
     tail_has_spread = round(tail.share * folds.size, 6) >= 2
 
     def attempt(radius: float) -> Trial | None:
-        ambiguity = with_radius(kind, radius)
-        losses = folds.losses(
-            lambda fold: replace(with_alpha(fold, alpha), ambiguity=ambiguity), position(radius)
-        )
+        losses = folds.losses(alpha, kind.with_radius(radius), position(radius))
         if losses is None:
             return None
         worst = tail.maximise(losses, folds.sample)
@@ -75,7 +70,7 @@ def search_radius(
     attempt(0.0)
     within, beyond = 0.0, None
     # With more columns than rows, the last radius ties the largest losses, which is slow to fit.
-    coarse = default_radii(kind)[2 : -1 if data.n_features > data.n_rows else None : 2]
+    coarse = kind.default_radii()[2 : -1 if data.n_features > data.n_rows else None : 2]
     for radius in coarse if radii is None else filter(None, radii):
         trial = attempt(radius)
         if trial is None:

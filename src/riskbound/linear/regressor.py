@@ -8,17 +8,17 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
 from riskbound.ambiguity import AmbiguitySet
-from riskbound.checks import Floats, InputError, check_number, check_vector, name_row
+from riskbound.checks import Floats, InputError, check_aligned, check_vector
 from riskbound.parts import Parts
-from riskbound.solver import MAX_ITER, TOL, Fit
-from riskbound.solver.losses import VALUE_LOSSES, Criterion, Targets
+from riskbound.registry import LOSSES
+from riskbound.solver import MAX_ITER, TOL
+from riskbound.solver.losses import loss_class
 
 from .base import RobustLinearModel, all_or_nothing, lazy_on_dask
+from .fitting import FitSettings, LinearFit, LinearProblem, build_problem
 from .inputs import read_targets, read_weights
-from .problem import Problem
+from .links import LINKS, check_exposure
 from .scores import r_squared
-
-_LARGEST_TARGET = 1e50
 
 
 class RobustRegressor(RegressorMixin, RobustLinearModel):  # type: ignore[misc]
@@ -32,12 +32,19 @@ class RobustRegressor(RegressorMixin, RobustLinearModel):  # type: ignore[misc]
     ----------
     ambiguity : ChiSquare, CVaR, KL or WorstGroup, optional
         The row weights to guard against. None is `ChiSquare()`, whose effect is small.
-    loss : {"squared", "absolute", "quantile", "huber", "poisson"}
-        The squared loss is r²/2. The Poisson loss is half the deviance, with a log link.
+    loss : {"squared", "absolute", "quantile", "huber", "poisson", "gamma", "tweedie"}
+        The squared loss is r²/2. The last three are half the deviance, with a log link.
     quantile : float
         The level of the quantile loss, between 0 and 1.
     huber_delta : float
         The size of residual at which Huber's loss turns linear, in the units of `y`.
+    power : float
+        The power of the Tweedie loss, between 1 (Poisson) and 2 (gamma).
+    balance : bool
+        After the fit, reset the intercept so that the training predictions sum to the targets'
+        sum. Without it a robust fit leans towards the large errors, and on a skewed target
+        predicts well above the mean. It applies to the squared loss and to those with a log link,
+        if there is an intercept.
     alpha, l1_ratio, max_norm, fit_intercept, tol, max_iter, warm_start, verbose
         As in `RobustClassifier`.
 
@@ -45,6 +52,10 @@ class RobustRegressor(RegressorMixin, RobustLinearModel):  # type: ignore[misc]
     ----------
     coef_ : ndarray of shape (n_features,)
     intercept_ : float
+    intercept_shift_ : float
+        What `balance` added to the intercept. The objective, risk and gap are from before that.
+    has_exposure_ : bool
+        Whether `fit` was given an `exposure`, which `losses` and `score` then need too.
     n_iter_ : int
     objective_, robust_risk_, gap_, gap_is_proved_, radius_, weighted_
         As in `RobustClassifier`.
@@ -59,7 +70,10 @@ class RobustRegressor(RegressorMixin, RobustLinearModel):  # type: ignore[misc]
     array([7.])
     """
 
-    _LOSSES = tuple(VALUE_LOSSES)
+    _TASK = "regress"
+    # A pickled model may lack these.
+    power, balance = 1.5, False
+    intercept_shift_, has_exposure_ = 0.0, False
 
     def __init__(
         self,
@@ -68,6 +82,8 @@ class RobustRegressor(RegressorMixin, RobustLinearModel):  # type: ignore[misc]
         loss: str = "squared",
         quantile: float = 0.5,
         huber_delta: float = 1.0,
+        power: float = 1.5,
+        balance: bool = False,
         alpha: float | str = "auto",
         l1_ratio: float = 0.0,
         max_norm: float | None = None,
@@ -81,6 +97,8 @@ class RobustRegressor(RegressorMixin, RobustLinearModel):  # type: ignore[misc]
         self.loss = loss
         self.quantile = quantile
         self.huber_delta = huber_delta
+        self.power = power
+        self.balance = balance
         self.alpha = alpha
         self.l1_ratio = l1_ratio
         self.max_norm = max_norm
@@ -97,85 +115,83 @@ class RobustRegressor(RegressorMixin, RobustLinearModel):  # type: ignore[misc]
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         subgroups: object = None,
+        exposure: ArrayLike | None = None,
     ) -> Self:
         """Fit the model. `sample_weight` counts repeats of a row.
 
         `subgroups` holds a label for each row. `WorstGroup` needs it, and other sets ignore it.
+        With a log link, each row's mean is its `exposure`, such as years insured, times exp(score).
         """
-        self._store(*self._run(X, y, sample_weight, subgroups))
+        self._store(*self._run(X, y, sample_weight, subgroups, exposure))
         return self
 
     @lazy_on_dask
-    def predict(self, X: ArrayLike) -> Floats:
-        """Return each row's prediction: its score or, for the Poisson loss, exp of that."""
-        scores = np.asarray(self._scores(X)[0])
-        return np.exp(scores) if self.loss == "poisson" else scores
+    def predict(self, X: ArrayLike, exposure: ArrayLike | None = None) -> Floats:
+        """Return each row's score or, with a log link, exp of that times any `exposure`."""
+        check_aligned(X=X, exposure=exposure)
+        scores, link = self._scores(X), loss_class(self.loss).link
+        checked = check_exposure(exposure, len(scores), link, allow_zero=True)
+        return LINKS[link].predict(scores, checked)
 
     @lazy_on_dask
-    def losses(self, X: ArrayLike, y: ArrayLike) -> Floats:
+    def losses(self, X: ArrayLike, y: ArrayLike, exposure: ArrayLike | None = None) -> Floats:
         """Return each row's loss."""
+        check_aligned(X=X, y=y, exposure=exposure)
+        self._require_exposure(exposure)
         scores = self._scores(X)
-        return self._criterion().row_losses(scores, self._read_values(y, scores.shape[1]))
+        return self._settings().row_losses(scores, self._read_y(y, len(scores)), exposure)
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
+    ) -> float:
         """Return R², the share of the variance of `y` that the predictions explain."""
-        return r_squared(self, X, y, sample_weight)
+        self._require_exposure(exposure)
+        return r_squared(self, X, y, sample_weight, exposure)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.loss == "poisson"
+        if self.loss in LOSSES:
+            tags.target_tags.positive_only = not loss_class(self.loss).allows(-np.ones(1))[0]
         return tags
 
-    def _check_options(self) -> None:
-        super()._check_options()
-        check_number(self.quantile, "quantile", low=0, high=1, open_low=True, open_high=True)
-        check_number(self.huber_delta, "huber_delta", low=0, open_low=True)
-
     def _build_problem(
-        self, parts: Parts, X: Any, y: Any, sample_weight: Any, subgroups: object
-    ) -> Problem:
-        values = parts.each(lambda: self._read_values(y, X.shape[0]))
-        weights = read_weights(parts, sample_weight, X)
-        total, size = parts.total(
-            lambda: (
-                (values.sum(), values.size)
-                if weights is None
-                else (values @ weights, weights.sum())
-            )
-        )
-        criterion = self._criterion(float(total / size) if self.fit_intercept else None)
-        targets = parts.each(lambda: criterion.targets(values))
-        return Problem(
-            self._objective(parts, X, targets, weights, subgroups, criterion.loss), criterion
+        self,
+        settings: FitSettings,
+        parts: Parts,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        subgroups: object,
+        exposure: Any,
+    ) -> LinearProblem:
+        self.has_exposure_ = exposure is not None
+        return build_problem(
+            settings,
+            X,
+            parts.each(lambda: self._read_y(y, X.shape[0])),
+            weights=read_weights(parts, sample_weight, X),
+            subgroups=subgroups,
+            exposure=exposure,
+            parts=parts,
+            column_names=self._column_names(),
         )
 
-    def _store(self, problem: Problem, fit: Fit) -> None:
+    def _store(self, problem: LinearProblem, fit: LinearFit) -> None:
         super()._store(problem, fit)
-        self.coef_, self.intercept_ = (
-            fit.coef[0],
-            float(fit.intercept[0]) + problem.criterion.offset,
-        )
-        self.n_iter_ = fit.n_iter
+        self.coef_, self.intercept_ = fit.coef[0], float(fit.intercept[0])
+        self.intercept_shift_, self.n_iter_ = fit.intercept_shift, fit.n_iter
 
-    def _read_new_rows(self, problem: Problem, y: ArrayLike, n_rows: int) -> tuple[Targets, None]:
-        """Return the targets of other rows than the problem's, which have no classes to weigh."""
-        return problem.criterion.targets(self._read_values(y, n_rows)), None
+    def _read_y(self, y: ArrayLike, n_rows: int) -> Floats:
+        return check_vector(read_targets(self, y, n_rows), "y")
 
-    def _read_values(self, y: ArrayLike, n_rows: int) -> Floats:
-        values = check_vector(read_targets(self, y, n_rows), "y")
-        low, high = int(values.argmin()), int(values.argmax())
-        if self.loss == "poisson" and values[low] < 0:
+    def _require_exposure(self, exposure: object) -> None:
+        if self.has_exposure_ and exposure is None:
             raise InputError(
-                f"y is {values[low]:g} at {name_row(low)}, but loss='poisson' needs "
-                "counts or amounts of zero or more. Use loss='squared' or 'huber'."
+                "The model was fitted with exposure, so it needs exposure to be compared with y. "
+                "Pass exposure=1 if y is already for one unit of it. In a search, turn on "
+                "scikit-learn's metadata routing and call set_score_request(exposure=True)."
             )
-        for row in (low, high):
-            if abs(values[row]) > _LARGEST_TARGET:
-                raise InputError(
-                    f"y is {values[row]:g} at {name_row(row)}. "
-                    f"Rescale it to below {_LARGEST_TARGET:g}."
-                )
-        return values
-
-    def _criterion(self, mean: float | None = None) -> Criterion:
-        return Criterion.for_values(self.loss, vars(self), mean)

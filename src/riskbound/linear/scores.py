@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from riskbound.ambiguity.subset import Moments, Subset
-from riskbound.checks import Floats, check_repeats, check_vector, refuse_no_weight
+from riskbound.checks import Floats, check_aligned, check_repeats, check_vector, refuse_no_weight
 from riskbound.parts import cut_into_blocks, fold_blocks, is_out_of_core
 
 from .inputs import read_targets, require_targets
@@ -25,21 +25,22 @@ def accuracy(model: Any, X: Any, y: Any, sample_weight: Any) -> float:
         codes = encode_labels(np.concatenate([labels, predicted], dtype=kind))[1].reshape(2, -1)
         return np.array([weights @ (codes[0] == codes[1]), weights.sum()])
 
-    right, total = _summed(model, X, y, sample_weight, count, lambda a, b: a + b)
+    right, total = _summed(
+        model, {"X": X, "y": y, "sample_weight": sample_weight}, count, lambda a, b: a + b
+    )
     refuse_no_weight(total)
     return float(right / total)
 
 
-def r_squared(model: Any, X: Any, y: Any, sample_weight: Any) -> float:
+def r_squared(model: Any, X: Any, y: Any, sample_weight: Any, exposure: Any) -> float:
     """Return one less the squared error over that of the mean: 1 or 0 for a constant `y`."""
 
     def measure(predicted: Floats, targets: Any, weights: Floats) -> tuple[Moments, float]:
         values = check_vector(targets, "y")
         return Subset(values, weights).moments(), float(weights @ np.square(values - predicted))
 
-    moments, error = _summed(
-        model, X, y, sample_weight, measure, lambda a, b: (a[0].merge(b[0]), a[1] + b[1])
-    )
+    columns = {"X": X, "y": y, "sample_weight": sample_weight, "exposure": exposure}
+    moments, error = _summed(model, columns, measure, lambda a, b: (a[0].merge(b[0]), a[1] + b[1]))
     refuse_no_weight(moments.share)
     # The mean of equal values is rounded, which leaves them a trace of variance.
     rounding = moments.share * (1e-15 * moments.mean) ** 2
@@ -48,19 +49,17 @@ def r_squared(model: Any, X: Any, y: Any, sample_weight: Any) -> float:
 
 def _summed(
     model: Any,
-    X: Any,
-    y: Any,
-    sample_weight: Any,
+    columns: dict[str, Any],
     measure: Callable[[Any, Any, Floats], _Sums],
     merge: Callable[[_Sums, _Sums], _Sums],
 ) -> _Sums:
-    def work(X: Any, y: Any, sample_weight: Any) -> _Sums:
-        predicted = model.predict(X)
+    def work(X: Any, y: Any, sample_weight: Any, *exposure: Any) -> _Sums:
+        predicted = model.predict(X, *exposure)
         weights = check_repeats(1 if sample_weight is None else sample_weight, len(predicted))
         return measure(predicted, read_targets(model, y, len(predicted)), weights)
 
-    if not is_out_of_core(X):
-        return work(X, y, sample_weight)
-    require_targets(model, y)
-    blocks = cut_into_blocks({"X": X, "y": y, "sample_weight": sample_weight})
-    return fold_blocks(work, merge, blocks)
+    check_aligned(**columns)
+    if not is_out_of_core(columns["X"]):
+        return work(*columns.values())
+    require_targets(model, columns["y"])
+    return fold_blocks(work, merge, cut_into_blocks(columns))

@@ -1,34 +1,27 @@
 """Estimators that choose their penalty and their radius by cross-validation."""
 
-import warnings
 from collections.abc import Mapping
-from dataclasses import replace
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags
+from sklearn.model_selection import check_cv
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from riskbound.ambiguity import AmbiguitySet, CVaR
-from riskbound.checks import check_labels, check_number
-from riskbound.parts import WHOLE
-from riskbound.results import Tuning
+from riskbound.ambiguity import AmbiguitySet
+from riskbound.checks import check_aligned, check_labels
 from riskbound.solver import MAX_ITER, TOL
 
-from . import alpha_search
-from .base import all_or_nothing
+from .base import all_or_nothing, warn_caller
 from .classifier import RobustClassifier, _gives_probabilities
-from .folds import Folds, split_rows
-from .radii import check_grid, check_has_radius, position, with_radius
-from .radius_search import choose_radius, search_radius
+from .radii import check_has_radius
 from .regressor import RobustRegressor
+from .search import tune
 
-# A fold's fit is only ranked, by held-out losses whose own noise is far larger than this.
-_FOLD_TOL = 1e-6
 _OWN_OPTIONS = ("mean_budget", "share", "cv", "alphas", "radii", "random_state")
 
 
@@ -44,97 +37,38 @@ class _TunedModel(BaseEstimator):  # type: ignore[misc]
     radii: ArrayLike | None
     random_state: Any
 
-    @all_or_nothing
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
+    def _search(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, exposure: Any = None
     ) -> Self:
-        """Search, then fit all rows with what was chosen. `sample_weight` counts repeats of a row.
-
-        `groups` labels rows that are not independent, such as a patient's. It goes to the splitter,
-        and the standard error counts each group once.
-        """
-        budget, tail = check_number(self.mean_budget, "mean_budget", low=0), CVaR(self.share)
-        alphas = None if self.alphas is None else check_grid(self.alphas, "alphas")
-        radii = None if self.radii is None else check_grid(self.radii, "radii")
         model = self._unfitted()
         check_has_radius(model.ambiguity)
-        problem = model._build_problem(WHOLE, model._begin(X), y, sample_weight, None)
-        whole, units = problem.objective, None
+        check_aligned(X=X, y=y, sample_weight=sample_weight, groups=groups, exposure=exposure)
+        problem = model._whole_problem(X, y, sample_weight, None, exposure)
+        cv, units = self.cv, None
         if groups is not None:
-            units = check_labels(groups, "groups", n_rows=whole.data.n_rows)[1]
-        splits = split_rows(self.cv, problem, X, y, groups, units, self.random_state)
-        fold_tol = max(model.tol, _FOLD_TOL)
-        folds = Folds(problem, splits, units, tol=fold_tol, max_iter=model.max_iter)
-
-        alpha, alpha_means = alpha_search.search_alpha(whole, folds, alphas)
-        folds.branch(alpha_search.position(alpha), position(0.0))
-        if radii is None and alpha_search.is_exact(alpha_means):
-            radii = []
-        trials = search_radius(whole, folds, alpha, radii, mean_budget=budget, tail=tail)
-        if folds.failure is not None:
-            message = self._unfitted().set_params(tol=fold_tol)._describe_failure(folds.failure)
-            warnings.warn(f"In a fold: {message}", ConvergenceWarning, stacklevel=3)
-        n_folds, n_unscored, collapse_radius = len(folds), folds.n_unscored, folds.collapse_radius
-        del folds
-
-        problem = replace(problem, objective=alpha_search.with_alpha(whole, alpha))
-        while True:
-            lightest, chosen = choose_radius(trials)
-            problem = problem.under(with_radius(whole.ambiguity, chosen.radius))
-            fit = model._solve(problem, None)
-            if fit.status != "collapsed":
-                break
-            # All the rows together can collapse where no fold does.
-            collapse_radius = fit.collapse_radius
-            trials = [trial for trial in trials if trial.radius < chosen.radius]
-        model.set_params(alpha=alpha, ambiguity=problem.objective.ambiguity)._store(problem, fit)
-
+            units = check_labels(groups, "groups", n_rows=len(problem.y))[1]
+        if not isinstance(cv, Integral):
+            cv = list(check_cv(cv, y, classifier=problem.n_classes > 0).split(X, y, groups))
+        found = tune(
+            problem,
+            cv,
+            units=units,
+            mean_budget=self.mean_budget,
+            share=self.share,
+            alphas=self.alphas,
+            radii=self.radii,
+            random_state=check_random_state(self.random_state),
+        )
+        if found.fold_failure:
+            warn_caller(found.fold_failure, ConvergenceWarning)
+        model.set_params(alpha=found.fit.alpha, ambiguity=found.fit.ambiguity)
+        model._store(problem, found.fit)
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        for name, value in vars(model).items():
-            if name.endswith("_"):
-                setattr(self, name, value)
-        self.best_estimator_, self.alpha_, self.radius_ = model, alpha, chosen.radius
-        tried, columns = np.array(sorted(alpha_means.items())).T, np.array(trials).T
-        self.tuning_ = Tuning(
-            ambiguity=type(whole.ambiguity).__name__,
-            alpha=alpha,
-            radius=chosen.radius,
-            lightest_radius=lightest.radius,
-            mean_budget=budget,
-            share=float(self.share),
-            alphas=tried[0],
-            alpha_mean=tried[1],
-            radii=columns[0],
-            mean=columns[1],
-            tail=columns[2],
-            mean_error=columns[3],
-            tail_error=columns[4],
-            within_budget=columns[5] > 0,
-            collapse_radius=collapse_radius,
-            n_folds=n_folds,
-            n_unscored=n_unscored,
-        )
+        vars(self).update({k: v for k, v in vars(model).items() if k.endswith("_")})
+        self.best_estimator_, self.tuning_ = model, found.tuning
+        self.alpha_, self.radius_ = found.tuning.alpha, found.tuning.radius
         return self
-
-    def predict(self, X: ArrayLike) -> Any:
-        """Return the chosen model's predictions."""
-        return self._best().predict(X)
-
-    def losses(self, X: ArrayLike, y: ArrayLike) -> Any:
-        """Return each row's loss."""
-        return self._best().losses(X, y)
-
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return the chosen model's accuracy or R²."""
-        return float(self._best().score(X, y, sample_weight))
-
-    def __sklearn_tags__(self) -> Tags:
-        return self._unfitted().__sklearn_tags__()
 
     def _unfitted(self) -> RobustClassifier | RobustRegressor:
         options = self.get_params(deep=False)
@@ -226,6 +160,25 @@ class RobustClassifierCV(ClassifierMixin, _TunedModel):  # type: ignore[misc]
         self.max_iter = max_iter
         self.random_state = random_state
 
+    @all_or_nothing
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Search, then fit all rows with what was chosen. `sample_weight` counts repeats of a row.
+
+        `groups` labels rows that are not independent, such as a patient's. It goes to the splitter,
+        and the standard error counts each group once.
+        """
+        return self._search(X, y, sample_weight, groups)
+
+    def predict(self, X: ArrayLike) -> Any:
+        """Return each row's likeliest class."""
+        return self._best().predict(X)
+
     def decision_function(self, X: ArrayLike) -> Any:
         """Return the second class's log-odds, or a score for each class above two."""
         return self._best().decision_function(X)
@@ -240,7 +193,16 @@ class RobustClassifierCV(ClassifierMixin, _TunedModel):  # type: ignore[misc]
         """Return the logarithm of `predict_proba`."""
         return self._best().predict_log_proba(X)
 
-    score = _TunedModel.score  # The mixin's would collect a Dask table.
+    def losses(self, X: ArrayLike, y: ArrayLike) -> Any:
+        """Return each row's loss."""
+        return self._best().losses(X, y)
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the share of rows that are predicted correctly."""
+        return float(self._best().score(X, y, sample_weight))
+
+    def __sklearn_tags__(self) -> Tags:
+        return self._unfitted().__sklearn_tags__()
 
     if not TYPE_CHECKING:
         __getattr__ = RobustClassifier.__getattr__
@@ -256,7 +218,9 @@ class RobustRegressorCV(RegressorMixin, _TunedModel):  # type: ignore[misc]
     ----------
     ambiguity, mean_budget, share, cv, alphas, radii, random_state
         As in `RobustClassifierCV`.
-    loss, quantile, huber_delta, l1_ratio, max_norm, fit_intercept, tol, max_iter
+    balance : bool
+        As in `RobustRegressor`, but on by default. The search scores the balanced fits.
+    loss, quantile, huber_delta, power, l1_ratio, max_norm, fit_intercept, tol, max_iter
         As in `RobustRegressor`.
 
     Attributes
@@ -273,7 +237,8 @@ class RobustRegressorCV(RegressorMixin, _TunedModel):  # type: ignore[misc]
     """
 
     _MODEL = RobustRegressor
-    score = _TunedModel.score  # The mixin's would collect a Dask table.
+    # A pickled model may lack these, and was then not balanced.
+    power, balance = 1.5, False
 
     def __init__(
         self,
@@ -287,6 +252,8 @@ class RobustRegressorCV(RegressorMixin, _TunedModel):  # type: ignore[misc]
         loss: str = "squared",
         quantile: float = 0.5,
         huber_delta: float = 1.0,
+        power: float = 1.5,
+        balance: bool = True,
         l1_ratio: float = 0.0,
         max_norm: float | None = None,
         fit_intercept: bool = True,
@@ -303,9 +270,44 @@ class RobustRegressorCV(RegressorMixin, _TunedModel):  # type: ignore[misc]
         self.loss = loss
         self.quantile = quantile
         self.huber_delta = huber_delta
+        self.power = power
+        self.balance = balance
         self.l1_ratio = l1_ratio
         self.max_norm = max_norm
         self.fit_intercept = fit_intercept
         self.tol = tol
         self.max_iter = max_iter
         self.random_state = random_state
+
+    @all_or_nothing
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
+    ) -> Self:
+        """Search and fit, as `RobustClassifierCV` does. `exposure` is as in `RobustRegressor`."""
+        return self._search(X, y, sample_weight, groups, exposure)
+
+    def predict(self, X: ArrayLike, exposure: ArrayLike | None = None) -> Any:
+        """Return the chosen model's predictions."""
+        return self._best().predict(X, exposure)
+
+    def losses(self, X: ArrayLike, y: ArrayLike, exposure: ArrayLike | None = None) -> Any:
+        """Return each row's loss."""
+        return self._best().losses(X, y, exposure)
+
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
+    ) -> float:
+        """Return R², the share of the variance of `y` that the predictions explain."""
+        return float(self._best().score(X, y, sample_weight, exposure))
+
+    def __sklearn_tags__(self) -> Tags:
+        return self._unfitted().__sklearn_tags__()

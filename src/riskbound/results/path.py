@@ -26,6 +26,8 @@ class RiskPath(Result):
         The tail loss is the mean loss of this worst share of the rows.
     radii : ndarray
         Ascending. Those at which the classifier collapses are left out.
+    size_name, sizes
+        The set's own parameter, such as the `share` of `CVaR`, and its value at each radius.
     robust_risk, mean, tail : ndarray
         On the training rows: the worst case over the set, the mean loss and the tail loss.
     held_out_mean, held_out_tail : ndarray or None
@@ -46,6 +48,8 @@ class RiskPath(Result):
     coef: NDArray[np.float64]
     intercept: NDArray[np.float64]
     collapse_radius: float | None
+    size_name: str = "radius"
+    sizes: NDArray[np.float64] | None = None
 
     def _layout(self) -> list[Block]:
         title = f"Mean loss, and that of the worst {_percent(self.share)} of rows, under "
@@ -53,7 +57,7 @@ class RiskPath(Result):
         if self.held_out_mean is not None and self.held_out_tail is not None:
             columns += _with_changes("held-out mean", self.held_out_mean)
             columns += _with_changes("tail", self.held_out_tail)
-        table = _tabulate(self.ambiguity, self.radii, columns)
+        table = _tabulate(self, columns)
         blocks: list[Block] = [f"{title}{self.ambiguity}:", table]
         if self.collapse_radius is not None:
             blocks.append(f"From radius {self.collapse_radius:.4g} the classifier is all zeros.")
@@ -84,6 +88,8 @@ class Tuning(Result):
         The penalties tried, ascending, and the plain model's mean loss under each.
     radii, mean, tail : ndarray
         The radii tried, ascending from 0, with their mean and tail loss.
+    size_name, sizes
+        As in `RiskPath`.
     mean_error, tail_error : ndarray
         Paired standard errors: of the mean less what the budget allows, and of the tail less the
         plain model's.
@@ -114,6 +120,8 @@ class Tuning(Result):
     collapse_radius: float | None
     n_folds: int
     n_unscored: int
+    size_name: str = "radius"
+    sizes: NDArray[np.float64] | None = None
 
     @property
     def mean_change(self) -> float:
@@ -174,7 +182,7 @@ class Tuning(Result):
         verdicts = np.where(self.within_budget, "", "over budget")
         verdicts[self.radii == self.radius] = "chosen"
         columns.append(["", *verdicts.tolist()])
-        return [Paragraph(self.summary), "", _tabulate(self.ambiguity, self.radii, columns)]
+        return [Paragraph(self.summary), "", _tabulate(self, columns)]
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields, the two changes and the summary as JSON values."""
@@ -196,8 +204,8 @@ def _with_changes(heading: str, values: NDArray[np.float64]) -> list[list[str]]:
     return [[heading, *numbers], ["change", "", *changes]]
 
 
-def _tabulate(ambiguity: str, radii: NDArray[np.float64], columns: list[list[str]]) -> Table:
-    if ambiguity == "CVaR":
-        columns = [["share", *(f"{1 / (1 + radius):.4f}" for radius in radii)], *columns]
-    names = ["radius", *(f"{radius:.4g}" for radius in radii)]
+def _tabulate(result: RiskPath | Tuning, columns: list[list[str]]) -> Table:
+    if result.sizes is not None and result.size_name != "radius":
+        columns = [[result.size_name, *(f"{size:.4f}" for size in result.sizes)], *columns]
+    names = ["radius", *(f"{radius:.4g}" for radius in result.radii)]
     return Table([names, *columns])

@@ -1,25 +1,12 @@
-"""The size of ambiguity set from which the best classifier is all zeros.
-
-At zero all losses tie, so zero is optimal exactly when some allowed weights make the rows'
-gradients g cancel, or come within the L1 penalty of it. By duality, the smallest such set is
-known from L, the least mean of φ(g·v) over v, for a function φ that belongs to the set:
-
-    χ²     φ(t) = (1 + t)₊²    radius = 1/L − 1
-    KL     φ(t) = exp(t)       radius = −ln L
-    CVaR   φ(t) = (1 + t)₊     share = L, which is the radius 1/L − 1
-
-An L1 penalty adds lasso·‖v‖₁ to t. The ridge and a limit on the norm play no part. Any v whose
-mean is under the set's own L is a direction in which the objective falls from zero.
-"""
+"""The problem that a set's collapse test poses: see `riskbound.ambiguity.collapse`."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from riskbound.ambiguity import KL, AmbiguitySet, ChiSquare, CVaR
+from riskbound.ambiguity import AmbiguitySet
+from riskbound.ambiguity.collapse import CollapseTest as CollapseTest
 from riskbound.checks import Floats
 
 from .losses import Hinge, Loss, SquaredHinge, Targets
@@ -30,44 +17,9 @@ from .penalty import Penalty
 _ONE = np.ones(1)
 
 
-class CollapseTest(NamedTuple):
-    """φ and its power, the L of the set at hand, and the set's radius as a function of L."""
-
-    loss: Loss
-    power: float
-    level: float
-    limit: Callable[[float], float]
-
-    @property
-    def target(self) -> float:
-        """A mean under this proves that zero is not optimal."""
-        return self.level * (1 - 1e-10)
-
-    def with_lasso(self, mean: float, term: float) -> tuple[float, float]:
-        """Account for the L1 penalty, given the mean of φ(g·v) and the term lasso·‖v‖₁.
-
-        Returns the mean with that term inside φ, at the best multiple of v, and the factor by
-        which the term must be weighed outside φ for the next v to do better.
-        """
-        if self.power == math.inf:
-            return mean * math.exp(term), mean
-        room = max(1 - term, 1e-9)
-        return mean / room**self.power, self.power * mean / room
-
-
 def collapse_test(ambiguity: AmbiguitySet, size: float) -> CollapseTest | None:
-    """Return the test for a set that has a size, unless it holds only the plain weights."""
-    test = None
-    if isinstance(ambiguity, ChiSquare):
-        test = CollapseTest(
-            SquaredHinge(), 2, 1 / (1 + ambiguity.radius_at(size)), lambda L: 1 / L - 1
-        )
-    elif isinstance(ambiguity, KL):
-        test = CollapseTest(
-            _Exponential(), math.inf, math.exp(-ambiguity.radius), lambda L: math.log(1 / L)
-        )
-    elif isinstance(ambiguity, CVaR):
-        test = CollapseTest(Hinge(), 1, ambiguity.share, lambda L: 1 / L - 1)
+    """Return the test of a set that has one, unless the set holds only the plain weights."""
+    test = ambiguity.collapse_test(size)
     return test if test is not None and test.level < 1 else None
 
 
@@ -75,7 +27,8 @@ def collapse_problem(
     objective: Objective, zero: Point, test: CollapseTest, lasso: float
 ) -> Objective:
     """Return the problem of minimising the mean of φ(g·v), plus lasso·‖v‖₁."""
-    loss = _AlongSlopes(test.loss, objective.loss.n_scores)
+    phi = {1: Hinge(), 2: SquaredHinge(), math.inf: _Exponential()}[test.power]
+    loss = _AlongSlopes(phi, objective.loss.n_scores)
     penalty = Penalty(objective.data.n_features, lasso=lasso)
     return replace(objective.plain(), loss=loss, targets=zero.slopes, penalty=penalty)
 

@@ -5,6 +5,7 @@ from .criterion import CLASS_LOSSES, LOSS_OPTIONS, VALUE_LOSSES, Criterion
 from .huber import Huber
 from .kinked import Absolute, Hinge, Quantile
 from .logistic import Logistic
+from .lookup import loss_class, loss_names
 from .poisson import Poisson
 from .softmax import Softmax
 from .squared import Squared
@@ -26,4 +27,6 @@ __all__ = [
     "Squared",
     "SquaredHinge",
     "Targets",
+    "loss_class",
+    "loss_names",
 ]

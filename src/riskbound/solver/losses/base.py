@@ -1,26 +1,106 @@
 """What the solver may ask of a loss."""
 
+import math
 from abc import ABC, abstractmethod
-from typing import Any, TypeAlias
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
-from riskbound.checks import Floats
+from riskbound.ambiguity import Sample
+from riskbound.checks import Floats, check_number
 
 Targets: TypeAlias = NDArray[Any]
+
+
+class LossOption(NamedTuple):
+    """A number that a loss is made from: its default, and the open range that it lies in."""
+
+    default: float
+    low: float
+    high: float = math.inf
+
+    def check(self, value: object, name: str) -> float:
+        """Return the value, or refuse it under this name."""
+        below = self.high < math.inf
+        return check_number(
+            value, name, low=self.low, high=self.high, open_low=True, open_high=below
+        )
 
 
 class Loss(ABC):
     """A convex function of each row's scores, never below zero.
 
     Scores have shape (n_scores, n_rows), and targets have rows on their last axis. A smooth loss
-    of one score needs only the abstract methods. Results are new arrays.
+    of a residual needs only `name`, `shown_as` and the abstract methods. Results are new arrays.
+
+    Attributes
+    ----------
+    name : str
+        Its key in `riskbound.registry.LOSSES`.
+    task : {"regress", "classify"}
+    link : str
+        How scores become predictions; see `riskbound.linear.links`.
+    options : mapping of names to LossOption
+        The arguments of `__init__`, which the estimators and the command line also take.
+    valid_targets : str
+        The targets that it `allows`, in words.
+    predicts_mean : bool
+        Whether the best plain prediction is the targets' mean. If so it has a `balancing_shift`.
+    shown_as, shown_factor
+        The usual name of `shown_factor` times the loss, under which its value is shown.
+    lipschitz : float
+        The largest length of a row's slopes.
+    takes_many_classes : bool
+        Whether `for_classes` takes more than two.
+    reaches_zero : bool
+        If not, separable classes have no best model without a penalty.
+    basis : ndarray
+        The loss's scores are `basis` times a model's.
+    shortfall : float
+        Newton's step from zero falls short by about this, times the share of the loss that it is
+        predicted to remove.
     """
 
+    name: ClassVar[str]
+    task: ClassVar[str] = "regress"
+    link: ClassVar[str] = "identity"
+    options: ClassVar[Mapping[str, LossOption]] = {}
+    valid_targets: ClassVar[str] = "numbers"
+    predicts_mean: ClassVar[bool] = False
+    shown_as: ClassVar[str]
+    shown_factor: ClassVar[float] = 1.0
+    lipschitz = math.inf
+    takes_many_classes: ClassVar[bool] = False
+    reaches_zero: ClassVar[bool] = True
     n_scores = 1
+    basis: Floats = np.ones((1, 1))
     has_kink = False
-    # Newton's step from zero falls short by about this, times the share of the loss it promises.
     shortfall = 0.0
+
+    @staticmethod
+    def allows(y: Floats) -> NDArray[np.bool_]:
+        """Say which finite targets are valid. Those form an interval."""
+        return np.ones(y.shape, dtype=np.bool_)
+
+    @staticmethod
+    def prepare(y: NDArray[Any], offset: Floats | float = 0.0) -> Targets:
+        """Turn values or class numbers into targets, for scores that still lack `offset`."""
+        return y - offset
+
+    @staticmethod
+    def score_of(mean: float) -> float:
+        """Return the score that predicts `mean`, which is infinite if none does."""
+        return mean
+
+    def for_classes(self, n_classes: int, *, reduced: bool = True) -> "Loss":
+        """Return the form of this loss for so many classes. `Softmax` explains `reduced`."""
+        return self
+
+    def balancing_shift(self, scores: Floats, targets: Targets, sample: Sample) -> float:
+        """Return what to add to every score, so that the mean prediction is the mean target."""
+        raise NotImplementedError
 
     @abstractmethod
     def evaluate(self, scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
@@ -56,3 +136,17 @@ class Loss(ABC):
     def curvature_times(self, scores: Floats, targets: Targets, change: Floats) -> Floats:
         """Return each row's Hessian times its `change` of scores."""
         return self.curvature(scores, targets) * change
+
+
+class MarginLoss(Loss):
+    """A loss of yf for two classes. Targets are −y: +1 for the first class, −1 for the second.
+
+    All rows have the same loss at zero, so under a large set the best model can be all zeros.
+    """
+
+    task = "classify"
+    link = "sign"
+
+    @staticmethod
+    def prepare(y: NDArray[Any], offset: Floats | float = 0.0) -> Targets:
+        return 1.0 - 2.0 * y

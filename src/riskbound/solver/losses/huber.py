@@ -1,12 +1,12 @@
 """Huber's loss."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from riskbound.checks import Floats
 
-from .base import Loss, Targets
+from .base import Loss, LossOption, Targets
 
 
 class Huber(Loss):
@@ -16,8 +16,13 @@ class Huber(Loss):
     parabola to `reach` and keeps the lines.
     """
 
-    def __init__(self, delta: float, reach: float = 0.0) -> None:
-        self._delta, self._reach = delta, max(reach, delta)
+    name = "huber"
+    shown_as = "huber_loss"
+    options: ClassVar = {"huber_delta": LossOption(1.0, low=0)}
+
+    def __init__(self, huber_delta: float, reach: float = 0.0) -> None:
+        self.lipschitz = self._delta = huber_delta
+        self._reach = max(reach, huber_delta)
 
     def smoothed(self, width: float) -> Self:
         reach = 3 * width / self._delta

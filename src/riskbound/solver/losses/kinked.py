@@ -2,13 +2,13 @@
 
 import copy
 from abc import abstractmethod
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from riskbound.checks import Floats
 
-from .base import Loss, Targets
+from .base import Loss, LossOption, MarginLoss, Targets
 
 
 class _Kinked(Loss):
@@ -19,6 +19,7 @@ class _Kinked(Loss):
 
     def __init__(self, bend: float, tilt: float) -> None:
         self._bend, self._tilt = bend, tilt
+        self.lipschitz = bend + abs(tilt)
 
     @abstractmethod
     def kink(self, scores: Floats, targets: Targets) -> Floats:
@@ -66,8 +67,11 @@ class _Kinked(Loss):
         return np.sqrt(squares, out=squares)
 
 
-class Hinge(_Kinked):
-    """(1 − yf)₊. Targets are −y."""
+class Hinge(_Kinked, MarginLoss):
+    """(1 − yf)₊."""
+
+    name = "hinge"
+    shown_as = "hinge_loss"
 
     def __init__(self) -> None:
         super().__init__(0.5, 0.5)
@@ -92,12 +96,19 @@ class _OfError(_Kinked):
 class Absolute(_OfError):
     """The size of the residual."""
 
+    name = "absolute"
+    shown_as = "absolute_error"
+
     def __init__(self) -> None:
         super().__init__(1.0, 0.0)
 
 
 class Quantile(_OfError):
     """max(qr, (q − 1)r), for the residual r."""
+
+    name = "quantile"
+    shown_as = "quantile_loss"
+    options: ClassVar = {"quantile": LossOption(0.5, low=0, high=1)}
 
     def __init__(self, quantile: float) -> None:
         super().__init__(0.5, 0.5 - quantile)

@@ -4,15 +4,23 @@ import numpy as np
 
 from riskbound.checks import Floats
 
-from .base import Loss, Targets
+from .base import Loss, MarginLoss, Targets
+from .softmax import LARGEST_EXPONENT, Softmax
 
-LARGEST_EXPONENT = 700.0
 
+class Logistic(MarginLoss):
+    """ln(1 + e^(−yf))."""
 
-class Logistic(Loss):
-    """ln(1 + e^(−yf)). Targets are −y, that is, +1 for the first class and −1 for the second."""
-
+    name = "logistic"
+    link = "logit"
+    shown_as = "log_loss"
+    lipschitz = 1.0
+    takes_many_classes = True
+    reaches_zero = False
     shortfall = 1.0
+
+    def for_classes(self, n_classes: int, *, reduced: bool = True) -> Loss:
+        return self if n_classes == 2 else Softmax(n_classes, reduced=reduced)
 
     def evaluate(self, scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
         exponents = scores[0] * targets

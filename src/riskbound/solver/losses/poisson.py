@@ -5,35 +5,30 @@ from scipy.special import xlogy
 
 from riskbound.checks import Floats
 
-from .base import Loss, Targets
-
-# Only a trial step that will be refused goes further, and exp would overflow.
-_LARGEST_EXPONENT = 150.0
+from .base import Targets
+from .log_link import LogLinkLoss
 
 
-class Poisson(Loss):
-    """e^f − y + y·(ln y − f), which is half the deviance. Targets come from `prepare`."""
+class Poisson(LogLinkLoss):
+    """e^f − y + y·(ln y − f), which is half the deviance."""
 
-    @staticmethod
-    def prepare(counts: Floats, offset: float = 0.0) -> Targets:
-        """Return targets for scores that `offset` is still to be added to."""
-        return np.stack([counts, np.log(np.where(counts > 0, counts, 1)) - offset])
+    name = "poisson"
+    shown_as = "poisson_deviance"
 
     def evaluate(self, scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
         counts, zero = targets[0], targets[0] == 0
-        # In terms of f − ln y, large counts lose no digits to cancellation.
-        misses = self._misses(scores, targets)
-        slopes = np.expm1(misses)
+        log_ratios = self._log_ratios(scores, targets)
+        slopes = np.expm1(log_ratios)
         slopes *= counts + zero
         slopes += zero
-        if misses.min(initial=0) < -10:
+        if log_ratios.min(initial=0) < -10:
             # Adding the one back has left a tiny mean few digits.
-            slopes[zero] = np.exp(misses[zero])
-        misses *= counts
-        return slopes - misses, slopes[None]
+            slopes[zero] = np.exp(log_ratios[zero])
+        log_ratios *= counts
+        return slopes - log_ratios, slopes[None]
 
     def curvature(self, scores: Floats, targets: Targets) -> Floats:
-        return np.asarray(np.exp(self._misses(scores, targets)) * (targets[0] + (targets[0] == 0)))
+        return self._means(scores, targets)
 
     def allowed_slopes(self, slopes: Floats, targets: Targets) -> Floats:
         return np.asarray(np.maximum(slopes, -targets[0]))
@@ -45,7 +40,3 @@ class Poisson(Loss):
         ratios = (slope / (counts + zero)).clip(-1 + 1e-16, np.inf)
         logs = np.where(zero, xlogy(means, means), means * np.log1p(ratios))
         return np.asarray(slope * (1 + scores[0] - targets[1]) - logs)
-
-    def _misses(self, scores: Floats, targets: Targets) -> Floats:
-        misses: Floats = scores[0] - targets[1]
-        return misses.clip(-np.inf, _LARGEST_EXPONENT, out=misses)

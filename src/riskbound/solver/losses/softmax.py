@@ -9,7 +9,8 @@ from riskbound.checks import Floats
 from riskbound.solver.pairs import pair_products
 
 from .base import Loss, Targets
-from .logistic import LARGEST_EXPONENT
+
+LARGEST_EXPONENT = 700.0
 
 
 class Softmax(Loss):
@@ -21,9 +22,24 @@ class Softmax(Loss):
     needs the class scores themselves, which `reduced=False` gives.
     """
 
+    name = "logistic"
+    task = "classify"
+    link = "softmax"
+    shown_as = "log_loss"
+    lipschitz = 2**0.5
+    takes_many_classes = True
+    reaches_zero = False
+
     def __init__(self, n_classes: int, *, reduced: bool = True) -> None:
         self.basis = basis = _helmert(n_classes) if reduced else np.eye(n_classes)
         self.n_scores, self.reduced = len(basis), reduced
+
+    @staticmethod
+    def prepare(y: Targets, offset: Floats | float = 0.0) -> Targets:
+        return y.astype(np.intp, copy=False)
+
+    def for_classes(self, n_classes: int, *, reduced: bool = True) -> Loss:
+        return Softmax(n_classes, reduced=reduced and self.reduced)
 
     @cached_property
     def _basis_pairs(self) -> Floats:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from riskbound.ambiguity import Sample
 from riskbound.checks import Floats
 
 from .base import Loss, Targets
@@ -9,6 +10,14 @@ from .base import Loss, Targets
 
 class Squared(Loss):
     """Half the squared residual."""
+
+    name = "squared"
+    predicts_mean = True
+    shown_as = "squared_error"
+    shown_factor = 2.0
+
+    def balancing_shift(self, scores: Floats, targets: Targets, sample: Sample) -> float:
+        return sample.parts.total(lambda: sample.mean(targets - scores[0]))
 
     def evaluate(self, scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
         errors = scores - targets

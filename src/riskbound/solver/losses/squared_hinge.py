@@ -4,11 +4,14 @@ import numpy as np
 
 from riskbound.checks import Floats
 
-from .base import Loss, Targets
+from .base import MarginLoss, Targets
 
 
-class SquaredHinge(Loss):
-    """(1 − yf)₊². Targets are −y."""
+class SquaredHinge(MarginLoss):
+    """(1 − yf)₊²."""
+
+    name = "squared_hinge"
+    shown_as = "squared_hinge_loss"
 
     def evaluate(self, scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
         hinge = scores[0] * targets

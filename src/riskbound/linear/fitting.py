@@ -1,0 +1,219 @@
+"""The one fit of a robust linear model, on arrays. It needs no scikit-learn.
+
+>>> import numpy as np
+>>> from riskbound import ChiSquare
+>>> settings = FitSettings(loss="squared", ambiguity=ChiSquare(0.1), alpha=0)
+>>> problem = build_problem(settings, np.array([[0.0], [1], [2]]), np.array([1.0, 3, 5]))
+>>> problem.solve().coef.round(6), problem.under(ChiSquare(0)).solve().intercept.round(6)
+(array([[2.]]), array([1.]))
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riskbound.ambiguity import AmbiguitySet, Sample, check_ambiguity
+from riskbound.checks import Floats, Indices, InputError
+from riskbound.parts import WHOLE, Parts
+from riskbound.solver import Fit, Objective, Penalty, fit_linear
+from riskbound.solver.design import DesignMatrix, as_design
+from riskbound.solver.losses import Loss
+
+from .links import check_exposure
+from .memory import check_memory
+from .result import LinearFit
+from .settings import FitSettings, check_values, make_targets
+
+__all__ = ["FitSettings", "LinearFit", "LinearProblem", "build_problem"]
+
+# Is given the number of steps so far, the objective and the gap.
+ReportStep: TypeAlias = Callable[[int, float, float], None]
+
+# Large enough to survive exp, so that classes and probabilities break the tie alike.
+_TIE_BREAK = 1e-12
+# A weak signal's coefficients shrink as 1 − √(radius/limit), so this share halves them.
+_SHARE_OF_COLLAPSE_RADIUS = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class LinearProblem:
+    """Checked rows and settings, ready to be solved many times.
+
+    Attributes
+    ----------
+    y : ndarray
+        Each row's value or class number.
+    n_classes : int
+        Zero for a regression.
+    center : float
+        The solver's scores are measured from this, which keeps the digits of small residuals.
+    """
+
+    settings: FitSettings
+    objective: Objective
+    y: NDArray[Any]
+    n_classes: int
+    center: float
+    alpha: float
+
+    def under(self, ambiguity: AmbiguitySet) -> Self:
+        """Return the same problem under another set, with no pass over the rows.
+
+        Subgroups are kept only while the set needs them, so pose such a set first.
+        """
+        objective = self.objective if ambiguity.needs_subgroups else self.objective.plain()
+        return replace(self, objective=replace(objective, ambiguity=ambiguity))
+
+    def with_alpha(self, alpha: float) -> Self:
+        """Return the same problem with a penalty of this strength."""
+        penalty = self.objective.penalty.of_strength(alpha)
+        return replace(self, objective=replace(self.objective, penalty=penalty), alpha=alpha)
+
+    def on_rows(self, rows: Indices) -> Self:
+        """Return the same problem on a copy of some rows, of a problem that is held whole."""
+        return replace(self, objective=self.objective.on_rows(rows), y=self.y[rows])
+
+    def solve(
+        self, *, start: tuple[Floats, Floats] | None = None, report: ReportStep | None = None
+    ) -> LinearFit:
+        """Fit the model, perhaps from the coefficients and intercepts of an earlier one.
+
+        If a classifier collapses at a radius that the user did not choose, the radius is lowered.
+        """
+        fit, ambiguity = self._solve_once(start, report), self.objective.ambiguity
+        limit = fit.collapse_radius
+        if limit is None or not ambiguity.has_default_radius:
+            return fit
+        if limit == 0 and self.objective.penalty.lasso:
+            return fit  # The penalty is the cause, and the user chose that.
+        for radius in (_SHARE_OF_COLLAPSE_RADIUS * limit, 0.0):
+            lower = self.under(ambiguity.with_radius(radius))._solve_once(None, report)
+            if not lower.collapsed:
+                break
+        return replace(lower, lowered_from=fit.radius)
+
+    def _solve_once(
+        self, start: tuple[Floats, Floats] | None, report: ReportStep | None
+    ) -> LinearFit:
+        basis = self.objective.loss.basis
+        fit = fit_linear(
+            self.objective,
+            classify=self.n_classes > 0,
+            tol=self.settings.tol,
+            max_iter=self.settings.max_iter,
+            start=start and (basis @ start[0], basis @ (start[1] - self.center)),
+            report=report,
+        )
+        return self.result(fit)
+
+    def result(self, fit: Fit) -> LinearFit:
+        """Return the solver's answer in the target's own coordinates, balanced if that is asked."""
+        objective, balanced = self.objective, self.balanced(fit).intercept
+        loss, ambiguity, size = objective.loss, objective.ambiguity, objective.sample.size
+        intercept = loss.basis.T @ balanced + self.center
+        if len(intercept) > 1:
+            intercept -= intercept.mean()
+        limit = None
+        if fit.status == "collapsed":
+            self._favour_commonest(intercept)
+            # Without a test, all that is known is that the limit is at most this set's radius.
+            limit = None if ambiguity.collapse_test(size) is None else fit.collapse_radius
+        return LinearFit(
+            settings=self.settings,
+            loss=loss,
+            coef=loss.basis.T @ fit.coef,
+            intercept=intercept,
+            intercept_shift=float(balanced[0] - fit.intercept[0]),
+            ambiguity=ambiguity,
+            radius=ambiguity.radius_at(size),
+            alpha=self.alpha,
+            objective=fit.objective,
+            risk=fit.risk,
+            gap=fit.gap,
+            gap_is_proved=fit.gap_is_proved,
+            n_iter=fit.n_iter,
+            status=fit.status,
+            collapse_radius=limit,
+        )
+
+    def balanced(self, fit: Fit) -> Fit:
+        """Return the solver's fit with the intercept that `balance` asks for. Its scores stay."""
+        settings, objective = self.settings, self.objective
+        if not (settings.balance and settings.fit_intercept and objective.loss.predicts_mean):
+            return fit
+        shift = objective.loss.balancing_shift(fit.scores, objective.targets, objective.sample)
+        return replace(fit, intercept=fit.intercept + shift)
+
+    def _favour_commonest(self, intercept: Floats) -> None:
+        y, sample, n_classes = self.y, self.objective.sample, self.n_classes
+        commonest = sample.parts.total(lambda: np.bincount(y, sample.shares, n_classes)).argmax()
+        if len(intercept) == 1:
+            intercept[0] = _TIE_BREAK if commonest else -_TIE_BREAK
+        else:
+            intercept[commonest] = _TIE_BREAK
+
+
+def build_problem(
+    settings: FitSettings,
+    X: Any,
+    y: NDArray[Any],
+    *,
+    n_classes: int = 0,
+    weights: Floats | None = None,
+    subgroups: object = None,
+    exposure: Any = None,
+    parts: Parts = WHOLE,
+    column_names: Any = None,
+    penalty: Penalty | None = None,
+) -> LinearProblem:
+    """Check the rows and the memory that they need, and pose the problem.
+
+    Parameters
+    ----------
+    X : array of floats, sparse matrix or DesignMatrix
+    y : ndarray
+        Finite floats or, for `n_classes` classes that all have some weight, class numbers.
+    weights : ndarray, optional
+        Checked repeats of each row.
+    subgroups : labels, or a dict or frame of them, optional
+    exposure : array-like, optional
+        For a loss with a log link, the mean is exposure × exp(score).
+    parts : Parts
+        Inside `run_in_parts`, the job's parts. The rows' arguments are then its handles.
+    column_names : sequence, optional
+        For an error that names a cell of `X`.
+    penalty : Penalty, optional
+        Replaces the one that `alpha`, `l1_ratio` and `max_norm` describe.
+    """
+    loss, ambiguity = settings.make_loss(n_classes), check_ambiguity(settings.ambiguity)
+    data, intercept = X, bool(settings.fit_intercept)
+    if not isinstance(X, DesignMatrix):
+        data = as_design(X, intercept=intercept, names=column_names, parts=parts)
+    sample = ambiguity.read_sample(data.n_rows, weights, subgroups, parts)
+    check_memory(data.n_features, loss.n_scores, sample)
+    center = _center(loss, y, exposure, sample) if intercept and not n_classes else 0.0
+    targets = parts.each(lambda: make_targets(loss, y, exposure, center))
+    alpha = 1 / sample.size if settings.alpha == "auto" else float(settings.alpha)
+    if penalty is None:
+        penalty = Penalty.elastic(data.n_features, alpha, settings.l1_ratio, settings.max_norm)
+    objective = Objective(data, targets, sample, loss, ambiguity, penalty)
+    return LinearProblem(settings, objective, y, n_classes, center, alpha)
+
+
+def _center(loss: Loss, y: Floats, exposure: Any, sample: Sample) -> float:
+    """Return the score of the constant model whose predictions sum to the targets."""
+
+    def means() -> tuple[float, float]:
+        check_values(loss, y)
+        checked = check_exposure(exposure, len(y), loss.link)
+        return sample.mean(y), 0.0 if checked is None else sample.mean(checked)
+
+    mean, mean_exposure = sample.parts.total(means)
+    center = loss.score_of(mean / (mean_exposure or 1))
+    if math.isinf(center):
+        raise InputError(f"y is zero in every row, so loss={loss.name!r} has no best intercept.")
+    return center

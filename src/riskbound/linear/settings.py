@@ -1,0 +1,116 @@
+"""The options of a linear fit, checked, and the loss that they describe."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riskbound.ambiguity import AmbiguitySet, check_ambiguity
+from riskbound.checks import Floats, InputError, check_choice, check_count, check_number, name_row
+from riskbound.registry import LOSSES
+from riskbound.solver import MAX_ITER, TOL
+from riskbound.solver.losses import Loss, Targets, loss_class
+
+from .links import check_exposure
+
+_LARGEST_TARGET = 1e50
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitSettings:
+    """The estimators' options of these names.
+
+    Attributes
+    ----------
+    loss_options : mapping
+        Such as `quantile`. One that is absent or None has its default, and those of other losses
+        are ignored. Once the settings are made, it holds just the loss's own.
+    option_names : mapping
+        What messages call each option, such as ``{"alpha": "--alpha", "share": "--cvar-share"}``.
+        An option that the caller does not offer, such as `max_iter`, maps to "".
+    """
+
+    loss: str
+    loss_options: Mapping[str, Any] = field(default_factory=dict)
+    ambiguity: AmbiguitySet | None = None
+    alpha: float | str = "auto"
+    l1_ratio: float = 0.0
+    max_norm: float | None = None
+    fit_intercept: bool = True
+    balance: bool = False
+    tol: float = TOL
+    max_iter: int = MAX_ITER
+    option_names: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        name = self.name_of
+        check_ambiguity(self.ambiguity)
+        check_choice(self.loss, name("loss"), LOSSES)
+        options = {}
+        for key, option in loss_class(self.loss).options.items():
+            given = self.loss_options.get(key)
+            options[key] = option.default if given is None else option.check(given, name(key))
+        object.__setattr__(self, "loss_options", options)
+        check_number(self.l1_ratio, name("l1_ratio"), low=0, high=1)
+        if self.max_norm is not None:
+            check_number(self.max_norm, name("max_norm"), low=0, open_low=True)
+        if not isinstance(self.alpha, str):
+            check_number(self.alpha, name("alpha"), low=0)
+        elif self.alpha != "auto":
+            raise InputError(f"alpha must be 'auto' or a number; got {self.alpha!r}.")
+        check_number(self.tol, "tol", low=0)
+        check_count(self.max_iter, "max_iter")
+        check_flag(self.fit_intercept, "fit_intercept")
+        check_flag(self.balance, "balance")
+
+    def name_of(self, option: str) -> str:
+        """Return what the caller calls an option."""
+        return self.option_names.get(option, option)
+
+    def make_loss(self, n_classes: int = 0) -> Loss:
+        """Return the loss, for so many classes if it classifies."""
+        loss = loss_class(self.loss)(**self.loss_options)
+        if n_classes > 2 and not loss.takes_many_classes:
+            raise InputError(
+                f"Only binary classification is supported by loss={self.loss!r}, and y has "
+                f"{n_classes} classes. Use loss='logistic', or wrap the model in "
+                "sklearn.multiclass.OneVsRestClassifier."
+            )
+        has_l1 = self.l1_ratio and (self.alpha != 0 or self.max_norm is not None)
+        return loss.for_classes(n_classes, reduced=not has_l1)
+
+    def row_losses(self, scores: Floats, y: NDArray[Any], exposure: Any = None) -> Floats:
+        """Return each row's loss, from a model's scores of shape (n_rows, n_scores)."""
+        loss = self.make_loss(max(scores.shape[1], 2))
+        return loss.evaluate(loss.basis @ scores.T, make_targets(loss, y, exposure))[0]
+
+
+def make_targets(loss: Loss, y: NDArray[Any], exposure: Any, center: float = 0.0) -> Targets:
+    """Check values or class numbers, and return targets for scores that still lack `center`."""
+    if loss.task == "regress":
+        check_values(loss, y)
+    exposure = check_exposure(exposure, len(y), loss.link)
+    return loss.prepare(y, center if exposure is None else center + np.log(exposure))
+
+
+def check_values(loss: Loss, y: Floats) -> None:
+    """Refuse finite values that a regression's loss cannot take."""
+    rows = [y.argmin(), y.argmax()]
+    for row, allowed in zip(rows, loss.allows(y[rows]), strict=True):
+        if not allowed:
+            raise InputError(
+                f"y is {y[row]:g} at {name_row(row)}, but loss={loss.name!r} needs "
+                f"{loss.valid_targets}. Use loss='squared' or 'huber'."
+            )
+        if abs(y[row]) > _LARGEST_TARGET:
+            raise InputError(
+                f"y is {y[row]:g} at {name_row(row)}. Rescale it to below {_LARGEST_TARGET:g}."
+            )
+
+
+def check_flag(value: object, name: str) -> None:
+    """Refuse anything but True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False; got {value!r}.")
