@@ -67,7 +67,7 @@ def test_masked_values_are_refused(kind):
     [(pd.DataFrame, ["a"] * 100), (pl.DataFrame, ["a"] * 100), (pd.DataFrame, DAYS.to_numpy()[Y])],
 )
 def test_a_column_of_text_or_times_is_named(frame, column):
-    with pytest.raises(ValueError, match="column 'odd' holds text or times"):
+    with pytest.raises(ValueError, match="column 'odd' holds (text|dates) or times"):
         RobustClassifier().fit(frame({"x": X[:, 0], "odd": column}), Y)
 
 
