@@ -30,6 +30,7 @@ from riskbound import (
     RobustRegressor,
     WorstGroup,
     certify_in_sample,
+    mean_bound,
     theory,
 )
 from riskbound.audit import row_losses
@@ -72,11 +73,33 @@ def test_the_returned_model_is_the_one_certified(model, make):
     before = model.fit(rows, labels).coef_.copy()
     found = certify_in_sample(model, rows, labels)
     assert found.certificate.estimate == np.mean(found.model.predict(rows) != labels)
-    steps = np.abs(np.append(found.model.coef_, found.model.intercept_))
-    assert any((steps * b % steps.max() == 0).all() for b in range(1, 33))
+    weights = np.append(found.model.coef_, found.model.intercept_)
+    level = int(found.certificate.note.split(" to ")[1].split(",")[0])
+    steps = weights * level / np.abs(weights[:-1]).max() + [0, 0, 0, 2**-20]
+    assert (steps == np.rint(steps)).all()
     assert (model.coef_ == before).all()
     assert not hasattr(found.model, "robust_risk_")
     assert json.loads(json.dumps(found.to_dict()))["coef"] == found.model.coef_.tolist()
+
+
+@pytest.mark.parametrize("model", [LogisticRegression(), RobustClassifier()], ids=repr)
+@pytest.mark.parametrize("axis", [np.arange(11) / 10, np.arange(11) / 7, np.float32(range(11)) / 3])
+def test_rows_on_the_rounded_boundary_do_not_break_the_bound(model, axis):
+    grid = np.array([(a, b) for a in axis for b in axis])
+    truth = grid[:, 0] > grid[:, 1]
+    for drawn in np.random.default_rng(0).integers(len(grid), size=(3, 2000)):
+        found = certify_in_sample(model.fit(grid[drawn], truth[drawn]), grid[drawn], truth[drawn])
+        assert np.mean(found.model.predict(grid) != truth) <= found.certificate.upper < 0.00487
+
+
+def test_a_score_within_rounding_of_zero_counts_as_an_error():
+    # At this size the offset of the intercept is lost in rounding, and a tie could fall either way.
+    rows = 1e12 + np.random.default_rng(0).integers(2, size=(2000, 2))
+    labels = rows[:, 0] > rows[:, 1]
+    model = clone(MODEL).fit(X[:, :2], Y)
+    model.coef_, model.intercept_ = np.array([[1.0, -1.0]]), np.zeros(1)
+    found = certify_in_sample(model, rows, labels).certificate
+    assert found.upper > np.mean(rows[:, 0] == rows[:, 1]) > found.estimate
 
 
 @pytest.mark.parametrize("method", ["pac_bayes", "pac_bayes_learnt_prior"])
@@ -151,12 +174,41 @@ def test_leave_one_out_matches_refitting(model, tolerance):
             loss=["squared_error", "log_loss"][classify],
         )
         losses[row] = scored[row]
-    found = certify_in_sample(model.fit(rows, y), rows, y, method="leave_one_out").certificate
+    model.fit(rows, y)
+    found = certify_in_sample(model, rows, y, method="leave_one_out", cap=20).certificate
     assert found.kind == "asymptotic"
     # Without the worst case's own curvature, the step errs on the safe side.
     assert found.estimate > 0.998 * losses.mean()
     assert found.estimate == pytest.approx(losses.mean(), rel=tolerance)
-    assert found.upper == pytest.approx(ChiSquare().worst_case(losses).value, rel=tolerance + 1e-7)
+    expected = mean_bound(losses, bounds=(0, 20)).upper
+    assert found.upper == pytest.approx(expected, rel=tolerance + 1e-7)
+
+
+@pytest.mark.parametrize("cap", [10, 1e3, 1e6])
+def test_leave_one_out_covers_a_skewed_target_once_it_is_capped(cap):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(20_000, 2))
+    y, misses = np.exp(0.3 * rows[:, 0] + 1.5 * rng.normal(size=20_000)), []
+    for drawn in rng.integers(20_000, size=(40, 500)):
+        arguments = LinearRegression().fit(rows[drawn], y[drawn]), rows[drawn], y[drawn]
+        found = certify_in_sample(*arguments, method="leave_one_out", cap=cap).certificate
+        misses.append(found.upper < np.minimum((arguments[0].predict(rows) - y) ** 2, cap).mean())
+    assert_covers(misses, 0.95)
+    assert found.cap == cap
+    assert "squared error (capped at" in found.statement
+    with pytest.raises(ValueError, match=r"no upper limit.*Pass cap="):
+        certify_in_sample(*arguments, method="leave_one_out")
+
+
+def test_the_log_loss_is_capped_by_default():
+    found = certify_in_sample(MODEL, X, Y, method="leave_one_out").certificate
+    assert (found.target, found.bounds) == ("the mean log-loss (capped at 10)", (0, 10))
+
+
+def test_tensors_are_read_as_arrays():
+    torch = pytest.importorskip("torch")
+    found = certify_in_sample(MODEL, torch.tensor(X, requires_grad=True), list(torch.tensor(Y)))
+    assert found.certificate == certify_in_sample(MODEL, X, Y).certificate
 
 
 def test_leave_one_out_covers_where_the_raw_robust_risk_does_not():
@@ -220,14 +272,14 @@ def test_a_scaler_fitted_on_other_rows_is_allowed():
 )
 def test_leave_one_out_refuses_other_fits(model, y):
     with pytest.raises(ValueError, match="converged optimum"):
-        certify_in_sample(model, X, y, method="leave_one_out")
+        certify_in_sample(model, X, y, method="leave_one_out", cap=20)
 
 
 def test_leave_one_out_names_a_row_that_decides_a_coefficient():
     rows = np.column_stack([X, np.arange(2000) == 7])
     with pytest.raises(ValueError, match="In X, row 7 "):
         certify_in_sample(
-            LinearRegression().fit(rows, QUANTITY), rows, QUANTITY, method="leave_one_out"
+            LinearRegression().fit(rows, QUANTITY), rows, QUANTITY, method="leave_one_out", cap=20
         )
 
 
@@ -239,6 +291,11 @@ def test_leave_one_out_names_a_row_that_decides_a_coefficient():
         ((MODEL, X, np.where(Y, "a", "b")), {}, "y holds 'a'"),
         ((MODEL, X * np.nan, Y), {}, "NaN"),
         ((MODEL, X, Y), {"method": "raw"}, "method must be one of"),
+        ((MODEL, X, Y), {"cap": 1}, "takes no cap"),
+        ((MODEL, X, Y), {"cap": 0, "method": "leave_one_out"}, "cap must be a finite number above"),
+        ((MODEL, pd.DataFrame(X), pd.Series(Y)[::-1]), {}, "in different orders"),
+        ((MODEL, np.ma.masked_greater(X, 3), Y), {}, "X is masked"),
+        ((MODEL, X[:, :2], Y), {}, "X is not what the model takes"),
         ((MODEL, X, Y), {"confidence_level": 1}, "confidence_level"),
     ],
 )

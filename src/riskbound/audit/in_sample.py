@@ -3,7 +3,7 @@
 from typing import Any
 
 from riskbound.bounds.question import Question
-from riskbound.checks import InputError, check_choice, check_count
+from riskbound.checks import InputError, check_choice, check_count, check_number
 from riskbound.results import CertifiedModel
 
 from .leave_one_out import certify_leave_one_out
@@ -27,6 +27,7 @@ def certify_in_sample(
     y: Any,
     *,
     method: str = "rounded",
+    cap: float | None = None,
     confidence_level: float = 0.95,
     random_state: int = 0,
 ) -> CertifiedModel:
@@ -45,8 +46,11 @@ def certify_in_sample(
     method : str, default="rounded"
         Chosen beforehand. These bound a classifier's error rate, and are finite-sample: "rounded"
         certifies a copy with rounded coefficients, and "pac_bayes", "pac_bayes_learnt_prior" and
-        "vc" the model itself. "leave_one_out" bounds the mean log-loss or squared error of a
-        logistic or least-squares fit, and is asymptotic.
+        "vc" the model itself. "leave_one_out" bounds the mean of the capped log-loss or
+        squared error of a logistic or least-squares fit, and is asymptotic.
+    cap : float, optional
+        For "leave_one_out" only: each loss counts as at most this. Choose it beforehand. The
+        squared error needs one; the log-loss is capped at 10 by default.
     confidence_level : float, default=0.95
     random_state : int, default=0
         Seeds the half of the rows on which a prior is learnt.
@@ -67,12 +71,15 @@ def certify_in_sample(
     With 95% confidence the error rate of the rounded model is at most 0.487%.
     """
     check_choice(method, "method", _METHODS)
+    if cap is not None and method != "leave_one_out":
+        raise InputError(f"method={method!r} bounds an error rate, which takes no cap.")
     question = Question(
         bounds=(0.0, 1.0),
         confidence_level=confidence_level,
         method=method,
         target="the error rate",
         is_rate=True,
+        cap=None if cap is None else check_number(cap, "cap", low=0, open_low=True),
         assumptions=(_FIXED_FEATURES,),
     )
     random_state = check_count(random_state, "random_state", low=0)
@@ -80,6 +87,6 @@ def certify_in_sample(
     if method != "leave_one_out" and not training.is_classifier:
         raise InputError(
             f"method={method!r} bounds a classifier's error rate, and model is a regressor. Use "
-            "method='leave_one_out', or hold out some rows and use certify."
+            "method='leave_one_out' with a cap, or hold out some rows and use certify."
         )
     return _METHODS[method](training, question, random_state)

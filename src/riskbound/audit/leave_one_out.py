@@ -1,4 +1,4 @@
-"""The robust risk of the losses that each row would have had, had it been left out of the fit.
+"""A bound on the mean of the losses that each row would have had, had it been left out of the fit.
 
 One Newton step from the fit moves a row's score by ℓ′h/(1 − ℓ″h), where h = xᵀH⁻¹x. H leaves out
 the worst case's own curvature, which makes the step, if anything, too long.
@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import eigh
-from scipy.special import ndtri
 
 from riskbound.ambiguity import ChiSquare
-from riskbound.bounds.methods import NORMAL_AVERAGE
+from riskbound.bounds.mean import mean_bound
 from riskbound.bounds.question import Question
+from riskbound.bounds.ranges import Range
 from riskbound.checks import Floats, InputError, name_row
 from riskbound.results import CertifiedModel
 from riskbound.solver.losses import Logistic, Loss, Squared
@@ -24,19 +24,29 @@ from .training import Training
 
 _MOST_COLUMNS = 5000
 _COLUMNS_PER_ROW = 0.02
+# The log-loss of a label that the model gave one chance in 22,000.
+_LOG_LOSS_CAP = 10.0
+_STABLE = "no one row changes the fit much, so the left-out losses are nearly independent"
 _FEW_COLUMNS = "there are many rows to each coefficient, and no setting was tuned on these rows"
 
 
 def certify_leave_one_out(
     training: Training, question: Question, random_state: int
 ) -> CertifiedModel:
-    """Take the χ² worst case that matches the level, of the approximate leave-one-out losses."""
+    """Bound the mean of the capped leave-one-out losses as if they were independent draws."""
     n_rows, n_weights = training.targets.size, training.weights.size
     if n_weights > _MOST_COLUMNS:
         raise InputError(
             f"X has {n_weights - 1:,} columns, and method='leave_one_out' allows {_MOST_COLUMNS:,}."
         )
     _check_settings(training.model)
+    if question.cap is None and not training.is_classifier:
+        raise InputError(
+            "The squared error has no upper limit, so rare large errors that these rows lack could "
+            "carry its mean past any bound. Pass cap=, chosen beforehand, to bound the mean of the "
+            "squared errors capped there."
+        )
+    declared = Range.of((0, math.inf), question.cap or _LOG_LOSS_CAP)
     loss: Loss = Logistic() if training.is_classifier else Squared()
     targets = -training.targets if training.is_classifier else training.targets
     losses = loss.evaluate(_left_out_scores(training, loss, targets)[None], targets)[0]
@@ -49,17 +59,19 @@ def certify_leave_one_out(
             UserWarning,
             stacklevel=3,
         )
-    ball = ChiSquare(rho=float(ndtri(question.delta())) ** 2 / 2)
+    losses = declared.read(losses, "the loss")
+    found = mean_bound(losses, bounds=declared.limits, confidence_level=question.confidence_level)
+    target = "the mean log-loss" if training.is_classifier else "the mean squared error"
     worded = replace(
         question,
-        bounds=(0.0, math.inf),
+        bounds=declared.limits,
+        cap=declared.cap,
         kind="asymptotic",
-        target="the mean log-loss" if training.is_classifier else "the mean squared error",
+        target=declared.name(target),
         is_rate=False,
-        assumptions=(*question.assumptions, NORMAL_AVERAGE, _FEW_COLUMNS),
+        assumptions=(*question.assumptions, _STABLE, _FEW_COLUMNS),
     )
-    upper = ball.worst_case(losses).value if np.ptp(losses) else math.inf
-    certificate = worded.certificate(float(losses.mean()), n_rows, upper=upper)
+    certificate = worded.certificate(found.estimate, n_rows, upper=found.upper)
     return CertifiedModel(model=training.model, certificate=certificate)
 
 

@@ -23,7 +23,7 @@ from .training import Training
 # The bound holds for every μ at once unless the prior depends on μ, as the learnt one does.
 _FREE_SCALES = np.geomspace(0.5, 2000, 100)
 _PRIOR_SCALES = np.geomspace(1, 2000, 20)
-_CELLS = 4096
+_BINS = 4096
 _SETTINGS = "the model's settings, such as its penalty, were fixed without looking at these rows"
 
 
@@ -72,13 +72,13 @@ def _certify(
     squared_distance: float,
     delta: float,
 ) -> CertifiedModel:
-    n, cells = margins.size, Bins.of(margins).coarsened(_CELLS)
+    n, bins = margins.size, Bins.of(margins).coarsened(_BINS)
 
     def bound(scale: float, error: float) -> float:
         return pac_bayes_upper(error, scale**2 * squared_distance / 2, n, delta)
 
     # Every scale gives a true bound, so a sketch of the margins may choose it.
-    scale = min(scales, key=lambda one: bound(one, ndtr(-one * cells.means) @ cells.counts / n))
+    scale = min(scales, key=lambda one: bound(one, ndtr(-one * bins.means) @ bins.counts / n))
     error = float(ndtr(-scale * margins).mean())
     upper = bound(scale, error)
     noisy = replace(question, target="the error rate of the randomised classifier")
@@ -86,7 +86,7 @@ def _certify(
         f"For each row it scales the coefficients and intercept to length {float(scale)}, and adds "
         "standard normal noise to each."
     )
-    observed = training.count_errors(training.weights[:, None])[0] / training.targets.size
+    observed = training.errors(training.model).mean()
     doubled = question.certificate(observed, training.targets.size, upper=2 * upper)
     return CertifiedModel(
         model=training.model,

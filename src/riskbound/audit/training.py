@@ -6,12 +6,22 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 from sklearn.base import is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array
 
-from riskbound.checks import Floats, InputError, check_classes, check_vector, name_row, refuse_dask
+from riskbound.checks import (
+    Floats,
+    InputError,
+    as_array,
+    check_aligned,
+    check_classes,
+    check_vector,
+    name_row,
+    refuse_unreadable,
+)
 
 _HOLD_OUT = "Hold out some rows and use certify, which covers any model."
 _BLOCK_ENTRIES = 2**20
@@ -21,9 +31,13 @@ _STALE_ATTRIBUTES = ("objective_", "robust_risk_", "gap_", "gap_is_proved_")
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """`weights` ends with the intercept. A classifier's `targets` are −1 and 1."""
+    """`weights` ends with the intercept. A classifier's `targets` are −1 and 1.
+
+    `X` holds floats, and `given` the same rows as the model takes them.
+    """
 
     model: Any
+    given: Any
     X: Any
     targets: Floats
     weights: Floats
@@ -32,9 +46,14 @@ class Training:
     def read(cls, model: Any, X: Any, y: Any) -> Self:
         """Refuse all but an unweighted linear model of fixed features, with one score a row."""
         _check_model(model)
-        refuse_dask(X, "X")
-        predictions = model.predict(X)
-        features = check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X")
+        refuse_unreadable(X, "X")
+        check_aligned(X=X, y=y)
+        X = X if issparse(X) or hasattr(X, "columns") else as_array(X)
+        try:
+            features = check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X")
+            predictions = model.predict(X)
+        except ValueError as error:
+            raise InputError(f"X is not what the model takes: {error}") from None
         if not isinstance(features, np.ndarray):
             # A cell stored in two parts would spoil the rows' lengths.
             features = csr_array(features, copy=not features.has_canonical_format)
@@ -47,7 +66,7 @@ class Training:
             predictions = _signs(predictions, "model.predict(X)", model, n_rows)
         else:
             targets = check_vector(y, "y", n_rows=n_rows)
-        training = cls(model, features, targets, weights)
+        training = cls(model, X, features, targets, weights)
         training._check_linear(np.ravel(predictions))
         if is_classifier(model):
             # A wrapper may only display its weights, and a rounded copy would then ignore them.
@@ -77,12 +96,10 @@ class Training:
         """Return the scores under a vector of weights, or under each column of them."""
         return np.asarray(self.X[rows] @ weights[:-1] + weights[-1])
 
-    def count_errors(self, weights: Floats) -> Floats:
-        """Count the wrong labels under each column of weights. Zero goes to the first class."""
-        counts = np.zeros(weights.shape[1])
-        for rows in self.blocks(weights.shape[1]):
-            counts += ((self.scores(weights, rows) > 0) != (self.targets[rows, None] > 0)).sum(0)
-        return counts
+    def errors(self, model: Any) -> NDArray[np.bool_]:
+        """Mark the rows that a classifier's own `predict` gets wrong."""
+        predictions = _signs(model.predict(self.given), "predict", model, self.targets.size)
+        return np.asarray(predictions != self.targets)
 
     def _check_linear(self, predictions: Floats) -> None:
         scores = self.scores(self.weights)
@@ -92,7 +109,8 @@ class Training:
         if misses.max() > tolerance:
             raise InputError(
                 f"model.predict(X) does not follow from X·coef_ + intercept_ at "
-                f"{name_row(misses.argmax())}, so the model is not linear. {_HOLD_OUT}"
+                f"{name_row(misses.argmax())}, so the model is not linear. Log-link models, such "
+                f"as Poisson, gamma and Tweedie regression, are not covered. {_HOLD_OUT}"
             )
 
 
