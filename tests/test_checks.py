@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from riskbound import WorstGroup, mean_bound, select
+from riskbound import WorstGroup, control_risk, mean_bound, quantile_bound, select, std_bound
 from riskbound.checks import (
     check_aligned,
     check_bounds,
@@ -224,3 +224,20 @@ def test_the_type_of_an_index_does_not_matter(dtype):
     check_aligned(a=column, b=other)
     with pytest.raises(ValueError, match="different orders"):
         check_aligned(a=column, b=other.iloc[::-1])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda a, b: quantile_bound(a, 0.5, units=b),
+        lambda a, b: std_bound(a, units=b),
+        lambda a, b: select({"a": a, "b": b}),
+        lambda a, b: select(a.to_frame(), units=b),
+        lambda a, b: control_risk({"a": a}, 0.5, units=b),
+    ],
+)
+def test_bounds_refuse_columns_in_different_orders(call):
+    column = pd.Series([True, False, False])
+    call(column, column)
+    with pytest.raises(ValueError, match="different orders"):
+        call(column, column[::-1])

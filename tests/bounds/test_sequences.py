@@ -3,6 +3,7 @@ import math
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from coverage_checks import LAWS, LEVEL, SAMPLE_A, assert_covers
 
@@ -15,7 +16,7 @@ from riskbound import (
 )
 
 # A stream that misses may go on to contradict itself; the simulations count that as a miss.
-may_cross = pytest.mark.filterwarnings("ignore:The ends of the sequence have crossed")
+may_cross = pytest.mark.filterwarnings("ignore:The sequence has crossed")
 
 
 def test_one_batch_gives_the_mixture_bound_and_never_less():
@@ -95,6 +96,66 @@ def test_a_sorted_comparison_loses_its_winner():
     assert (race.winner, race.crossed) == (None, True)
 
 
+def drifting_errors(seed):
+    return np.random.default_rng(seed).random(16_000) < np.repeat([0.05, 0.1], [12_000, 4000])
+
+
+@pytest.mark.parametrize("n_batches", [4, 160])
+@pytest.mark.parametrize("seed", range(4))
+def test_drift_withdraws_the_certificate(seed, n_batches):
+    sequence, race, bandit = ConfidenceSequence(), SequentialComparison(), VarianceBandit(1)
+    upper_only = ConfidenceSequence(side="upper")
+    with pytest.warns(UserWarning, match="drifted") as caught:  # noqa: PT031
+        for batch in np.split(drifting_errors(seed), n_batches):
+            sequence.update(batch)
+            upper_only.update(batch)
+            race.update(batch, np.zeros_like(batch))
+            bandit.update(0, batch)
+    assert (len(caught), race.winner) == (4, None)
+    arm = bandit.allocation.certificates[0]
+    for found in (sequence.certificate, upper_only.certificate, race.difference, arm):
+        assert found.vacuous
+        assert "drifted" in found.note
+
+
+def test_drift_stops_an_estimate():
+    batches = iter(np.split(drifting_errors(0), 160))
+    with pytest.warns(UserWarning, match="drifted"):
+        found = estimate_mean(batches.__next__, relative_error=0.02, max_samples=16_000)
+    assert (found.reached, found.certificate.vacuous) == (False, True)
+
+
+@may_cross
+@pytest.mark.parametrize("method", ["mixture", "empirical_bernstein"])
+def test_limits_that_leave_out_the_mean_observed_say_so_and_are_soon_withdrawn(method):
+    sequence, values, outside = ConfidenceSequence(method=method), [False, True] * 2000, []
+    sequence.update(values)
+    while not sequence.crossed:
+        found = sequence.certificate
+        assert ("just outside" in found.note) == (found.estimate > found.upper)
+        outside.append((found.estimate - found.upper) / (0.5 / math.sqrt(found.n)))
+        sequence.update([True] * 5)
+    assert 0.8 < max(outside) <= 1
+
+
+@may_cross
+def test_healthy_streams_are_seldom_withdrawn():
+    withdrawn = []
+    for stream in np.random.default_rng(0).random((100, 16_000)) < 0.05:
+        sequence = ConfidenceSequence()
+        for batch in np.split(stream, np.geomspace(10, 15_000, 20).astype(int)):
+            sequence.update(batch)
+        withdrawn.append(sequence.crossed)
+    assert sum(withdrawn) <= 3
+
+
+def test_a_tensor_of_one_value():
+    torch = pytest.importorskip("torch")
+    sequence = ConfidenceSequence(bounds=(0, 1))
+    sequence.update(torch.tensor(0.25, dtype=torch.bfloat16, requires_grad=True))
+    assert (sequence.n, sequence.certificate.estimate) == (1, 0.25)
+
+
 def test_memory_is_constant_and_a_saved_sequence_resumes():
     sequence = ConfidenceSequence(bounds=(0, 1))
     sequence.update(SAMPLE_A)
@@ -107,7 +168,7 @@ def test_memory_is_constant_and_a_saved_sequence_resumes():
 
 
 @pytest.mark.parametrize(
-    "one", [1, 1.0, True, np.float32(1), [1], np.ones(1), np.ones((1, 1)), (1,)]
+    "one", [1, 1.0, True, np.float32(1), [1], np.ones(1), np.ones((1, 1)), (1,), np.array(1)]
 )
 def test_one_value_in_any_form(one):
     sequence = ConfidenceSequence(bounds=(0, 3), cap=0.5)
@@ -122,6 +183,7 @@ def test_one_value_in_any_form(one):
         (math.nan, 0.5, "losses_a contains NaN"),
         ([0, 1], 0, "losses_a has 2 values and losses_b has 1"),
         ([], [], "losses_a is empty"),
+        (pd.Series([0, 1]), pd.Series([0, 1])[::-1], "in different orders"),
     ],
 )
 def test_a_refused_batch_changes_nothing(a, b, message):

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from riskbound.checks import Floats, InputError, check_count
+from riskbound.parts.moments import Moments
 from riskbound.results import Allocation
 
 from .question import Question
 from .ranges import Range
 from .sequences import Stream, read_batch
-from .trackers import Moments
+from .trackers import bernstein_width
 
 _EXPLORATION = 1.2
 
@@ -62,7 +63,7 @@ class VarianceBandit:
         exploration = _EXPLORATION * math.log(1 + sum(arm.n for arm in self._moments))
         low, high = self._declared.limits
         scores = [
-            arm.mean + arm.bernstein_width(exploration) if arm.n else math.inf
+            arm.mean + bernstein_width(arm, exploration) if arm.n else math.inf
             for arm in self._moments
         ]
         return np.array([low + (high - low) * score for score in scores])
@@ -77,7 +78,7 @@ class VarianceBandit:
             raise InputError(f"arm must be from 0 to {len(self._streams) - 1}; got {arm}.")
         values = read_batch(self._declared, rewards, "rewards")
         low, high = self._declared.limits
-        self._moments[arm].add((values - low) / (high - low))
+        self._moments[arm] = self._moments[arm].merge(Moments.of((values - low) / (high - low)))
         self._streams[arm].add(values)
 
     def play(self, sampler: Callable[[int], ArrayLike], n_rounds: int) -> Allocation:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from riskbound import theory
-from riskbound.checks import Floats, InputError, check_bounded, check_choice
+from riskbound.checks import Floats, InputError, check_aligned, check_bounded, check_choice
 from riskbound.results import Certificate, Side
 
 from .bins import Bins
@@ -64,6 +64,7 @@ def std_bound(
             f"bounds must be finite for a standard deviation; got ({low}, {high}). Clip the values "
             "at limits chosen beforehand, or use quantile_bound, which needs none."
         )
+    check_aligned(values=values, units=units)
     question = Question(
         bounds=(low, high),
         confidence_level=confidence_level,

@@ -4,7 +4,7 @@ import math
 
 from numpy.typing import ArrayLike
 
-from riskbound.checks import check_bounded, check_number
+from riskbound.checks import check_aligned, check_bounded, check_number
 from riskbound.results import Certificate, Side
 
 from .question import Question
@@ -48,6 +48,7 @@ def quantile_bound(
     """
     level = check_number(quantile, "quantile", low=0, high=1, open_low=True, open_high=True)
     vector, limits = check_bounded(values, "values", bounds)
+    check_aligned(values=values, units=units)
     question = Question(
         bounds=limits,
         confidence_level=confidence_level,

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from riskbound.checks import Floats, InputError, check_columns, check_number
+from riskbound.checks import Floats, InputError, check_aligned, check_columns, check_number
 from riskbound.results import Certificate, Selection
 
 from .bins import Bins
@@ -135,6 +135,7 @@ class _Candidates:
         self._question = replace(question, assumptions=(_FIXED_CANDIDATES,))
         self._declared = declared
         self.columns = check_columns(loss_matrix, "loss_matrix")
+        check_aligned(loss_matrix=loss_matrix, units=units)
         sizes = {self._read(column).size: column for column in self.columns}
         if len(sizes) > 1:
             found = " and ".join(f"{size:,} in {column!r}" for size, column in sizes.items())

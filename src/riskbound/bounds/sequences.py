@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.checks import Floats, InputError, check_choice
+from riskbound.checks import Floats, InputError, as_array, check_aligned, check_choice
 from riskbound.results import Certificate, Comparison, Side
 from riskbound.results.decisions import name_winner
 from riskbound.results.layout import Block, Result
@@ -20,9 +20,16 @@ from .trackers import BernsteinTracker, MixtureTracker
 
 _BOOLEANS = (bool, np.bool_)
 _NUMBERS = (float, int, np.floating, np.integer, np.bool_)
+# A certificate is withdrawn once the mean observed is this many standard errors outside it.
+_MOST_ERRORS_OUTSIDE = 1.0
 _CROSSED = (
-    "The ends of the sequence have crossed, so it certifies nothing. Most likely the rows are not "
-    "in random order, or their population has changed: shuffle a stored file, and start again."
+    "The sequence has crossed its own earlier limits, so it certifies nothing. Most likely the "
+    "population has drifted, or the rows are not in random order. Start a new sequence, and "
+    "shuffle a stored file first."
+)
+_OUTSIDE = (
+    "The mean observed lies just outside these limits. Chance can do that, but so can drift: if it "
+    "moves further out, the certificate is withdrawn."
 )
 
 
@@ -50,10 +57,24 @@ class Stream:
             self.n, self._total = self.n + 1, self._total + places
         else:
             self.n, self._total = self.n + places.size, self._total + float(places.sum())
-        lower, upper = self._tracker.interval
-        if lower > upper and not self.crossed:
+        if not self.crossed and self._is_contradicted():
             self.crossed = True
             warnings.warn(_CROSSED, UserWarning, stacklevel=3)
+
+    def _is_contradicted(self) -> bool:
+        """Under drift the ends close in on each other long before they cross, so do not wait.
+
+        Withdrawing only widens the limits to the whole range, so it cannot make a claim false.
+        """
+        lower, upper = self._tracker.interval
+        mean, side = self._total / self.n, self._question.side
+        if lower <= mean <= upper:
+            return False
+        outside = max(
+            lower - mean if side != "upper" else 0, mean - upper if side != "lower" else 0
+        )
+        error = math.sqrt(self._tracker.variance() / self.n)
+        return lower > upper or outside > _MOST_ERRORS_OUTSIDE * error
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -74,7 +95,9 @@ class Stream:
         lower, upper = self.interval
         mean = min(self._low + self._width * self._total / self.n, self._high)
         found = self._question.certificate(mean, self.n, lower=lower, upper=upper)
-        return replace(found, note=_CROSSED) if self.crossed else found
+        if self.crossed:
+            return replace(found, note=_CROSSED)
+        return found if lower <= mean <= upper else replace(found, note=_OUTSIDE)
 
 
 def read_batch(declared: Range, values: ArrayLike, name: str) -> Floats | float:
@@ -86,7 +109,8 @@ def read_batch(declared: Range, values: ArrayLike, name: str) -> Floats | float:
         low, high = declared.limits
         if low <= float(only) <= high:
             return float(only)
-    vector = declared.read(np.atleast_1d(values) if np.isscalar(values) else values, name)
+    is_single = np.isscalar(values) or getattr(values, "ndim", None) == 0
+    vector = declared.read(as_array(values).reshape(1) if is_single else values, name)
     return float(vector[0]) if vector.size == 1 else vector
 
 
@@ -95,7 +119,8 @@ class ConfidenceSequence(Result):
 
     You may look as often as you like, and stop when you like. The limits never widen. The price
     is wider limits than those of `mean_bound`. Values must arrive in random order: shuffle a stored
-    file, and give one mean for each unit whose rows are not independent.
+    file, and give one mean for each unit whose rows are not independent. If the mean observed
+    drifts well outside the limits, they are withdrawn: see `crossed`.
 
     Parameters
     ----------
@@ -151,7 +176,7 @@ class ConfidenceSequence(Result):
 
     @property
     def crossed(self) -> bool:
-        """Whether the stream has contradicted itself. The limits are then just the range."""
+        """Whether later values have contradicted the limits, which are then just the range."""
         return self._stream.crossed
 
     @property
@@ -207,6 +232,7 @@ class SequentialComparison(Result):
             total_a, total_b = a, b
         else:
             check_paired(np.size(a), np.size(b))
+            check_aligned(losses_a=losses_a, losses_b=losses_b)
             total_a, total_b = float(np.sum(a)), float(np.sum(b))
         self._total_a += total_a
         self._total_b += total_b
@@ -224,7 +250,7 @@ class SequentialComparison(Result):
 
     @property
     def crossed(self) -> bool:
-        """Whether the stream has contradicted itself. There is then no winner."""
+        """Whether later rows have contradicted the limits. There is then no winner."""
         return self._stream.crossed
 
     @property

@@ -4,12 +4,12 @@ Each is the intersection of intervals that hold at all times at once.
 """
 
 import math
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from riskbound.checks import Floats
+from riskbound.parts.moments import Moments
 
 from .mixture import BETS, KEPT, log_goal, lower_mean_gap, split_between_points
 
@@ -34,6 +34,10 @@ class MixtureTracker:
     @property
     def interval(self) -> tuple[float, float]:
         return self._gaps[0], 1 - self._gaps[1]
+
+    def variance(self) -> float:
+        shares = self._weights / self._weights.sum()
+        return float(shares @ (_POINTS - shares @ _POINTS) ** 2)
 
     def add(self, values: Floats | float) -> None:
         if isinstance(values, float):
@@ -74,27 +78,9 @@ def _log_growths(end: int, mean_gap: float) -> Floats:
     return np.log(KEPT[:, None] + BETS[:, None] * (gaps / mean_gap))
 
 
-@dataclass
-class Moments:
-    """The count, mean and sum of squared deviations of the values so far."""
-
-    n: int = 0
-    mean: float = 0.0
-    squares: float = 0.0
-
-    def add(self, values: Floats | float) -> None:
-        if isinstance(values, float):
-            n, mean, squares = 1, values, 0.0
-        else:
-            n, mean, squares = values.size, float(values.mean()), float(values.var()) * values.size
-        step = mean - self.mean
-        self.squares += squares + step * step * self.n * n / (self.n + n)
-        self.n += n
-        self.mean += step * n / self.n
-
-    def bernstein_width(self, exploration: float) -> float:
-        """Return the half-width of an interval that fails with chance 3·e^−exploration."""
-        return (math.sqrt(2 * self.squares * exploration) + 3 * exploration) / self.n
+def bernstein_width(moments: Moments, exploration: float) -> float:
+    """Return the half-width of an interval that fails with chance 3·e^−exploration."""
+    return (math.sqrt(2 * moments.squares * exploration) + 3 * exploration) / moments.n
 
 
 class BernsteinTracker:
@@ -105,10 +91,13 @@ class BernsteinTracker:
         self._moments = Moments()
         self.interval = (0.0, 1.0)
 
+    def variance(self) -> float:
+        return self._moments.squares / self._moments.n
+
     def add(self, values: Floats | float) -> None:
-        self._moments.add(values)
+        self._moments = self._moments.merge(Moments.of(values))
         # The chances 3δ/(33·t^1.1) sum over all t to 0.96δ.
-        width = self._moments.bernstein_width(math.log(33 * self._moments.n**1.1 / self._delta))
+        width = bernstein_width(self._moments, math.log(33 * self._moments.n**1.1 / self._delta))
         lower, upper = self.interval
         mean = self._moments.mean
         self.interval = max(lower, mean - width), min(upper, mean + width)
