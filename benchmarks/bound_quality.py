@@ -17,6 +17,7 @@ from mapie.risk_control.methods import compute_hoeffding_bentkus_p_value
 from scipy import special, stats
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.model_selection import train_test_split
+from sklearn.tree import DecisionTreeClassifier
 from tables import read
 from timing import print_table
 
@@ -215,6 +216,22 @@ def trimmed(label, population, repeats):
         yield "mean with no upper limit, trimmed", label, f"{n:,}", repeats, coverage, "", "", ""
 
 
+def stratified_holdouts(repeats=300):
+    """Certify a tree whose feature tells only pairs of classes apart, so that it errs on half."""
+    rng = np.random.default_rng(0)
+    for n_classes in (2, 50):
+        misses = np.zeros(2)
+        for seed in range(repeats):
+            y = rng.integers(n_classes, size=100 * n_classes)
+            for at, strata in enumerate([None, y]):
+                split = train_test_split(y[:, None] // 2, y, stratify=strata, random_state=seed)
+                X, X_test, y_train, y_test = split
+                tree = DecisionTreeClassifier().fit(X, y_train)
+                errors = tree.predict(X_test) != y_test
+                misses[at] += rb.mean_bound(errors).upper < 0.5
+        yield n_classes, repeats, *(f"{share:.1%}" for share in misses / repeats)
+
+
 def run(data):
     populations = simulated_populations() | real_populations(data)
     mean = Contest(
@@ -278,3 +295,5 @@ def run(data):
         "the same, geometric mean": f"{narrowing(open_tails):.2f}×",
     }
     print_table("In short", ["Measure", "Value"], summary.items())
+    header = ["Classes", "Runs", "Plain split", "Stratified split"]
+    print_table("False bounds at 95%", header, list(stratified_holdouts()))

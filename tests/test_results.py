@@ -159,3 +159,12 @@ def test_nested_values_become_strict_json():
     }
     text = '{"pair": [[[1.0, null]], null], "low": null, "flags": [true]}'
     assert json.dumps(as_json(fields), allow_nan=False) == text
+
+
+def test_control_codes_stay_text_and_wide_labels_line_up():
+    labels = ["東京", "e\u0301", "a\x1b[2J\x07\u202e\nb"] * 20
+    report = certify_losses([0] * 60, loss="error", subgroups=labels)
+    for shown in (str(report), report._repr_html_()):
+        assert r"a\x1b[2J\x07\u202e\nb" in shown
+    rows = {row.split()[0]: len(row) for row in str(report).splitlines()[3:7]}
+    assert (rows["東京"], rows["e\u0301"]) == (rows["(all)"] - 2, rows["(all)"] + 1)

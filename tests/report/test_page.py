@@ -136,3 +136,15 @@ def test_sparse_rows_need_features_or_no_search(trial):
 def test_bad_input(fields, error, message):
     with pytest.raises(error, match=message):
         Page(**{"reports": {"a": REPORT}} | fields)
+
+
+def test_control_codes_are_spelled_out_on_the_page_and_in_its_figures():
+    text = "a\x1b\x07\u202eb"
+    report = certify_losses(ERRORS, loss="error", subgroups=[text] * 200)
+    spots = weak_spots_in_losses(ERRORS, {text: ERRORS}, loss="error")
+    given = {"title": text, "notes": [text], "fingerprint": {text: text}}
+    page = Page(reports={text: report}, weak_spots={text: spots}, **given)
+    image = base64.b64decode(re.search('base64,([^"]*)"', page.to_html())[1]).decode()
+    for shown in (page.to_html(), page._repr_html_(), image):
+        assert r"a\x1b\x07\u202eb" in shown
+        assert not set(shown) & set("\x1b\x07\u202e")

@@ -17,17 +17,34 @@ from .metrics import Metric
 
 # Exposures are rounded to this many binary digits, so that rows share them.
 _EXPOSURE_DIGITS = 8
-_BINS_AN_EXPOSURE = 512
+# The exposures share the bins of one summary, but each gets this many.
+_FEWEST_BINS = 512
 # A cap moves the best constant, so this many quantiles are tried too.
 _QUANTILES_TRIED = 32
 
 
 @dataclass(frozen=True)
 class Truth:
-    """The true values of some rows: each class's count, or a quantity's values by exposure."""
+    """The true values of some rows: each class's count, or a quantity's values by exposure.
+
+    A user's function may depend on the rows in any way, so for one it holds `totals`: the capped
+    loss, summed over the rows, of always predicting each class.
+    """
 
     classes: Counter[Hashable] = field(default_factory=Counter)
     quantities: dict[float, Bins] = field(default_factory=dict)
+    totals: dict[Hashable, float] = field(default_factory=dict)
+
+    @classmethod
+    def of_function(
+        cls, metric: Metric, y: NDArray[Any], classes: NDArray[Any], cap: float | None
+    ) -> "Truth":
+        """Give a user's function each of a model's classes as its prediction for every row."""
+        totals = {}
+        for at, label in enumerate(classes.tolist()):
+            losses = metric.score(y.copy(), classes[np.full(len(y), at)]).astype(np.float64).ravel()
+            totals[label] = len(y) * _mean(losses, np.ones(len(y)), cap)
+        return cls(totals=totals)
 
     @classmethod
     def of_classes(cls, positions: NDArray[Any], classes: Sequence[Hashable]) -> "Truth":
@@ -46,25 +63,29 @@ class Truth:
         order = rounded.argsort()
         levels, starts = np.unique(rounded[order], return_index=True)
         parts = (Bins.of(some) for some in np.split(values[order], starts[1:]))
-        bins = (part.coarsened(_BINS_AN_EXPOSURE) for part in parts)
+        bins = (part.coarsened(_bins_each(levels.size)) for part in parts)
         return cls(quantities=dict(zip(levels.tolist(), bins, strict=True)))
 
     def merge(self, other: "Truth") -> "Truth":
         """Return the true values of the rows of both."""
         merged = self.quantities | other.quantities
-        most = MOST_BINS if len(merged) == 1 else _BINS_AN_EXPOSURE
+        most = _bins_each(len(merged))
         for level in self.quantities.keys() & other.quantities.keys():
             merged[level] = self.quantities[level].merge(other.quantities[level], most)
-        return Truth(self.classes + other.classes, merged)
+        totals = {label: total + other.totals[label] for label, total in self.totals.items()}
+        return Truth(self.classes + other.classes, merged, totals)
 
 
 def find_baseline(metric: Metric, truth: Truth, losses: Summary) -> Baseline | None:
     """Set the best constant model beside the one that has these `losses`, capped alike."""
     cap = losses.declared.cap
+    prediction: str | float | None
     if truth.classes:
         loss, prediction = _best_class(metric, truth.classes, cap)
     elif truth.quantities:
         loss, prediction = _best_number(metric, truth.quantities, cap)
+    elif truth.totals:
+        loss, prediction = min((total / losses.n_rows, str(c)) for c, total in truth.totals.items())
     else:
         return None
     return Baseline(
@@ -73,6 +94,10 @@ def find_baseline(metric: Metric, truth: Truth, losses: Summary) -> Baseline | N
         prediction=prediction,
         per_exposure=bool(truth.quantities.keys() - {1.0}),
     )
+
+
+def _bins_each(n_exposures: int) -> int:
+    return max(MOST_BINS // max(n_exposures, 1), _FEWEST_BINS)
 
 
 def _best_class(metric: Metric, classes: Counter[Hashable], cap: float | None) -> tuple[float, Any]:

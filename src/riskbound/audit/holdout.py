@@ -170,7 +170,7 @@ def _summarise(model: Any, metric: Metric, declared: Range, *block: Any) -> _Sco
     X, y, subgroups, units, exposure = block
     scored = score_block(model, metric, X, y, exposure)
     losses = summarise_block(declared, "the loss", scored.losses, subgroups, units)
-    return _ScoredRows(losses, scored.labels, scored.truth())
+    return _ScoredRows(losses, scored.labels, scored.truth(model, metric, declared.cap))
 
 
 def _report(

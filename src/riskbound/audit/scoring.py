@@ -22,20 +22,28 @@ from .baseline import Truth
 from .classes import LabelCounts, read_labels, read_probabilities
 from .metrics import LossFunction, Metric, find_loss, suited_to
 
+# A user's function is called once for each class, to find the best constant.
+_MOST_CLASSES_TRIED = 100
+
 
 class Scored(NamedTuple):
     """Each row's loss, which stands once the `labels` of all the rows pass their check."""
 
     losses: NDArray[Any]
     labels: LabelCounts = LabelCounts()
-    values: Floats | None = None
+    y: Any = None
     exposure: Floats | None = None
 
-    def truth(self) -> Truth:
-        """Summarise the true classes or values."""
-        if self.values is None:
+    def truth(self, model: Any, metric: Metric, cap: float | None) -> Truth:
+        """Summarise the true classes or values, as far as the best constant model needs."""
+        if metric.task == "regress":
+            return Truth.of_quantity(self.y, self.exposure)
+        if metric.task or metric.needs_probabilities or _estimator_type(model) != "classifier":
             return Truth(self.labels.true)
-        return Truth.of_quantity(self.values, self.exposure)
+        classes = getattr(model, "classes_", ())
+        if self.y.ndim > 1 or len(classes) > _MOST_CLASSES_TRIED:
+            return Truth()
+        return Truth.of_function(metric, self.y, np.asarray(classes), cap)
 
 
 @dataclass(frozen=True)
@@ -137,14 +145,13 @@ def score_block(model: Any, metric: Metric, X: Any, y: Any, exposure: Any) -> Sc
     predictions = model.predict(X, **options) if metric.needs_predictions else None
     probabilities = _predict_probabilities(model, X) if metric.needs_probabilities else None
     if metric.task is None:
-        return Scored(_score_by_function(metric, y, predictions, probabilities))
-    labels, values = LabelCounts(), None
+        return Scored(
+            _score_by_function(metric, y, predictions, probabilities), y=_own_rows(y, "y")
+        )
+    labels = LabelCounts()
     if metric.task == "regress":
         truth: NDArray[Any] = check_vector(y, "y")
-        values, predictions = (
-            truth,
-            check_vector(predictions, "model.predict(X)", n_rows=truth.size),
-        )
+        predictions = check_vector(predictions, "model.predict(X)", n_rows=truth.size)
     elif metric.needs_probabilities:
         truth, probabilities, labels = read_probabilities(model, y, probabilities)
     else:
@@ -157,7 +164,7 @@ def score_block(model: Any, metric: Metric, X: Any, y: Any, exposure: Any) -> Sc
             f"The {metric.prose} is {'undefined' if np.isnan(losses[row]) else 'infinite'} at "
             f"{name_row(row)}. It needs {metric.requirement}."
         )
-    return Scored(check_vector(losses, "The loss"), labels, values, exposure)
+    return Scored(check_vector(losses, "The loss"), labels, truth, exposure)
 
 
 def drop_columns(X: Any, names: list[str]) -> Any:

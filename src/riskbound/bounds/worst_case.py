@@ -207,15 +207,17 @@ def _worst_subgroup(question: MeanQuestion, summary: Summary) -> Certificate:
     question, budget = question.over(summary.by_unit), 1 / len(summary.groups)
     found = answer_subgroups(question, summary, column_budget=budget, together=False).values()
     highest = max(found, key=lambda certificate: certificate.upper)
+    target = f"{question.target} in the worst subgroup seen"
     trimmed = max(certificate.observed for certificate in found)
     return replace(
         highest,
         trimmed_estimate=None if highest.trimmed_estimate is None else trimmed,
         estimate=max(certificate.estimate for certificate in found),
         n=summary.bins().size,
-        target=f"{question.target} in the worst subgroup seen",
+        target=target,
+        measure=target,
         excluded_share=max(certificate.excluded_share for certificate in found),
-        excluded_from=highest.excluded_from.replace("that", "each"),
+        excluded_from="each subgroup's units" if summary.by_unit else "each subgroup",
         note=f"The largest bound is that on {highest.target} (n = {highest.n:,}).",
     )
 

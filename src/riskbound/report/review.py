@@ -98,7 +98,7 @@ def report_page(
             for name, values in losses.items()
         },
         metric,
-        truth=scored[last].truth(),
+        truth=scored[last].truth(models[last], metric, declared.cap),
         share=share,
         pair=pair,
         searched=searched,
