@@ -201,7 +201,7 @@ def test_memory_stops_growing_and_no_block_is_kept():
         lambda a, b: a.merge(b), (summarise(rng.random(out=block), **UNIT) for _ in range(12))
     )
     assert len(pickle.dumps(summary)) < 41 * MOST_BINS
-    assert summary.cells().mean() == pytest.approx(
+    assert summary.bins().mean() == pytest.approx(
         np.random.default_rng(0).random(1_200_000).mean()
     )
 
