@@ -154,6 +154,24 @@ def rows(tables, kinds, trials):
         yield f"`{ambiguity!r}`", method.__name__.replace("_", " "), *cells
 
 
+def spending_rows(table):
+    """Yield predicted over actual spending on the test rows, without and with `balance`."""
+    X, logs, *rest = table
+    splits = [Split((X, np.expm1(logs), *rest), seed) for seed in range(N_SPLITS)]
+
+    def ratio(split, model):
+        model.fit(split.X.iloc[split.train], split.y[split.train])
+        return split.scores(model)[split.test].sum() / split.y[split.test].sum()
+
+    for ambiguity in (ChiSquare(0), ChiSquare(), ChiSquare(0.1), CVaR(0.5)):
+        cells = []
+        for _, kind in KINDS.values():
+            models = (kind(ambiguity, balance=balance, n_jobs=1) for balance in (False, True))
+            means = (np.mean([ratio(split, model) for split in splits]) for model in models)
+            cells.append(" / ".join(f"{mean:.2f}" for mean in means))
+        yield f"`{ambiguity!r}`", *cells
+
+
 def run(data):
     tables = {}
     readers = {"Adult": adult, "HIV-1": hiv, "RAND, log": rand, "bike": bike, "wine": wine}
@@ -166,6 +184,9 @@ def run(data):
     show = partial(print_table, header=["Set", "Method", *tables])
     legend = "change from the plain model in %, as mean / tail / the set's worst case"
     with threadpool_limits(1):
+        if "RAND, log" in tables:
+            title = "Predicted over actual spending in RAND, without / with balance"
+            print_table(title, ["Set", *KINDS], spending_rows(tables["RAND, log"]))
         trials = [(ambiguity, method) for ambiguity in SETS for method in (robust, rescaled)]
         show(f"LightGBM: {legend}", rows=rows(tables, KINDS["LightGBM"], trials))
         trials = [(ambiguity, method) for ambiguity, method in trials if ambiguity in SETS[::2]]

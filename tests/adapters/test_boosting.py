@@ -44,6 +44,7 @@ def outputs(model, X):
     return getattr(model, "predict_proba", model.predict)(X)
 
 
+@pytest.mark.parametrize("radius", [0, 1e-18])
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(
     ("ours", "theirs", "task", "params"),
@@ -58,12 +59,14 @@ def outputs(model, X):
         (RobustXGBRegressor, xgboost.XGBRegressor, "poisson", {"objective": "count:poisson"}),
     ],
 )
-def test_radius_zero_is_the_built_in_objective(ours, theirs, task, params, weighted):
+def test_radius_zero_is_the_built_in_objective(ours, theirs, task, params, weighted, radius):
     X, y = table(task)
     weights = np.random.default_rng(1).uniform(0.5, 3, len(y)) if weighted else None
     params = params | {"n_estimators": 15, "max_depth": 3, "reg_lambda": 2.0, "n_jobs": 1}
     expected = outputs(theirs(**params).fit(X, y, sample_weight=weights), X)
-    model = ours(ChiSquare(0), **params).fit(X, y, weights)
+    # The least radius goes through our own gradients, whose limit on the step is lifted here.
+    limit = 0.7 if "count" in params.get("objective", "") else 0
+    model = ours(ChiSquare(radius), max_delta_step=limit, **params).fit(X, y, weights)
     np.testing.assert_allclose(outputs(model, X), expected, rtol=2e-5, atol=2e-6)
 
     booster = pickle.loads(pickle.dumps(model.booster_))
@@ -303,18 +306,24 @@ def test_dart_is_lightgbms_own_with_the_start_kept_out_of_the_trees():
     options |= {"n_estimators": 10, "n_jobs": 1}
     start = np.tile(np.log(np.bincount(y) / len(y)), (len(y), 1))
     theirs = lightgbm.LGBMClassifier(verbose=-1, **options).fit(X, y, init_score=start)
-    ours = RobustLGBMClassifier(ChiSquare(0), **options).fit(X, y)
+    ours = RobustLGBMClassifier(ChiSquare(1e-18), max_delta_step=0, **options).fit(X, y)
     expected = start + theirs.predict(X, raw_score=True)
     assert ours.decision_function(X) == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize(
-    ("kind", "option"), [(RobustLGBMClassifier, "boosting"), (RobustXGBClassifier, "booster")]
+    ("kind", "option"),
+    [
+        (RobustLGBMClassifier, {"boosting": "dart"}),
+        (RobustXGBClassifier, {"booster": "dart"}),
+        (RobustXGBClassifier, {"rate_drop": 0.1}),
+        (RobustXGBClassifier, {"one_drop": True}),
+    ],
 )
 def test_dart_cannot_stop_early(kind, option):
     X, y = table("binary")
     with pytest.raises(ValueError, match="cannot be used with 'dart'"):
-        kind(early_stopping_rounds=3, **{option: "dart"}).fit(X, y, eval_set=(X, y))
+        kind(early_stopping_rounds=3, **option).fit(X, y, eval_set=(X, y))
 
 
 @pytest.mark.parametrize("ambiguity", [ChiSquare(1), CVaR(0.3), KL(0.3), WorstGroup()], ids=repr)

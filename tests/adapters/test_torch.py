@@ -1,7 +1,9 @@
 import copy
 import pickle
+import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from riskbound import KL, ChiSquare, CVaR, WorstGroup
@@ -122,3 +124,38 @@ def test_views_are_read_and_left_alone(ambiguity):
 def test_bad_input_is_named(losses, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         RobustLoss(WorstGroup())(losses, **options)
+
+
+@pytest.mark.parametrize("wrap", [list, tuple, lambda labels: {"site": list(labels)}])
+def test_a_list_of_tensors_is_read_by_value(wrap):
+    weights = list(leaf([1, 1, 1], torch.bfloat16))
+    risk = RobustLoss(WorstGroup())(leaf([1, 2, 9]), weights, wrap(torch.tensor([0, 0, 1])))
+    assert risk.item() == 9
+
+
+def test_series_in_different_orders_are_refused():
+    weights = pd.Series([1, 2, 3])
+    with pytest.raises(ValueError, match="same labels in different orders"):
+        RobustLoss(WorstGroup())(leaf([1, 2, 9]), weights, weights[::-1])
+
+
+def test_a_compiled_step_is_compiled_once():
+    graphs, robust = [], RobustLoss(ChiSquare(0.5))
+
+    def backend(graph, _inputs):
+        graphs.append(graph)
+        return graph.forward
+
+    def step(values):
+        return robust(values.square())
+
+    compiled = torch.compile(step, backend=backend)
+    for seed in range(4):
+        values = leaf(np.random.default_rng(seed).normal(size=20))
+        # PyTorch looks at the losses' `grad` where it leaves the graph, and hides its own warning.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The .grad attribute")
+            risks = compiled(values), step(values)
+        assert risks[0] == risks[1]
+        assert torch.equal(*(torch.autograd.grad(risk, values)[0] for risk in risks))
+    assert len(graphs) == 1

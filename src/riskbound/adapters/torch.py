@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from riskbound.ambiguity import AmbiguitySet, check_ambiguity
-from riskbound.checks import Floats, InputError, check_weights
+from riskbound.checks import Floats, InputError, check_aligned, check_weights
 from riskbound.extras import import_extra
 
 if TYPE_CHECKING:
@@ -43,6 +43,8 @@ class RobustLoss(torch.nn.Module):  # type: ignore[misc]
         super().__init__()
         self.ambiguity = check_ambiguity(ambiguity)
 
+    # The search runs in NumPy and branches on the values, so a trace would not serve twice.
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
     def forward(
         self,
         losses: torch.Tensor,
@@ -66,6 +68,7 @@ class RobustLoss(torch.nn.Module):  # type: ignore[misc]
             Of type float64 if the losses are, and otherwise float32.
         """
         _check_losses(losses)
+        check_aligned(sample_weight=sample_weight, subgroups=subgroups)
         values = _to_numpy(losses).reshape(-1)
         repeats = check_weights(_to_numpy(sample_weight), values.size)
         sample = self.ambiguity.read_sample(values.size, repeats, _to_numpy(subgroups))
@@ -92,6 +95,13 @@ def _attach(losses: torch.Tensor, value: float, weights: Floats) -> torch.Tensor
 
 
 def _to_numpy(values: Any) -> Any:
+    if isinstance(values, dict):
+        return {name: _to_numpy(column) for name, column in values.items()}
+    if isinstance(values, list | tuple) and values and isinstance(values[0], torch.Tensor):
+        return [
+            _to_numpy(value).tolist() if isinstance(value, torch.Tensor) else value
+            for value in values
+        ]
     if not isinstance(values, torch.Tensor):
         return values
     if values.is_floating_point() and values.element_size() < 4:

@@ -1,44 +1,53 @@
 """What the boosters share: options, input checks and scikit-learn's conventions."""
 
+import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array, csr_matrix
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, _safe_indexing, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from riskbound.ambiguity import AmbiguitySet, check_ambiguity, with_default_set
-from riskbound.checks import (
-    Floats,
-    InputError,
-    check_count,
-    check_weights,
-    refuse_dask,
-    refuse_masked,
-)
+from riskbound.checks import Floats, InputError, check_aligned, check_count, check_weights
+from riskbound.linear import CollapseWarning
 from riskbound.linear.base import all_or_nothing
 from riskbound.linear.inputs import read_targets
 
-from .objective import Problem
-from .tasks import Task
+from .features import read_features, warn_if_untransformed
+from .objective import BoostingProblem
+from .tasks import BoostingTask
 
-_OWN_PARAMETERS = ("ambiguity", "n_estimators", "early_stopping_rounds", "class_weight")
+_OWN_PARAMETERS = ("ambiguity", "n_estimators", "early_stopping_rounds", "class_weight", "balance")
+# The factors that are tried on trees which raise the worst case.
+_SHRINKAGES = (*(0.5**k for k in range(1, 11)), 0.0)
+_ROUNDING = 1e-6  # The libraries' scores are in single precision.
+
+
+class Trees(NamedTuple):
+    """What a library grew."""
+
+    booster: Any
+    n_rounds: int
+    validation_risks: list[float]
+    training_scores: Floats | None  # None where the library has not kept them.
 
 
 class RobustBooster(BaseEstimator, ABC):  # type: ignore[misc]
     """Boosted trees that minimise the worst case of their row losses."""
 
     # Each of the library's objectives that has a robust form, and each option that has none.
-    _OBJECTIVES: ClassVar[Mapping[str, type[Task]]]
+    _OBJECTIVES: ClassVar[Mapping[str, type[BoostingTask]]]
     _REFUSED: ClassVar[Mapping[str, str]]
     # What to write for the characters that the library refuses in a column's name.
     _ESCAPES: ClassVar[Mapping[int, str]]
+
+    categories_: dict[int, Any]
 
     def __init__(
         self,
@@ -75,6 +84,8 @@ class RobustBooster(BaseEstimator, ABC):  # type: ignore[misc]
         sample_weight: ArrayLike | None = None,
         subgroups: ArrayLike | None = None,
         *,
+        eval_X: ArrayLike | None = None,
+        eval_y: ArrayLike | None = None,
         eval_set: Any = None,
         eval_sample_weight: ArrayLike | None = None,
         eval_subgroups: ArrayLike | None = None,
@@ -84,39 +95,47 @@ class RobustBooster(BaseEstimator, ABC):  # type: ignore[misc]
         Parameters
         ----------
         X : array, sparse matrix or data frame of shape (n_rows, n_features)
-            NaN is a missing value, and pandas columns of type `category` are categories.
+            NaN is a missing value, and the categorical columns of a frame are categories.
         y : array-like of shape (n_rows,)
         sample_weight : array-like of shape (n_rows,), optional
             Repeats of a row. Rows of weight zero are left out.
         subgroups : array-like of shape (n_rows,), optional
             Labels, which `WorstGroup` needs and other sets ignore.
-        eval_set : (X, y), or a list of one such pair, optional
+        eval_X, eval_y : array-like, optional
             Validation rows, whose worst case is recorded each round and decides early stopping.
+            A `Pipeline` transforms them only if it has `transform_input=["eval_X"]`.
+        eval_set : (X, y), or a list of one such pair, optional
+            The validation rows as a pair, which no `Pipeline` can transform.
         eval_sample_weight, eval_subgroups : array-like, optional
             The same as above, for the validation rows.
         """
         params = self._library_params()
-        pair = self._check_validation(eval_set, eval_sample_weight, eval_subgroups)
+        pair = _validation_pair(eval_X, eval_y, eval_set)
+        self._check_validation(pair, eval_sample_weight, eval_subgroups)
         training = self._read_problem(X, y, sample_weight, subgroups, reset=True)
         validation = None
         if pair is not None:
             try:
                 validation = self._read_problem(*pair, eval_sample_weight, eval_subgroups)
             except (TypeError, ValueError) as error:
-                raise type(error)(f"In eval_set and its weights and subgroups: {error}") from None
+                where = "eval_X, eval_y" if eval_set is None else "eval_set"
+                raise type(error)(f"In {where} and their weights and subgroups: {error}") from None
+            warn_if_untransformed(training.features, validation.features)
             # A radius given by rho depends on the number of rows, and must be the training one.
             sample = replace(validation.sample, size=training.sample.size)
             validation = replace(validation, sample=sample)
-        self.booster_, self.n_iter_, risks = self._train(params, training, validation)
+        self.booster_, self.n_iter_, risks, scores = self._train(params, training, validation)
         self.validation_risks_ = np.array(risks)
+        self._finish(training, scores)
         self.radius_ = training.ambiguity.radius_at(training.sample.size)
         return self
 
     def losses(self, X: ArrayLike, y: ArrayLike) -> Floats:
         """Return each row's loss."""
+        check_aligned(X=X, y=y)
         scores = self._scores(X)
-        task = self._read_task(self._read_targets(y, len(scores)), None, reset=False)[0]
-        return task.evaluate(np.atleast_2d(scores.T))[0].astype(np.float64)
+        task = self._read_task(read_targets(self, y, len(scores)), None, reset=False)[0]
+        return task.losses(np.atleast_2d(scores.T))
 
     @property
     def feature_importances_(self) -> Floats:
@@ -132,9 +151,13 @@ class RobustBooster(BaseEstimator, ABC):  # type: ignore[misc]
 
     @abstractmethod
     def _train(
-        self, params: dict[str, Any], training: Problem, validation: Problem | None
-    ) -> tuple[Any, int, list[float]]:
-        """Return the library's model, the rounds it keeps, and each round's validation risk."""
+        self, params: dict[str, Any], training: BoostingProblem, validation: BoostingProblem | None
+    ) -> Trees:
+        """Grow the library's model."""
+
+    @abstractmethod
+    def _rescale(self, factor: float, shift: Floats) -> None:
+        """Change `booster_` so that its scores are `factor` times what they were, plus `shift`."""
 
     @abstractmethod
     def _raw_scores(self, features: Any) -> Floats:
@@ -147,12 +170,39 @@ class RobustBooster(BaseEstimator, ABC):  # type: ignore[misc]
     @abstractmethod
     def _read_task(
         self, y: NDArray[Any], weights: Floats | None, *, reset: bool
-    ) -> tuple[Task, Floats | None]:
+    ) -> tuple[BoostingTask, Floats | None]:
         """Return the task, and the weights that go with it."""
 
     def _scores(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
-        return np.asarray(self._raw_scores(self._read_features(X, reset=False)), dtype=np.float64)
+        features = read_features(self, X, self._ESCAPES, reset=False)
+        return np.asarray(self._raw_scores(features), dtype=np.float64)
+
+    def _finish(self, training: BoostingProblem, scores: Floats | None) -> None:
+        """Scale the trees down if they leave the worst case above that of the starting constant."""
+        if scores is None or not np.isfinite(scores).all():
+            scores = self._raw_scores(training.features)
+        start = training.start
+        steps = scores - start
+        self.shrinkage_ = 1.0
+
+        def risk(factor: float) -> float:
+            return training.risk(start + factor * steps)
+
+        # Rounding alone may move the scores of an exact constant, or a loss with no units.
+        has_moved = (np.abs(steps) > _ROUNDING * np.abs(start)).any()
+        slack = _ROUNDING if training.task.has_link else 0.0
+        if not has_moved or risk(1) <= (1 + _ROUNDING) * risk(0) + slack:
+            return
+        self.shrinkage_ = min(_SHRINKAGES, key=risk)
+        self._rescale(self.shrinkage_, (1 - self.shrinkage_) * start)
+        if not self.shrinkage_:
+            warnings.warn(
+                f"Under {training.ambiguity!r} the trees do no better than a constant, so the "
+                "model ignores its features. Choose a smaller set, or a lower learning_rate.",
+                CollapseWarning,
+                stacklevel=4,
+            )
 
     def _library_params(self) -> dict[str, Any]:
         check_count(self.n_estimators, "n_estimators")
@@ -167,7 +217,7 @@ class RobustBooster(BaseEstimator, ABC):  # type: ignore[misc]
             params["random_state"] = check_random_state(self.random_state).randint(2**31 - 1)
         return params
 
-    def _named_task(self, allowed: tuple[type[Task], ...]) -> type[Task]:
+    def _named_task(self, allowed: tuple[type[BoostingTask], ...]) -> type[BoostingTask]:
         """Return the task that `objective` names, or the first of those allowed."""
         names = [name for name, task in self._OBJECTIVES.items() if task in allowed]
         objective = getattr(self, "objective", None)
@@ -178,42 +228,38 @@ class RobustBooster(BaseEstimator, ABC):  # type: ignore[misc]
             )
         return allowed[0] if objective is None else self._OBJECTIVES[objective]
 
-    def _refuse_stopping_dart(self, kind: object) -> None:
-        if kind == "dart" and self.early_stopping_rounds is not None:
+    def _refuse_early_stopping(self) -> None:
+        if self.early_stopping_rounds is not None:
             raise InputError(
                 "early_stopping_rounds cannot be used with 'dart', whose later rounds rescale the "
                 "earlier trees. Choose n_estimators from validation_risks_, and fit again."
             )
 
-    def _check_validation(
-        self, eval_set: Any, weights: object, subgroups: object
-    ) -> tuple[Any, Any] | None:
+    def _check_validation(self, pair: object, weights: object, subgroups: object) -> None:
         if self.early_stopping_rounds is not None:
             check_count(self.early_stopping_rounds, "early_stopping_rounds")
-        if eval_set is None:
+        if pair is None:
             if not (self.early_stopping_rounds is weights is subgroups is None):
                 raise InputError(
                     "early_stopping_rounds, eval_sample_weight and eval_subgroups need validation "
-                    "rows: pass eval_set=(X_valid, y_valid) to fit."
+                    "rows: pass eval_set to fit, or eval_X and eval_y."
                 )
-            return None
-        pair = eval_set[0] if isinstance(eval_set, list) and len(eval_set) == 1 else eval_set
-        if not isinstance(pair, tuple | list) or len(pair) != 2 or isinstance(pair[0], tuple):
-            raise InputError("eval_set must be one pair, (X_valid, y_valid).")
-        if subgroups is None and check_ambiguity(self.ambiguity).needs_subgroups:
+        elif subgroups is None and check_ambiguity(self.ambiguity).needs_subgroups:
             raise InputError(
-                f"{self.ambiguity!r} needs eval_subgroups, with a label for each row of eval_set."
+                f"{self.ambiguity!r} needs eval_subgroups, with a label for each validation row."
             )
-        return pair[0], pair[1]
 
     def _read_problem(
         self, X: Any, y: Any, sample_weight: Any, subgroups: object, *, reset: bool = False
-    ) -> Problem:
-        features = self._read_features(X, reset=reset)
+    ) -> BoostingProblem:
+        check_aligned(X=X, y=y, sample_weight=sample_weight, subgroups=subgroups)
+        features = read_features(self, X, self._ESCAPES, reset=reset)
         n_rows = features.shape[0]
-        targets = self._read_targets(y, n_rows)
+        targets = read_targets(self, y, n_rows)
         task, weights = self._read_task(targets, check_weights(sample_weight, n_rows), reset=reset)
         ambiguity = check_ambiguity(self.ambiguity)
+        if ambiguity.needs_subgroups:
+            _refuse_unsplit_dict(subgroups, n_rows)
         sample = ambiguity.read_sample(n_rows, check_weights(weights, n_rows), subgroups)
         if weights is not None and (rows := sample.support) is not None:
             # The libraries would still count these rows, in leaves and in bins.
@@ -223,54 +269,30 @@ class RobustBooster(BaseEstimator, ABC):  # type: ignore[misc]
                 weights[rows],
                 sample.take(rows),
             )
-        return Problem(features, task, weights, sample, ambiguity)
-
-    def _read_targets(self, y: ArrayLike, n_rows: int) -> NDArray[Any]:
-        refuse_dask(y, "y")
-        return read_targets(self, y, n_rows)
-
-    def _read_features(self, X: Any, *, reset: bool) -> Any:
-        refuse_dask(X, "X")
-        kinds = [np.float64, np.float32]
-        if not hasattr(X, "iloc") or X.ndim != 2 or X.empty:
-            if reset:
-                self.categories_: dict[int, Any] = {}
-            elif self.categories_:
-                raise TypeError("X must be a pandas data frame, as the model has categories.")
-            refuse_masked(X, "X")
-            array = validate_data(
-                self, X, reset=reset, accept_sparse="csr", dtype=kinds, ensure_all_finite=False
-            )
-            # The libraries know SciPy's sparse matrices, but not its sparse arrays.
-            return csr_matrix(array) if isinstance(array, csr_array) else array
-        validate_data(self, X, reset=reset, skip_check_array=True)
-        if reset:
-            self.categories_ = {
-                place: kind.categories for place, kind in enumerate(X.dtypes) if kind == "category"
-            }
-        frame = X.rename(columns=lambda name: str(name).translate(self._ESCAPES))
-        for place, (name, column) in enumerate(X.items()):
-            if place in self.categories_:
-                # A category that the training rows lack becomes a missing value.
-                known = column.astype("category").cat.set_categories(self.categories_[place])
-                _check_coding(name, column, known)
-                frame.isetitem(place, known)
-            elif column.dtype.kind not in "biuf":
-                advice = ', or to categories with astype("category")' if reset else ""
-                raise TypeError(
-                    f"Column {name!r} of X has type {column.dtype}; convert it to numbers{advice}."
-                )
-        return frame
+        if weights is not None and weights.mean() < 1:
+            # The libraries' limits on a leaf's weight take each row to count at least once.
+            weights = weights / weights.mean()
+        return BoostingProblem(features, task, weights, sample, ambiguity)
 
 
-def _check_coding(name: object, given: Any, known: Any) -> None:
-    """Refuse numbers in place of text categories, or the reverse, as all would count as missing."""
-    if known.notna().any() or given.isna().all() or known.cat.categories.empty:
-        return
-    seen, expected = given.dropna().iloc[0], known.cat.categories[0]
-    if isinstance(seen, str) != isinstance(expected, str):
-        raise TypeError(
-            f"Column {name!r} of X holds {type(seen).__name__} values such as {seen}, but its "
-            f"categories in training were {type(expected).__name__} values such as {expected}. "
-            "Give the same labels as in training."
+def _refuse_unsplit_dict(subgroups: object, n_rows: int) -> None:
+    columns = subgroups.values() if isinstance(subgroups, Mapping) else ()
+    if any(isinstance(column, Sized) and len(column) > n_rows for column in columns):
+        raise InputError(
+            f"subgroups is a dict whose columns are longer than the {n_rows:,} rows of X. A search "
+            "or a cross-validation does not split a dict: pass the columns as a data frame."
         )
+
+
+def _validation_pair(X: Any, y: Any, eval_set: Any) -> tuple[Any, Any] | None:
+    """Return the validation rows, in whichever of the two forms they were given."""
+    if (X is None) != (y is None) or (X is not None and eval_set is not None):
+        raise InputError("Pass eval_X and eval_y together, or eval_set alone.")
+    if isinstance(X, tuple) and isinstance(y, tuple):  # LightGBM's form for several sets.
+        eval_set = list(zip(X, y, strict=False))
+    elif eval_set is None:
+        return None if X is None else (X, y)
+    pair = eval_set[0] if isinstance(eval_set, list) and len(eval_set) == 1 else eval_set
+    if not isinstance(pair, tuple | list) or len(pair) != 2 or isinstance(pair[0], tuple):
+        raise InputError("The validation rows must be one pair, (X_valid, y_valid).")
+    return pair[0], pair[1]

@@ -14,7 +14,8 @@ from riskbound.linear.classifier import MAX_CLASSES, look_up_factors
 from riskbound.linear.labels import encode_labels, list_labels
 
 from .base import RobustBooster
-from .tasks import Counts, ManyClasses, Quantities, Task, TwoClasses
+from .objective import BoostingProblem
+from .tasks import BoostingTask, Counts, ManyClasses, Quantities, TwoClasses
 
 # The libraries square sums of residuals in single precision.
 _LARGEST_TARGET = 1e15
@@ -41,9 +42,11 @@ class BoostedClassifier(ClassifierMixin, RobustBooster):  # type: ignore[misc]
 
     def _read_task(
         self, y: NDArray[Any], weights: Floats | None, *, reset: bool
-    ) -> tuple[Task, Floats | None]:
+    ) -> tuple[BoostingTask, Floats | None]:
         labels, codes = encode_labels(y)
         if reset:
+            if getattr(self, "balance", None):
+                raise InputError("balance is for regressors; pass class_weight to a classifier.")
             if not 2 <= len(labels) <= MAX_CLASSES:
                 found = "one class" if len(labels) == 1 else f"{len(labels):,} classes"
                 raise InputError(f"y has {found}; a classifier takes from 2 to {MAX_CLASSES:,}.")
@@ -86,23 +89,30 @@ class BoostedRegressor(RegressorMixin, RobustBooster):  # type: ignore[misc]
     def predict(self, X: ArrayLike) -> Floats:
         """Return each row's prediction."""
         scores = self._scores(X)
-        return np.exp(scores) if self._task is Counts else scores
+        return self._task.predict(scores)
+
+    def _finish(self, training: BoostingProblem, scores: Floats | None) -> None:
+        super()._finish(training, scores)
+        if getattr(self, "balance", None):
+            task, scores = training.task, self._raw_scores(training.features)
+            predicted = training.sample.mean(task.predict(scores.astype(np.float64)))
+            self._rescale(1.0, training.start - task.link(np.array([predicted])))
 
     def _read_task(
         self, y: NDArray[Any], weights: Floats | None, *, reset: bool
-    ) -> tuple[Task, Floats | None]:
+    ) -> tuple[BoostingTask, Floats | None]:
         values = check_vector(y, "y")
         if reset:
             if getattr(self, "class_weight", None) is not None:
                 raise InputError("class_weight is for classifiers; pass sample_weight to fit.")
             self._task = self._named_task((Quantities, Counts))
-        low = 0 if self._task is Counts else -_LARGEST_TARGET
+        low = max(self._task.lowest_target, -_LARGEST_TARGET)
         outside = (values < low) | (values > _LARGEST_TARGET)
         if outside[row := int(outside.argmax())]:
             raise InputError(
                 f"y is {values[row]:g} at {name_row(row)}, but this objective needs "
                 f"values from {low:g} to {_LARGEST_TARGET:g}."
             )
-        if reset and self._task is Counts and not np.average(values, weights=weights):
+        if reset and self._task.has_link and not np.average(values, weights=weights):
             raise InputError("y is zero in every row; a Poisson objective needs a positive mean.")
         return self._task(values), weights

@@ -1,5 +1,6 @@
 """Targets with their loss. Scores have shape (n_scores, n_rows)."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -10,15 +11,18 @@ from riskbound.ambiguity import Sample
 from riskbound.checks import Floats
 from riskbound.solver.losses import Logistic, Poisson, Softmax, Squared
 
-_RAREST = 1e-15
+# XGBoost holds the starting probability in single precision, where it must not round to one.
+_RAREST = 1e-6
 # e^80 fits in single precision.
 _LARGEST_LOG_ODDS = 80.0
 
 
-class Task(ABC):
+class BoostingTask(ABC):
     """What a booster is asked to predict, on some rows."""
 
     n_scores = 1
+    has_link = True
+    lowest_target = -math.inf
 
     def __init__(self, labels: NDArray[Any]) -> None:
         self.labels = labels
@@ -31,6 +35,10 @@ class Task(ABC):
     def curvature(self, slopes: Floats) -> Floats | float:
         """Return the second derivatives that go with `slopes`."""
 
+    def losses(self, scores: Floats) -> Floats:
+        """Return each row's loss, in double precision."""
+        return self.evaluate(scores.astype(np.float64, copy=False))[0]
+
     def mean(self, sample: Sample) -> Floats:
         """Return the constant prediction with the least mean loss."""
         return np.array([sample.mean(self.labels)])
@@ -39,9 +47,16 @@ class Task(ABC):
         """Return the scores that give a prediction."""
         return mean
 
+    @staticmethod
+    def predict(scores: Floats) -> Floats:
+        """Return a regressor's predictions."""
+        return scores
 
-class Quantities(Task):
+
+class Quantities(BoostingTask):
     """Half the squared error."""
+
+    has_link = False
 
     def evaluate(self, scores: Floats) -> tuple[Floats, Floats]:
         return Squared().evaluate(scores, self.labels)
@@ -50,8 +65,10 @@ class Quantities(Task):
         return 1.0
 
 
-class Counts(Task):
+class Counts(BoostingTask):
     """Half the Poisson deviance."""
+
+    lowest_target = 0.0
 
     def __init__(self, labels: NDArray[Any]) -> None:
         super().__init__(labels)
@@ -66,8 +83,12 @@ class Counts(Task):
     def link(self, mean: Floats) -> Floats:
         return np.log(mean)
 
+    @staticmethod
+    def predict(scores: Floats) -> Floats:
+        return np.exp(scores)
 
-class TwoClasses(Task):
+
+class TwoClasses(BoostingTask):
     """The log-loss of labels 0 and 1, in single precision, which is what the trees are grown in."""
 
     def __init__(self, labels: NDArray[Any]) -> None:
@@ -79,6 +100,9 @@ class TwoClasses(Task):
         single.clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS, out=single)
         return Logistic().evaluate(single, self._targets)
 
+    def losses(self, scores: Floats) -> Floats:
+        return Logistic().evaluate(scores.astype(np.float64, copy=False), self._targets)[0]
+
     def curvature(self, slopes: Floats) -> Floats:
         return _variances(slopes)
 
@@ -89,7 +113,7 @@ class TwoClasses(Task):
         return np.log(mean / (1 - mean))
 
 
-class ManyClasses(Task):
+class ManyClasses(BoostingTask):
     """The log-loss of labels 0, 1, 2 and so on."""
 
     def __init__(self, labels: NDArray[Any], n_classes: int) -> None:

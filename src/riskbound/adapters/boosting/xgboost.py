@@ -5,22 +5,29 @@ import math
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import expit, logit
 
 from riskbound.checks import Floats, InputError
 from riskbound.extras import import_extra
 
-from .base import RobustBooster
+from .base import RobustBooster, Trees
 from .estimators import BoostedClassifier, BoostedRegressor
-from .objective import Objective, Problem
+from .objective import BoostingProblem, CustomObjective
 from .tasks import Counts, ManyClasses, Quantities, TwoClasses
 
 _POISSON_STEP = 0.7
+# Under these objectives `base_score` is a prediction. Under the others it is a score.
+_BASE_SCORE_LINKS: dict[str, tuple[Any, Any]] = {
+    "binary:logistic": (logit, expit),
+    "count:poisson": (np.log, np.exp),
+}
 
 
 class _XGBoost(RobustBooster):
     _OBJECTIVES: ClassVar = {
         "binary:logistic": TwoClasses,
         "multi:softprob": ManyClasses,
+        "multi:softmax": ManyClasses,
         "reg:squarederror": Quantities,
         "count:poisson": Counts,
     }
@@ -36,28 +43,37 @@ class _XGBoost(RobustBooster):
     _ESCAPES: ClassVar = {ord(c): f"%{ord(c):02X}" for c in "[]<"}
 
     def _train(
-        self, params: dict[str, Any], training: Problem, validation: Problem | None
-    ) -> tuple[Any, int, list[float]]:
+        self, params: dict[str, Any], training: BoostingProblem, validation: BoostingProblem | None
+    ) -> Trees:
         xgboost = import_extra("xgboost", extra="xgboost", feature=type(self).__name__)
         if params.get("booster") == "gblinear":
             raise InputError("For booster='gblinear', use RobustClassifier or RobustRegressor.")
-        self._refuse_stopping_dart(params.get("booster"))
+        # Later versions of XGBoost drop trees at these options alone, whatever `booster` is.
+        if params.get("booster") == "dart" or params.get("rate_drop") or params.get("one_drop"):
+            self._refuse_early_stopping()
         task, damping = training.task, 1.0
         params["objective"] = next(k for k, v in self._OBJECTIVES.items() if isinstance(task, v))
         start = task.mean(training.sample)
         if isinstance(task, ManyClasses):
             params["num_class"], damping = task.n_scores, 2.0
-            start = task.link(start) - task.link(start).mean()
+            start = training.start - training.start.mean()
         elif isinstance(task, Counts):
             damping = math.exp(params.setdefault("max_delta_step", _POISSON_STEP))
-        params["base_score"] = str(start.tolist())
+        objective = None
+        if not training.is_plain:
+            params["base_score"] = str(start.tolist())
+            rate = params.get("learning_rate", params.get("eta", 0.3))
+            # XGBoost's own limit on the step stands in for ours.
+            objective = CustomObjective(
+                training, damping, None if "max_delta_step" in params else rate
+            )
 
         self._missing = params.pop("missing", math.nan)
         params.pop("enable_categorical", None)
         options = {name: params.pop(name, None) for name in ("feature_types", "feature_weights")}
         options |= {"missing": self._missing, "nthread": params.get("n_jobs")}
 
-        def matrix(problem: Problem, **more: Any) -> Any:
+        def matrix(problem: BoostingProblem, **more: Any) -> Any:
             kind = xgboost.DMatrix
             if not more and params.get("tree_method", "hist") in ("hist", "auto"):
                 kind, more = xgboost.QuantileDMatrix, {"max_bin": params.get("max_bin")}
@@ -67,7 +83,6 @@ class _XGBoost(RobustBooster):
         data = matrix(training)
         held_out = [] if validation is None else [matrix(validation, silent=True)]
         booster = xgboost.Booster(params, [data, *held_out])
-        objective = Objective(training, damping)
         risks: list[float] = []
         best = 0
         # XGBoost's own early stopping rounds a custom metric to six decimals.
@@ -79,7 +94,24 @@ class _XGBoost(RobustBooster):
                 best = step
             elif step - best >= self.early_stopping_rounds:
                 break
-        return _first_rounds(booster, best + 1), best + 1, risks
+        scores = booster.predict(data, output_margin=True, iteration_range=(0, best + 1))
+        return Trees(_first_rounds(booster, best + 1), best + 1, risks, scores)
+
+    def _rescale(self, factor: float, shift: Floats) -> None:
+        model = json.loads(self.booster_.save_raw("json"))
+        for tree in _forest(model)["trees"]:
+            # A leaf keeps its value where a split keeps its threshold.
+            nodes = zip(tree["split_conditions"], tree["left_children"], strict=True)
+            tree["split_conditions"] = [x * factor if child < 0 else x for x, child in nodes]
+            for name in tree.keys() & {"base_weights", "leaf_weights"}:
+                tree[name] = [x * factor for x in tree[name]]
+        options = model["learner"]["learner_model_param"]
+        start = np.array(json.loads(options["base_score"]))
+        link, inverse = _BASE_SCORE_LINKS.get(
+            model["learner"]["objective"]["name"], (np.array,) * 2
+        )
+        options["base_score"] = str(inverse(factor * link(start) + shift).tolist())
+        _load(self.booster_, model)
 
     def _raw_scores(self, features: Any) -> Floats:
         # Names have been checked, with a clearer message.
@@ -114,7 +146,8 @@ class RobustXGBRegressor(_XGBoost, BoostedRegressor):
 
     At radius 0 this is `xgboost.XGBRegressor`. Parameters and attributes are those of
     `RobustLGBMClassifier`, and `objective="count:poisson"` fits counts. On held-out rows it seldom
-    beats the plain model, so compare the two.
+    beats the plain model, so compare the two. Above radius 0 it overpredicts a target with a long
+    upper tail; `balance=True` moves the training predictions to sum to the targets' sum.
 
     Examples
     --------
@@ -130,8 +163,15 @@ def _first_rounds(booster: Any, n_rounds: int) -> Any:
     kept = booster[:n_rounds]
     if "c" in (booster.feature_types or ()):
         short, whole = (json.loads(model.save_raw("json")) for model in (kept, booster))
-        trees = [model["learner"]["gradient_booster"] for model in (short, whole)]
-        target, source = (part.get("gbtree", part)["model"] for part in trees)  # DART nests them.
-        target["cats"] = source["cats"]
-        kept.load_model(bytearray(json.dumps(short, ensure_ascii=False), "utf-8"))
+        _forest(short)["cats"] = _forest(whole)["cats"]
+        _load(kept, short)
     return kept
+
+
+def _forest(model: Any) -> Any:
+    part = model["learner"]["gradient_booster"]
+    return part.get("gbtree", part)["model"]  # DART nests its trees.
+
+
+def _load(booster: Any, model: Any) -> None:
+    booster.load_model(bytearray(json.dumps(model, ensure_ascii=False), "utf-8"))
