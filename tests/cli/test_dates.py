@@ -4,9 +4,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from cli.chunking import chunked, joined
+from cli.chunking import joined
 
-from riskbound.tables.dates import look_like_dates, parse_dates
+from riskbound.progress import Progress
+from riskbound.tables.dates import look_like_dates
+from riskbound.tables.frames import table_from_frame
+from riskbound.tables.options import ReadOptions
 
 TIMES = [datetime(2022, 1, 1) + timedelta(hours=37 * row) for row in range(600)]
 
@@ -26,10 +29,10 @@ TIMES = [datetime(2022, 1, 1) + timedelta(hours=37 * row) for row in range(600)]
     ],
 )
 def test_a_date_is_read_by_the_clock_as_written(cell, expected):
-    column = parse_dates(chunked(pl.Series([cell, "N/A", None])), None)
+    frame = pl.DataFrame({"day": [cell, "N/A", None]})
+    found = table_from_frame(frame, ReadOptions(), Progress()).dates("day")
     seconds = datetime(*expected, tzinfo=UTC).timestamp()
-    np.testing.assert_array_equal(joined(column.values), [seconds, np.nan, np.nan])
-    assert column.is_word is None
+    np.testing.assert_array_equal(joined(found), [seconds, np.nan, np.nan])
 
 
 @pytest.mark.parametrize("cell", ["45-67-89", "1.2.3", "10-20-3456-7", "may", "2024-02-30"])

@@ -95,3 +95,77 @@ def test_a_plain_name_gives_the_class(run, name, error):
 def test_true_and_false_match_one_and_zero(run, columns):
     Path("t.csv").write_text("y,p\n1,True\n0,False\n1,True\n1,False\n")
     assert run(f"certify t.csv {columns} --json").json["mean"]["estimate"] == 0.25
+
+
+def write_pairs(truth, predicted):
+    rows = "".join(f"{one},{other}\n" for one, other in zip(truth, predicted, strict=True))
+    Path("t.csv").write_text("y,p\n" + rows)
+
+
+def error_rate(run, *options):
+    command = f"{CERTIFY} --predictions p --task classify --json"
+    return run(command, *options).json["mean"]["estimate"]
+
+
+@pytest.mark.parametrize(
+    "pair", [("c", "C"), ("Co", "CO"), ("3.1", "3.10"), ("0389", "389"), ("AaBb", "AABB")]
+)
+@pytest.mark.parametrize("is_in_truth", [True, False])
+def test_short_labels_and_codes_that_differ_are_ambiguous(run, refusal, pair, is_in_truth):
+    first, second = pair
+    write_pairs([first, second if is_in_truth else "7", "7"], [second, "7", "7"])
+    message = refusal(f"{CERTIFY} --predictions p --task classify")
+    assert all(text in message for text in (f"'{first}'", f"'{second}'", "--labels exact"))
+    loose = error_rate(run, "--labels", "loose")
+    assert loose == pytest.approx(is_in_truth / 3)
+    assert error_rate(run, "--labels", "exact") == pytest.approx(loose + 1 / 3)
+
+
+def test_words_that_differ_in_case_are_one_label_with_a_note(run):
+    write_pairs(["Cat", "cat", "NO", "1"], ["CAT", "cat", "no", "1.0"])
+    assert error_rate(run) == 0
+    assert "differ only in case" in run(f"{CERTIFY} --predictions p").err
+
+
+def test_probabilities_tell_exact_classes_apart(run):
+    Path("t.csv").write_text("y,p_c,p_C\nc,0.1,0.9\nC,0.2,0.8\n")
+    found = run(f"{CERTIFY} --probabilities p_c p_C --labels exact --json").json
+    assert found["mean"]["estimate"] == 0.5
+
+
+def test_na_is_a_label_where_it_is_typed_or_quoted(run, refusal):
+    write_pairs(["NA"] * 3 + ["EU"] * 3, ["EU"] * 6)
+    assert "line 2, column 'y': 'NA' (and 2 more) could be" in refusal(f"{CERTIFY} --predictions p")
+    assert (error_rate(run, "--missing", "NA"), error_rate(run, "--missing", "")) == (0, 0.5)
+    write_pairs(['"NA"'] * 3 + ['"EU"'] * 3 + ["NA"], ["EU"] * 7)
+    assert error_rate(run) == 0.5
+    pl.DataFrame({"y": ["NA"] * 3 + ["EU"] * 3 + [None], "p": "EU"}).write_parquet("t.csv")
+    assert error_rate(run) == 0.5
+
+
+def test_bare_na_among_words_and_a_stated_word_are_missing(run):
+    write_pairs(["YES", "NO", "NA"], ["YES", "NO", "NO"])
+    assert error_rate(run) == 0
+    write_pairs(["yes", "no", "***"], ["yes", "no", "no"])
+    assert error_rate(run, "--missing", "***") == 0
+
+
+def test_subgroups_are_ambiguous_alike_and_units_are_exact(run, refusal):
+    Path("t.csv").write_text("x,version,user\n0,3.1,aB3x\n1,3.10,Ab3x\n1,3.10,Ab3x\n")
+    command = "bound t.csv --column x --bounds 0 1 --json"
+    assert "--labels exact" in refusal(f"{command} --subgroups version")
+    found = run(f"{command} --subgroups version --labels exact").json
+    assert list(found["subgroups"]) == ["version=3.1", "version=3.10"]
+    assert run(f"{command} --units user").json["n"] == 2
+
+
+@pytest.mark.parametrize("classes", [("c", "C"), ("3.1", "3.10"), ("NA", "EU")])
+def test_a_model_of_exact_classes_reads_a_fresh_file_with_no_option(run, loans, classes):
+    recoded = pl.col("late").replace(["no", "yes"], classes)
+    loans().with_columns(recoded).write_parquet("train.parquet")
+    loans(seed=1).with_columns(recoded).write_csv("t.csv")
+    run("fit train.parquet --target late --labels exact --task classify --out model.json")
+    predicted = pl.read_csv(run("predict model.json t.csv").out.encode(), infer_schema=False)
+    errors = predicted["prediction"] != pl.read_csv("t.csv", infer_schema=False)["late"]
+    found = run("certify model.json t.csv --json").json["mean"]
+    assert (found["n"], found["estimate"]) == (400, pytest.approx(errors.mean()))

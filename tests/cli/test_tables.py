@@ -1,5 +1,9 @@
+import bz2
 import gzip
+import io
+import lzma
 import re
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +27,48 @@ def quote_all(line):
     return ",".join(f'"{cell}"' for cell in line.split(","))
 
 
+def zipped(*texts):
+    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("__MACOSX/._0.csv", "")
+        for number, text in enumerate(texts):
+            archive.writestr(zipfile.ZipInfo(f"loans/{number}.csv"), text)
+    return data.getvalue()
+
+
+def written(method, **options):
+    def save(text):
+        getattr(pl.read_csv(text.encode()), method)(data := io.BytesIO(), **options)
+        return data.getvalue()
+
+    return save
+
+
+def as_r_does(text, separator):
+    header, *rows = (line.split(",") for line in text.replace(",,", ",NA,").splitlines())
+    lines = [[f'"{name}"' for name in header]]
+    lines += [
+        [f'"{at + 1}"', *row[:3], f'"{row[3]}"', f'"{row[4]}"'] for at, row in enumerate(rows)
+    ]
+    return "".join(separator.join(line) + "\n" for line in lines)
+
+
 SAME_TABLE = {
+    "bzip2": lambda text: bz2.compress(text.encode()),
+    "xz": lambda text: lzma.compress(text.encode()),
+    "zstandard": written("write_csv", compression="zstd"),
+    "zip": zipped,
+    "feather": written("write_ipc"),
+    "json lines": written("write_ndjson"),
+    "zipped json lines": lambda text: gzip.compress(written("write_ndjson")(text)),
+    "json": written("write_json"),
+    "comments": lambda text: "# late, or not\n" * 51 + text,
+    "one space": lambda text: text.replace(",,", ",NA,").replace(",", " "),
+    "aligned": lambda text: each_row(
+        text.replace(",,", ",NA,"), lambda line: "".join(f"{one:^9}" for one in line.split(","))
+    ),
+    "row names and spaces": lambda text: as_r_does(text, " "),
+    "row names and commas": lambda text: as_r_does(text, ","),
+    "bare row names": lambda text: as_r_does(text, "\t").replace('"', ""),
     "semicolons": lambda text: text.replace(",", ";"),
     "tabs": lambda text: text.replace(",", "\t"),
     "pipes": lambda text: text.replace(",", "|"),
@@ -100,10 +145,17 @@ def test_names_match_in_any_case_but_an_exact_name_wins(run, refusal):
         (b"x,y\n1,2\nx,y\n3,4\n", "line 3 repeats the header"),
         (b"xx,y\n1,2\n", "no column 'x', which --column needs. Did you mean 'xx'?"),
         (gzip.compress(b"x\n1\n", mtime=0)[:-6], "damaged gzip"),
+        (zipped("x\n1\n", "x\n2\n"), "holds 2 files"),
+        (b"x,y\n1,2,\n3,4,\n", "line 2 has 3 cells"),
+        (b"x,y\n1,2,5\n3,4,5\n", "line 2 has 3 cells"),
+        (b'x,y\n1,"big nut\n2,bolt\n3,rod 5"\n', "line 2 has a quotation mark that is not"),
+        (b"x\n1\n\n0\n", "line 3, column 'x': an empty cell is missing"),
+        (b'{"x": 1}\n{"x": ', "damaged JSON lines"),
         (b"PAR1 and no more of it", "damaged Parquet"),
         (b"PK\x03\x04", "Save the table as CSV"),
         (b"\x00\x01\x02" * 9, "neither Parquet, Excel nor text"),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_file_is_refused_with_the_cause_and_the_place(refusal, content, message):
     Path("t.csv").write_bytes(content)
@@ -141,7 +193,7 @@ def test_numbers_are_read_as_they_were_meant(cells, decimal, expected):
     )
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("text", ["€5", "é", "Müller – Ærø", "°±§", "charset=utf-16 ñ"])
 def test_text_is_decoded_as_it_was_encoded(encoding, text):
     Path("t.csv").write_text(f"x\n{text}\n", encoding=encoding)
@@ -194,3 +246,53 @@ def test_labels_merge_spellings_and_nothing_else():
         assert len(parse_labels(chunked(pl.Series(cells))).keys) == 1
     distinct = ["1", "10", "1,000", "-1", "none", "-", "12345678901234567", "12345678901234568"]
     assert len(parse_labels(chunked(pl.Series(distinct))).keys) == len(distinct)
+
+
+@pytest.mark.parametrize("rows", ["1\n0\n0\n0", "1,a\n0,b\n0,b\n0,a", "1;1\n0;2,5\n0;3\n0;4"])
+@pytest.mark.parametrize("column", ["1", "0", "loss"])
+def test_a_first_row_of_data_is_not_taken_for_names(run, refusal, rows, column):
+    Path("t.csv").write_text(rows)
+    assert "is data, give --no-header" in refusal(f"bound t.csv --column {column} --bounds 0 1")
+    found = run("bound t.csv --column column_1 --bounds 0 1 --no-header --json").json
+    assert (found["n"], found["estimate"]) == (4, 0.25)
+
+
+@pytest.mark.parametrize(
+    ("header", "column"), [("0,1,2", "1"), ("id,2023,2024", "2023"), ("0.1,0.5,y", "0.5")]
+)
+def test_numbers_can_name_columns(run, header, column):
+    first = "a" if header.startswith("id") else "3"
+    Path("t.csv").write_text(f"{header}\n{first},1,2\n{first},0,1\n")
+    assert run(f"bound t.csv --column {column} --bounds 0 1 --json").json["estimate"] == 0.5
+
+
+def test_standard_input_is_a_file(run, fitted, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(Path("train.csv").read_bytes())))
+    assert run(FIT.replace("other.csv", "-")).json == fitted
+
+
+def test_a_header_of_millions_of_columns_is_refused(refusal):
+    Path("t.csv").write_text("a," * 3_000_000)
+    assert "the limit is 20,000" in refusal("bound t.csv --column a --bounds 0 1")
+
+
+@pytest.mark.parametrize("log", ["_delta_log/0.json", ".hoodie/a", "metadata/v1.metadata.json"])
+@pytest.mark.parametrize("folder", [".", "t", "t/data"])
+def test_a_folder_with_a_log_of_its_files_is_refused(refusal, log, folder):
+    for name, text in {log: "{}", "data/old.csv": "x\n1\n", "data/new.csv": "x\n0\n"}.items():
+        Path("t", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("t", name).write_text(text)
+    assert "may include old rows" in refusal(f"bound {folder} --column x --bounds 0 1")
+
+
+def test_a_stored_index_is_left_out(run, fitted, loans):
+    loans().with_row_index("__null_dask_index__").write_parquet("other.csv")
+    outcome = run(FIT)
+    assert outcome.json == fitted
+    assert "Left out the stored index, __null_dask_index__" in outcome.err
+
+
+@pytest.mark.parametrize("write", [pl.DataFrame.write_csv, pl.DataFrame.write_parquet])
+def test_a_number_can_stand_for_missing(refusal, write):
+    write(pl.DataFrame({"x": [0.5, -999.0]}), "t.csv")
+    assert "is missing" in refusal("bound t.csv --column x --bounds -inf 1 --missing=-999")

@@ -46,3 +46,18 @@ def test_a_missing_extra_names_its_install_command(refusal, loans, monkeypatch):
     loans().write_excel("t.xlsx")
     monkeypatch.setitem(sys.modules, "fastexcel", None)
     assert 'pip install ".[excel]"' in refusal("fit t.xlsx --target late")
+
+
+@pytest.mark.parametrize("date_1904", [False, True])
+def test_times_and_durations_are_seconds(date_1904):
+    with Workbook("t.xlsx", {"date_1904": date_1904}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["time", "duration", "day"])
+        for column, form in enumerate(["hh:mm", "[h]:mm"]):
+            days = [0.25, 0.5 + 2 * column]
+            sheet.write_column(1, column, days, book.add_format({"num_format": form}))
+        sheet.write_column(1, 2, [date(1970, 1, 2)] * 2, book.add_format({"num_format": "d/m/yy"}))
+    table = open_table(Path("t.xlsx"), [], ReadOptions(), Progress())
+    assert table.numbers("time")[0].tolist() == [21_600, 43_200]
+    assert table.numbers("duration")[0].tolist() == [21_600, 216_000]
+    assert table.dates("day")[0].tolist() == [86_400] * 2

@@ -18,6 +18,8 @@ from riskbound.tables.labels import how_many
 from riskbound.tables.table import Table
 from riskbound.tables.units import Units, read_units
 
+from .classes import read_classes
+
 _MOST_SUBGROUPS = 1_000
 _Summary = TypeVar("_Summary", Summary, PairSummary)
 
@@ -70,17 +72,18 @@ class Groups:
 def read_groups(table: Table, subgroups: Iterable[str], units: str | None) -> Groups:
     """Read the columns named by --subgroups and --units."""
     columns = {}
-    for name in table.find_all(subgroups, "--subgroups"):
-        labels = table.labels(name)
+    for name in table.find_all(subgroups, table.option("subgroups")):
+        labels = read_classes(table, name)
         if len(labels.keys) > _MOST_SUBGROUPS:
             raise InputError(
-                f"--subgroups column {quoted(name)} has {how_many(labels.keys)} values; the limit "
-                f"is {_MOST_SUBGROUPS:,}. Group them into bands, or use --units for an identifier."
+                f"{table.option('subgroups')} column {quoted(name)} has {how_many(labels.keys)} "
+                f"values; the limit is {_MOST_SUBGROUPS:,}. Group them into bands, or use "
+                f"{table.option('units')} for an identifier."
             )
         names = labels.spellings.str.replace_all(r"\s+", " ")
         columns[one_line(name)] = Subgroups(names, labels.positions_in(labels.keys).kept())
     return Groups(
         columns,
-        None if units is None else read_units(table, table.find(units, "--units")),
+        None if units is None else read_units(table, table.find(units, table.option("units"))),
         table.progress,
     )

@@ -9,13 +9,14 @@ import polars as pl
 
 from riskbound.checks import Floats, InputError
 from riskbound.phrases import counted, listed, one_line, quoted
+from riskbound.table_model.classes import match_classes, read_classes, written_labels
 from riskbound.table_model.encoding import FEW_VALUES, holds_numbers
 from riskbound.table_model.features import Column
 from riskbound.table_model.linear import Predictions
 from riskbound.table_model.target import MOST_CLASSES, Target, Task
 from riskbound.tables.chunks import Chunked, any_row, count, each
 from riskbound.tables.chunks.statistics import few_distinct, outside
-from riskbound.tables.labels import Labels, how_many, label_keys
+from riskbound.tables.labels import Labels, exact_keys, how_many, label_keys
 from riskbound.tables.table import Table, name_key
 
 _NEGATIVE_AND_POSITIVE = [("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes")]
@@ -48,7 +49,7 @@ def read_predictions(
         table.refuse(column, each(np.isnan, values), _MISSING)
         return Target(name, None), each(Predictions, values)
 
-    labels = table.labels(name)
+    labels = read_classes(table, name)
     if len(labels.keys) > MOST_CLASSES:
         raise InputError(
             f"The target {quoted(name)} has {how_many(labels.keys)} classes; the limit is "
@@ -58,7 +59,7 @@ def read_predictions(
         assert column
         target = Target(name, tuple(labels.spellings))
         return target, each(Predictions, _read_labels(table, column, target))
-    target, given = _read_probabilities(table, name, columns, classes)
+    target, given = _read_probabilities(table, name, labels, columns, classes)
     if column:
         return target, each(Predictions, _read_labels(table, column, target), given)
     return target, each(lambda some: Predictions(some.argmax(axis=1), some), given)
@@ -93,18 +94,20 @@ def _is_quantity(table: Table, name: str, column: str, task: Task | None) -> boo
 
 def _read_labels(table: Table, column: str, target: Target) -> Chunked[Column]:
     """Return positions among the classes, with -1 for a label that is never the true one."""
-    labels = table.labels(column)
+    classes = list(target.classes or ())
+    labels = written_labels(table, column, classes)
     table.refuse(column, labels.missing, _MISSING)
-    keys = list(target.class_keys)
+    keys, written = target.class_keys, set(label_keys(labels.keys))
     for truths, given in itertools.permutations(_TRUTH_CODES):
-        if set(keys) <= set(truths) and set(labels.keys) <= set(given):
-            keys = [given[truths.index(key)] for key in keys]
+        if set(keys) <= set(truths) and written <= set(given):
+            recoded = [given[truths.index(key)] for key in keys]
+            positions = table.labels(column).positions_in(recoded).kept()
             break
-    positions = labels.positions_in(keys).kept()
+    else:
+        positions = match_classes(table, column, classes)
     foreign = each(lambda at: at < 0, positions)
     if not (n_foreign := count(foreign)):
         return positions
-    classes = target.classes or ()
     found = f"{quoted(column)} holds {listed(sorted(map(one_line, labels.spellings_in(foreign))))}"
     # With one class in the file, a model may well be wrong on every row.
     if n_foreign == len(table) and len(classes) > 1:
@@ -120,11 +123,10 @@ def _read_labels(table: Table, column: str, target: Target) -> Chunked[Column]:
 
 
 def _read_probabilities(
-    table: Table, name: str, columns: list[str], stated: Sequence[str]
+    table: Table, name: str, labels: Labels, columns: list[str], stated: Sequence[str]
 ) -> tuple[Target, Chunked[Floats]]:
-    labels = table.labels(name)
     classes = list(stated) or [_class_of(column, labels, len(columns) == 1) for column in columns]
-    keys = label_keys(pl.Series(classes)).to_list()
+    keys = (exact_keys if table.options.labels == "exact" else label_keys)(pl.Series(classes))
     if len(set(keys)) != len(columns) or len(keys) != len(columns):
         raise InputError("--classes must give a different class for each --probabilities column.")
     values = [table.numbers(column, "Correct the cell.") for column in columns]
@@ -135,7 +137,8 @@ def _read_probabilities(
         pairs = [f"{one} for class {label}" for one, label in zip(columns, classes, strict=True)]
         table.progress.note(f"The probabilities are {listed(pairs)}. --classes can say otherwise.")
     if len(columns) == 1:
-        others = labels.spellings.filter(labels.keys != keys[0]).to_list()
+        is_other = each(lambda at: at < 0, match_classes(table, name, classes))
+        others = labels.spellings_in(is_other).to_list()
         if len(others) > 1:
             raise InputError(
                 f"{quoted(name)} holds {listed(list(labels.spellings))}. One column of "
@@ -160,14 +163,20 @@ def _class_of(column: str, labels: Labels, is_alone: bool) -> str:
     """Return the class that a column's name ends with, or else a two-class target's positive."""
     if column.startswith("probability_") and not is_alone:
         return column.removeprefix("probability_")
-    spellings = dict(zip(labels.keys, labels.spellings, strict=True))
-    pair = next((pair for pair in _NEGATIVE_AND_POSITIVE if set(spellings) <= set(pair)), ())
+    keys = label_keys(labels.spellings)
+    # Where two classes differ only in case or in zeros, the name must end with one exactly.
+    fitting = ~keys.is_duplicated() | pl.Series(
+        [column.rstrip(")]").endswith(one) for one in labels.spellings]
+    )
+    spellings = dict(zip(keys.filter(fitting), labels.spellings.filter(fitting), strict=True))
+    pair = next((pair for pair in _NEGATIVE_AND_POSITIVE if set(keys) <= set(pair)), ())
     spellings = {key: key for key in pair} | spellings
     name = name_key(column)
     is_positive = not _NEGATION.search(name.replace("_", " "))
     for key in sorted(spellings, key=len, reverse=True):
         before = r"(?<![\d.])" if key.isdigit() else r"(?<!\w)"
-        if found := re.search(rf"{before}{re.escape(name_key(key))}[)\]]?$", name):
+        endings = "|".join(re.escape(name_key(one)) for one in (key, spellings[key]))
+        if found := re.search(rf"{before}({endings})[)\]]?$", name):
             if not is_alone or _LEAD.search(name[: found.start()].replace("_", " ")):
                 return str(spellings[key])
             is_positive &= key in pair[1:]

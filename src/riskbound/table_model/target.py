@@ -10,9 +10,10 @@ from riskbound.checks import InputError
 from riskbound.phrases import counted, listed, quoted
 from riskbound.tables.chunks import Chunked, Mask, Selection, any_row, count, each
 from riskbound.tables.chunks.statistics import few_distinct
-from riskbound.tables.labels import how_many, label_keys
+from riskbound.tables.labels import exact_keys, how_many, label_keys
 from riskbound.tables.table import Table
 
+from .classes import match_classes, need_exact_keys, read_classes, written_labels
 from .encoding import FEW_VALUES, holds_numbers
 from .features import Column
 
@@ -28,22 +29,27 @@ class Target:
     classes: tuple[str, ...] | None
 
     @cached_property
+    def is_exact(self) -> bool:
+        """Whether the rule for categories would merge some classes, or take one for missing."""
+        return need_exact_keys(pl.Series(self.classes, dtype=pl.String))
+
+    @cached_property
     def class_keys(self) -> list[str]:
-        return label_keys(pl.Series(self.classes, dtype=pl.String)).to_list()
+        """A distinct key for each class."""
+        keys = exact_keys if self.is_exact else label_keys
+        return keys(pl.Series(self.classes, dtype=pl.String)).to_list()
 
     def read(self, table: Table) -> Chunked[Column]:
         """Return each row's value, or its class's position, which is -1 for a new class."""
         name = table.find(self.name, "the model")
         if self.classes is None:
             return table.numbers(name)
-        return table.labels(name).positions_in(self.class_keys).kept()
+        return match_classes(table, name, self.classes)
 
 
 def rows_with_target(table: Table, name: str, classes: list[str] | None = None) -> Table:
     """Leave out the rows whose target is missing, and say so. Known `classes` are never missing."""
-    missing = _missing(table, name).kept()
-    if classes and any_row(missing):
-        missing &= each(lambda at: at < 0, table.labels(name).positions_in(classes))
+    missing = _missing(table, name, classes or []).kept()
     if (n_missing := count(missing)) == len(table):
         raise InputError(f"Column {quoted(name)} of {table.path} has no values.")
     if n_missing:
@@ -60,28 +66,25 @@ def rows_with_target(table: Table, name: str, classes: list[str] | None = None) 
 def learn_target(table: Table, name: str, train: Selection, task: Task | None) -> Target:
     """Classify text or two values and regress other numbers, unless `task` says which."""
     if task == "regress" or (task is None and holds_numbers(table, name, train.rows)):
-        values = table.numbers(name, "Correct or empty the cell, or use --task classify.")
+        remedy = f"Correct or empty the cell, or use {table.option('task', 'classify')}."
+        values = table.numbers(name, remedy)
         few = few_distinct(train.of(values), 2)
         if few is not None and len(few) == 1:
             raise InputError(f"The target {quoted(name)} is {few[0]:g} in every training row.")
         if task == "regress" or few is None:
             return Target(name, None)
-    labels = table.labels(name)
+    labels = read_classes(table, name)
     classes = labels.spellings_in(train.rows)
     if len(classes) > MOST_CLASSES or len(classes) > max(FEW_VALUES, len(train) / 2):
         raise InputError(
             f"The target {quoted(name)} has {how_many(classes)} classes in {len(train):,} training "
             f"rows. The limit is {MOST_CLASSES:,} classes, with two rows a class on average; "
-            "for a quantity, use --task regress."
+            f"for a quantity, use {table.option('task', 'regress')}."
         )
     if len(classes) == 1:
         raise InputError(
             f"The target {quoted(name)} has only one class, {quoted(classes[0])}, in the "
             "training rows. A classifier needs two or more."
-        )
-    if labels.has_variants:
-        table.progress.note(
-            f"Labels of {quoted(name)} that differ only in case, spaces or format are one class."
         )
     as_numbers = classes.cast(pl.Float64, strict=False)
     if not as_numbers.has_nulls():
@@ -89,8 +92,12 @@ def learn_target(table: Table, name: str, train: Selection, task: Task | None) -
     return Target(name, tuple(classes))
 
 
-def _missing(table: Table, name: str) -> Chunked[Mask]:
+def _missing(table: Table, name: str, class_keys: list[str]) -> Chunked[Mask]:
     """Among numbers, "none" and "-" are missing too; among words they are classes."""
-    if holds_numbers(table, name, table.every_row):
-        return table.numbers_and_words(name).missing
-    return table.labels(name).missing
+    if not holds_numbers(table, name, table.every_row):
+        return written_labels(table, name, class_keys).missing
+    missing = table.numbers_and_words(name).missing
+    if class_keys and any_row(missing):
+        for labels in (table.labels(name), table.exact_labels(name, class_keys)):
+            missing &= each(lambda at: at < 0, labels.positions_in(class_keys))
+    return missing

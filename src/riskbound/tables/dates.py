@@ -1,61 +1,60 @@
 """Cells as dates and times of day. A date that could mean two things is refused."""
 
-from typing import Literal, TypeAlias
-
 import polars as pl
 
 from riskbound.tables.chunks import Chunked, each
 
 from .distinct import DistinctValues, count_rows, distinct_values, rows_that
-from .numbers import AmbiguousCellError, Numbers, without_missing
+from .numbers import Numbers, Refuse, without_missing
+from .options import ReadOptions
 
-Order: TypeAlias = Literal["day-first", "month-first"]
-
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]{{0,6}}"
-_GAP, _DAY = r"[-/., ]+", r"\d\d?(?:st|nd|rd|th)?"
-_DATE = (
-    rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-    rf"(?<first>\d{{4}}|{_DAY}|{_MONTH}){_GAP}(?<second>{_DAY}|{_MONTH}){_GAP}(?<third>\d{{1,4}})"
-    r"(?:[t, ]+(?<hour>\d\d?):(?<minute>[0-5]\d)(?::(?<seconds>[0-5]\d)(?:[.,]\d+)?)?"
+_FORMATS = ["%Y-%m-%d", "%Y-%b-%d", "%d-%b-%Y", "%b-%d-%Y"]
+_FORMAT_BY_ORDER = {"day-first": "%d-%m-%Y", "month-first": "%m-%d-%Y"}
+_DATE_AND_TIME = (
+    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?<date>(?:[a-z\d]+[-/., ]+){2}\d{1,4})"
+    r"(?:[t, ]+(?<hour>[01]?\d|2[0-4]):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d)(?:[.,]\d+)?)?"
     r"\s*(?<half>[ap]m)?\s*(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?)?)?$"
 )
+# These bring a date to one of the formats. As in POSIX, two digits name a year from 1969 to 2068.
+_REWRITINGS = {
+    r"(\d)(?:st|nd|rd|th)|([a-z]{3})[a-z]{1,6}": "${1}${2}",
+    r"[-/., ]+": "-",
+    r"^(\w{1,3}-\w+)-(69|[7-9]\d)$": "${1}-19${2}",
+    r"^(\w{1,3}-\w+)-(\d\d)$": "${1}-20${2}",
+}
 
 
-def parse_dates(cells: Chunked[pl.Series], order: Order | None) -> Numbers:
+def parse_dates(cells: Chunked[pl.Series], options: ReadOptions, refuse: Refuse) -> Numbers:
     """Read a column as seconds from the start of 1970, by the clock as it is written."""
+    if (dtype := cells[0].dtype) in (pl.Date, pl.Datetime):
+        clock = cells if dtype == pl.Date else each(lambda c: c.dt.replace_time_zone(None), cells)
+        return Numbers(each(lambda some: some.dt.epoch("s").cast(pl.Float64).to_numpy(), clock))
     column = each(_with_readings, each(distinct_values, cells)).kept()
-    by_day, by_month, is_filled = pl.col("by_day"), pl.col("by_month"), pl.col("is_filled")
-    differ = by_day.ne_missing(by_month)
-    n = count_rows(
-        column,
-        filled=is_filled,
-        by_day=by_day.is_not_null(),
-        by_month=by_month.is_not_null(),
-        disputed=differ,
-    )
-    if order is None and n["by_day"] == n["by_month"] and n["disputed"]:
-        raise AmbiguousCellError(
+    readings, is_filled = {order: pl.col(order) for order in _FORMAT_BY_ORDER}, pl.col("is_filled")
+    differ = readings["day-first"].ne_missing(readings["month-first"])
+    are_read = {order: seconds.is_not_null() for order, seconds in readings.items()}
+    n = count_rows(column, filled=is_filled, disputed=differ, **are_read)
+    if options.dates is None and n["day-first"] == n["month-first"] and n["disputed"]:
+        choices = " or ".join(options.option("dates", order) for order in readings)
+        refuse(
             rows_that(column, differ),
-            "could have its day or its month first. "
-            "Say which this file has: --dates day-first or --dates month-first. "
-            "If it is no date, `fit` can take the column in --categories or --drop.",
+            f"could have its day or its month first. Say which this file has: {choices}. If it is "
+            f"no date, name the column in {options.option('categories')} or "
+            f"{options.option('drop')} when fitting.",
         )
-    is_day_first = order == "day-first" if order else n["by_day"] > n["by_month"]
-    reading = "by_day" if is_day_first else "by_month"
-    seconds = each(lambda forms: forms.by_row(pl.col(reading)), column).kept()
-    is_word = rows_that(column, pl.col(reading).is_null() & is_filled)
-    return Numbers(seconds, is_word if n[reading] < n["filled"] else None)
+    order = options.dates or max(readings, key=n.__getitem__)
+    seconds = each(lambda forms: forms.by_row(readings[order]), column).kept()
+    is_word = rows_that(column, ~are_read[order] & is_filled)
+    return Numbers(seconds, is_word if n[order] < n["filled"] else None)
 
 
-def look_like_dates(cells: pl.Series) -> bool:
-    """Say whether nearly all the filled cells are dates, in either order."""
+def look_like_dates(cells: pl.Series, *, strays: bool = True) -> bool:
+    """Say whether the filled cells, but for a few `strays`, are dates in either order."""
     tidy = _tidied(cells.cast(pl.String)).drop_nulls()
-    if 2 * tidy.str.contains(_DATE).sum() <= len(tidy):
+    if 2 * tidy.str.contains(_DATE_AND_TIME).sum() <= len(tidy):
         return False
-    parts = tidy.str.extract_groups(_DATE).struct.unnest()
-    n_dates = _read(parts, "day-first").fill_null(_read(parts, "month-first")).count()
-    return 2 * n_dates > len(tidy) and len(tidy) - n_dates <= max(2, len(tidy) / 10)
+    n_dates = _read(tidy).select(pl.coalesce(pl.all())).to_series().count()
+    return 2 * n_dates > len(tidy) and len(tidy) - n_dates <= strays * max(2, len(tidy) / 10)
 
 
 def _tidied(text: pl.Series) -> pl.Series:
@@ -64,36 +63,25 @@ def _tidied(text: pl.Series) -> pl.Series:
 
 def _with_readings(forms: DistinctValues) -> DistinctValues:
     tidy = _tidied(forms.frame["cell"])
-    parts = tidy.str.extract_groups(_DATE).struct.unnest()
-    by_day, by_month = _read(parts, "day-first"), _read(parts, "month-first")
-    return forms.with_columns(is_filled=tidy.is_not_null(), by_day=by_day, by_month=by_month)
+    return forms.with_columns(is_filled=tidy.is_not_null(), **_read(tidy).to_dict())
 
 
-def _read(parts: pl.DataFrame, order: Order) -> pl.Series:
-    """Return the seconds, or null for no date. The order counts only where the cell leaves it."""
-    first, second, third = pl.col("first"), pl.col("second"), pl.col("third")
-    year_first = first.str.contains(r"^\d{4}$")
-    month_first = first.str.contains("^[a-z]") | (
-        ~year_first & second.str.contains(r"^\d") & (order == "month-first")
+def _read(text: pl.Series) -> pl.DataFrame:
+    """Return the seconds under each order of day and month, or null for no date."""
+    parts = text.str.extract_groups(_DATE_AND_TIME).struct.unnest()
+    dates = distinct_values(parts["date"])
+    date = dates.frame["cell"]
+    for pattern, replacement in _REWRITINGS.items():
+        date = date.str.replace_all(pattern, replacement)
+    date = date.set(~date.str.contains(r"^\d{4}-|-\d{4}$"), None)
+    hour, minute, second = (
+        pl.col(name).cast(pl.Float64, strict=False).fill_null(0)
+        for name in ("hour", "minute", "second")
     )
-    year = pl.when(year_first).then(first).when(third.str.len_bytes() % 2 == 0).then(third)
-    # As in POSIX, two digits name a year from 1969 to 2068.
-    century = pl.when(year.str.len_bytes() == 4).then(pl.lit("")).when(year >= "69")
-    month = pl.when(month_first).then(first).otherwise(second).str.head(3)
-    day = pl.when(year_first).then(third).when(month_first).then(second).otherwise(first)
-    written = pl.format(
-        "{}{}-{}-{}",
-        century.then(pl.lit("19")).otherwise(pl.lit("20")),
-        year,
-        month.replace(_MONTHS, [str(number) for number in range(1, 13)]).str.zfill(2),
-        day.str.extract(r"^(\d+)").str.zfill(2),
-    )
-    days = written.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int64)
-    hour, minute, seconds = (
-        pl.col(name).cast(pl.Int64, strict=False).fill_null(0)
-        for name in ("hour", "minute", "seconds")
-    )
-    half = pl.col("half")
-    hours = pl.when(half.is_not_null()).then(hour % 12 + 12 * (half == "pm")).otherwise(hour)
-    total = pl.when(hour <= 24).then(((days * 24 + hours) * 60 + minute) * 60 + seconds)
-    return parts.select(total.cast(pl.Float64)).to_series()
+    hour = (hour % 12 + 12 * (pl.col("half") == "pm")).fill_null(hour)
+
+    def seconds(last_format: str) -> pl.Expr:
+        days = pl.coalesce(date.str.to_date(one, strict=False) for one in [*_FORMATS, last_format])
+        return ((days.cast(pl.Int64).gather(dates.codes) * 24 + hour) * 60 + minute) * 60 + second
+
+    return parts.select(**{order: seconds(one) for order, one in _FORMAT_BY_ORDER.items()})

@@ -2,10 +2,12 @@
 
 import csv
 import io
-from collections.abc import Collection, Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,50 +15,14 @@ import polars as pl
 from riskbound.checks import InputError
 from riskbound.phrases import counted
 
+from .header import Header
+from .labels import MISSING_WORD
 from .numbers import PlainNumbers, cast_plainly
-from .table import Places, name_key
+from .table import Places
+from .text import LONGEST_ROW
 
-_SEPARATORS = ",;\t|"
-# A file of one column has no separator, and its commas may be decimal marks.
-_NO_SEPARATOR = "\x1f"
-HEADER_WITHIN_LINES = 50
-LONGEST_ROW = 2**26
-
-
-@dataclass(frozen=True)
-class Header:
-    """A file's column names, their separator and the line they are on, counting from 1."""
-
-    names: list[str]
-    separator: str
-    line: int
-    last_line: int
-
-
-def find_header(lines: list[bytes], wanted: Collection[str]) -> Header:
-    """Return the first row that names the most wanted columns, under any separator."""
-    csv.field_size_limit(LONGEST_ROW)
-    keys = set(map(name_key, wanted))
-    head = [line.decode() for line in lines]
-    candidates = []
-    for separator in _SEPARATORS:
-        reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
-        line = 1
-        for cells in reader:
-            names = [cell.strip() for cell in cells]
-            between = separator if len(names) > 1 else _NO_SEPARATOR
-            candidates.append(Header(names, between, line, reader.line_num))
-            line = reader.line_num + 1
-
-    def merit(header: Header) -> tuple[int, int, int, int]:
-        named = len(keys.intersection(map(name_key, header.names)))
-        filled = sum(map(bool, header.names))
-        # A title fills one cell, and may happen to be a column's name.
-        return named, min(filled, 2), -header.line, len(header.names)
-
-    # A first line that names all that is wanted cannot be bettered, and long rows are slow to rate.
-    first = max((header for header in candidates if header.line == 1), key=merit)
-    return first if merit(first)[:2] == (len(keys), 2) else max(candidates, key=merit)
+_QUOTED_WORD = f'"({MISSING_WORD})"'
+_WAS_QUOTED = "\x1e"
 
 
 @dataclass(frozen=True)
@@ -75,20 +41,24 @@ class Rows:
         self, blocks: Iterable[bytes], *, is_whole: bool = True
     ) -> Iterator[tuple[pl.DataFrame, Places]]:
         """Return the cells and the lines of each block of whole lines. Blank lines are not rows."""
-        line, unfinished = self.header.last_line + 1, b""
-        for block in blocks:
-            data = unfinished + block
+        line, unfinished, blocks = self.header.last_line + 1, b"", iter(blocks)
+        while (block := next(blocks, b"")) or (unfinished and is_whole):
+            may_go_on = bool(block) and len(unfinished) < LONGEST_ROW
+            data = unfinished + _with_quoted_words_marked(block)
+            is_typed = _WAS_QUOTED.encode() in data
             if (frame := self._read_quickly(data)) is not None:
-                yield frame, Places(self.path, self.place_word, range(line, line + frame.height))
-                line, unfinished = line + frame.height, b""
-                continue
-            may_go_on = len(unfinished) < LONGEST_ROW
-            checked, lines, line, unfinished = self._check_line_by_line(data, line, may_go_on)
-            if lines:
-                frame = self._with_numbers(self._parse(checked, {}))
-                yield frame, Places(self.path, self.place_word, np.array(lines))
-        if is_whole:
-            self._check_line_by_line(unfinished, line, may_go_on=False)
+                lines, unfinished = range(line, line + frame.height), b""
+                line += frame.height
+            else:
+                data, lines, line, unfinished = self._check_line_by_line(data, line, may_go_on)
+                if not len(lines):
+                    continue
+                frame = self._parse(data, {})
+            if is_typed:
+                text = pl.col(pl.String)
+                filled = pl.when(~text.str.contains(rf"^ *{MISSING_WORD} *$")).then(text)
+                frame = frame.with_columns(filled.str.replace_all(_WAS_QUOTED, ""))
+            yield self._with_numbers(frame), Places(self.path, self.place_word, lines, is_typed)
 
     def _read_quickly(self, data: bytes) -> pl.DataFrame | None:
         # polars is quick, but pads short rows and cannot say where a fault is.
@@ -96,7 +66,7 @@ class Rows:
             with suppress(pl.exceptions.PolarsError):
                 frame = self._parse(data, plain)
                 is_sound = _is_one_full_row_a_line(frame, data, self.header.separator)
-                return self._with_numbers(frame) if is_sound else None
+                return frame if is_sound else None
         return None
 
     def _parse(self, data: bytes, plain: dict[str, PlainNumbers]) -> pl.DataFrame:
@@ -107,55 +77,73 @@ class Rows:
             skip_lines=1,
             has_header=False,
             separator=self.header.separator,
-            schema={name: plain[name].dtype if name in plain else pl.String for name in names},
-            null_values={name: one.missing for name, one in plain.items() if one.missing} or None,
+            schema={name: plain[name][0] if name in plain else pl.String for name in names},
+            null_values={name: word for name, (_, word) in plain.items() if word} or None,
         )
 
     def _with_numbers(self, frame: pl.DataFrame) -> pl.DataFrame:
         text = [cells for cells in frame if cells.name in self.plain and cells.dtype == pl.String]
-        cast = (cast_plainly(one.str.strip_chars(), self.plain[one.name].dtype) for one in text)
+        cast = (cast_plainly(one.str.strip_chars(), self.plain[one.name][0]) for one in text)
         return frame.with_columns(one for one in cast if one is not None) if text else frame
 
     def _check_line_by_line(
         self, data: bytes, first_line: int, may_go_on: bool
-    ) -> tuple[bytes, list[int], int, bytes]:
+    ) -> tuple[bytes, Any, int, bytes]:
         """Name the first malformed row, or else write the rows again in the strict form.
 
         Also return their lines, the next line, and the start of a row that ends in a later block.
         """
-        header, body = self.header, io.BytesIO(data)
-        text = map(bytes.decode, body)
-        reader = csv.reader(text, delimiter=header.separator, skipinitialspace=True, strict=True)
-        checked = io.StringIO()
-        writer = csv.writer(checked, delimiter=header.separator, lineterminator="\n")
-        width, line, lines, end = len(header.names), first_line, [], 0
-        try:
-            for cells in reader:
-                if len(cells) == width:
-                    writer.writerow(cells)
-                    lines.append(line)
-                elif width == 1 and not cells:
-                    # In a file of one column, a blank line is all that an empty row leaves.
-                    checked.write("\n")
-                    lines.append(line)
-                elif any(map(str.strip, cells)):
-                    remedy = (
-                        "Put quotes round a cell that contains the separator."
-                        if len(cells) > width
-                        else "Complete the row or delete it."
-                    )
-                    raise InputError(
-                        f"{self.path}, line {line} has {counted(len(cells), 'cell')}, "
-                        f"but the header on line {header.line} has {width:,}. {remedy}"
-                    )
-                line, end = first_line + reader.line_num, body.tell()
-        except csv.Error as error:
-            if not may_go_on or body.tell() < len(data):
+        separator, width = self.header.separator, len(self.header.names)
+        text = io.StringIO(data.decode(), newline="\n").readlines()
+        text = [line.strip() + "\n" for line in text] if separator == " " else text
+        # If so, the quotation marks that would join two lines are probably inches, or speech.
+        is_row_a_line = all(one.count(separator) == width - 1 > 0 for one in text if one != "\n")
+        checked, lines, at = io.StringIO(), [], 0
+        writer = csv.writer(checked, delimiter=separator, lineterminator="\n")
+        while at < len(text):
+            rest = map(text.__getitem__, range(at, len(text)))
+            reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+            try:
+                cells, size = next(reader), reader.line_num
+                is_prose = f"{separator} " in "".join(text[at : at + size])
+                if size > 1 and is_row_a_line and (separator == "\t" or not is_prose):
+                    cells, size = self._split_plainly(text[at], first_line + at), 1
+            except csv.Error as error:
+                if may_go_on and "end of data" in str(error):
+                    break
+                cells, size = self._split_plainly(text[at], first_line + at), 1
+            # In a file of one column, a blank line is an empty cell.
+            if len(cells) == width or (width == 1 and not cells):
+                writer.writerow(cells)
+                lines.append(first_line + at)
+            elif any(map(str.strip, cells)):
+                remedy = "Put quotes round a cell that contains the separator."
                 raise InputError(
-                    f"{self.path}, line {line} has a quotation mark that is not closed at the end "
-                    f"of its cell ({error})."
-                ) from None
-        return checked.getvalue().encode(), lines, line, data[end:]
+                    f"{self.path}, line {first_line + at} has {counted(len(cells), 'cell')}, but "
+                    f"the header on line {self.header.line} has {width:,}. "
+                    + (remedy if len(cells) > width else "Complete the row or delete it.")
+                )
+            at += size
+        unfinished = "".join(text[at:]).encode()
+        return checked.getvalue().encode(), np.array(lines), first_line + at, unfinished
+
+    def _split_plainly(self, text: str, line: int) -> list[str]:
+        """Split a line whose quotation marks are part of its cells, as is usual between tabs."""
+        cells = text.removesuffix("\n").split(self.header.separator)
+        is_open = self.header.separator != "\t" and any(cell.count('"') % 2 for cell in cells)
+        if is_open or len(cells) != len(self.header.names):
+            raise InputError(
+                f"{self.path}, line {line} has a quotation mark that is not closed at the end of "
+                'its cell. Put quotes round the cell, and write each mark inside it as "".'
+            )
+        return [re.sub(r'^ *"([^"]*)" *$', r"\1", cell) for cell in cells]
+
+
+def _with_quoted_words_marked(block: bytes) -> bytes:
+    """Keep "NA", which is a label, apart from a bare NA. Parsers forget the difference."""
+    if b'"' in block and (text := pl.Series([block.decode()])).str.contains(_QUOTED_WORD).item():
+        return str(text.str.replace_all(_QUOTED_WORD, f'"${{1}}{_WAS_QUOTED}"').item()).encode()
+    return block
 
 
 def _is_one_full_row_a_line(frame: pl.DataFrame, data: bytes, separator: str) -> bool:

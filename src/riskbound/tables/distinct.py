@@ -18,9 +18,7 @@ class DistinctValues:
     frame: pl.DataFrame
 
     def with_columns(self, **meanings: pl.Series) -> "DistinctValues":
-        return replace(
-            self, frame=self.frame.hstack([one.alias(name) for name, one in meanings.items()])
-        )
+        return replace(self, frame=self.frame.with_columns(**meanings))
 
     def by_row(self, meaning: pl.Expr) -> NDArray[Any]:
         """Spread what holds for each distinct cell over the rows."""

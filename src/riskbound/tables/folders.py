@@ -9,29 +9,38 @@ from riskbound.phrases import listed
 from riskbound.progress import Progress
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_ENDINGS = ".csv .tsv .parquet .feather .arrow .jsonl .ndjson .xlsx .gz .bz2 .xz .zst .zip".split()  # noqa: SIM905
+# Such folders keep the files of replaced and deleted rows, which only their log tells apart.
+_LOGS = {"Delta Lake": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json*"}
 
 
 def is_named_like_a_table(path: Path) -> bool:
     """Say whether a name has one of the usual endings of a table."""
-    return path.suffix.lower() in (".csv", ".tsv", ".gz", ".parquet", ".xlsx")
+    return path.suffix.lower() in _ENDINGS
 
 
 def list_files(path: Path, progress: Progress) -> list[Path]:
     """Return a file, or the tables in and below a folder, with part-2 before part-10."""
     if not path.is_dir():
         return [path]
+    for kind, log in _LOGS.items():
+        if any(path.rglob(log)) or any(any(one.glob(log)) for one in path.resolve().parents):
+            raise InputError(
+                f"{path} holds files of a {kind} table, which may include old rows. Read it with "
+                f"a {kind} reader, and save the rows as Parquet."
+            )
     files, others = [], []
     for entry in sorted(path.rglob("*"), key=_natural_order):
         parts = entry.relative_to(path).parts
         # Such names are other programs' bookkeeping, as in _SUCCESS, and Excel's locks.
         if any(part.startswith((".", "_", "~$")) for part in parts):
             continue
-        if is_named_like_a_table(entry) and not entry.is_dir():
+        if is_named_like_a_table(entry) and entry.is_file():
             files.append(entry)
         elif entry.is_symlink() or not entry.is_dir():
             others.append(str(Path(*parts)))
     if not files:
-        raise InputError(f"{path} is a folder with no .csv, .tsv, .gz, .parquet or .xlsx file.")
+        raise InputError(f"{path} is a folder with no file ending in {', '.join(_ENDINGS)}.")
     if others:
         progress.note(f"Left out what is not named like a table in {path}: {listed(others, 5)}.")
     return files

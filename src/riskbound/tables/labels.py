@@ -1,5 +1,6 @@
 """Cells as categories. Spaces, letter case and the format of a number make no difference."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,9 +15,9 @@ from .distinct import DistinctValues, distinct_values, rows_that
 
 # Counting more labels than this at once would let memory grow with the rows.
 MOST_COUNTED = 200_000
-_MOST_REMEMBERED = 2_000
 # "none" and "-" are absent, because they name real classes; among numbers they mean missing.
 MISSING_SPELLINGS = ["", "?", "na", "n/a", "n.a", "#n/a", "<na>", "nan", "null", "\\n"]
+MISSING_WORD = rf"(?i:\.|(?:{'|'.join(map(re.escape, MISSING_SPELLINGS[1:]))})\.?)"
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,6 @@ class Labels:
     def spellings(self) -> pl.Series:
         """The commonest form of each of `keys`."""
         return self._known["cell"].str.strip_chars()
-
-    @property
-    def has_variants(self) -> bool:
-        """Whether some label is written in more than one way."""
-        return bool((self._known["n_forms"] > 1).any())
 
     def every_key(self) -> pl.Series:
         """Return the sorted keys of the filled cells, however many there are."""
@@ -92,7 +88,7 @@ class Labels:
             _added_up(self._filled(), ["key", "cell"], most=MOST_COUNTED)
             .sort("key", "count", "cell", descending=[False, True, False])
             .group_by("key", maintain_order=True)
-            .agg(pl.col("cell").first(), n_forms=pl.len())
+            .agg(pl.col("cell").first())
         )
 
 
@@ -113,23 +109,27 @@ def label_keys(text: pl.Series) -> pl.Series:
     )
 
 
+def exact_keys(text: pl.Series) -> pl.Series:
+    """Return labels as they are written, but for spaces and the way that accents are encoded."""
+    return text.str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars()
+
+
+def codes_like_missing(keys: pl.Series) -> list[str]:
+    """Return the spellings of NA that could be a code among these, as EU or Cl are."""
+    codes = keys.filter(~keys.str.contains("(?i)^(yes|no|true|false)$"))
+    shapes = {"NA": "^[A-Z]{2,5}$", "Na": "^[A-Z][a-z]?$", "na": "^[a-z]{2}$"}
+    return [word for word, shape in shapes.items() if codes.str.contains(shape).any()]
+
+
 def parse_labels(cells: Chunked[pl.Series]) -> Labels:
     """Read a column as categories."""
 
-    remembered: dict[str, str] = {}
+    def with_keys(chunk: pl.Series) -> DistinctValues:
+        forms = distinct_values(chunk)
+        keys = label_keys(forms.frame["cell"])
+        return forms.with_columns(key=keys.set(keys.is_in(MISSING_SPELLINGS), ""))
 
-    def with_keys(forms: DistinctValues) -> DistinctValues:
-        cells = forms.frame["cell"]
-        # Most chunks have the same few labels as the one before.
-        if len(cells) <= len(remembered) and remembered.keys() >= set(cells):
-            return forms.with_columns(key=pl.Series([remembered[cell] for cell in cells]))
-        keys = label_keys(cells)
-        keys = keys.set(keys.is_in(MISSING_SPELLINGS), "")
-        if len(remembered) + len(cells) <= _MOST_REMEMBERED:
-            remembered.update(dict(zip(cells, keys, strict=True)))
-        return forms.with_columns(key=keys)
-
-    return Labels(each(with_keys, each(distinct_values, cells)).kept())
+    return Labels(each(with_keys, cells).kept())
 
 
 def _added_up(

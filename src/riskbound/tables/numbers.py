@@ -1,5 +1,6 @@
 """Cells as numbers, however a spreadsheet formatted them. What could mean two things is refused."""
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
@@ -8,19 +9,25 @@ from typing import Literal, TypeAlias
 import numpy as np
 import polars as pl
 
-from riskbound.checks import Floats, InputError
-from riskbound.tables.chunks import Chunked, Mask, any_row, each
+from riskbound.checks import Floats
+from riskbound.tables.chunks import Chunked, Mask, each
 
 from .distinct import DistinctValues, count_rows, distinct_values, rows_that
 from .labels import MISSING_SPELLINGS
+from .options import ReadOptions
 
 Decimal: TypeAlias = Literal["point", "comma"]
+# Raises an error that names the first marked cell, if there is one, and states the problem.
+Refuse: TypeAlias = Callable[[Chunked[Mask], str], None]
+# How a CSV parser can read a column by itself: its type, and its spelling of missing.
+PlainNumbers: TypeAlias = tuple[type[pl.DataType], str | None]
 
 _NO_NUMBER = [*MISSING_SPELLINGS, "-", "--", "–", "—", "none", "nil", "missing", "unknown", "nat"]
 _DECIMAL_AND_THOUSANDS: dict[Decimal, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
 _CURRENCY = r"(\p{Sc})"
 _OTHER_FORMS = dict(zip("−－．，０１２３４５６７８９", "--.,0123456789", strict=True))
 ROWS_FOR_DECIMAL_MARK = 500
+TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 
 
 @dataclass(frozen=True)
@@ -36,24 +43,10 @@ class Numbers:
         return no_value if self.is_word is None else no_value & ~self.is_word
 
 
-@dataclass(frozen=True)
-class PlainNumbers:
-    """How a CSV parser can read a column by itself: its type, and its spelling of missing."""
-
-    dtype: type[pl.DataType]
-    missing: str | None
-
-
-class AmbiguousCellError(InputError):
-    """Cells such as 1,234 or 01/02/2024 have two readings, and nothing else in the file decides."""
-
-    def __init__(self, rows: Chunked[Mask], problem: str) -> None:
-        self.rows, self.problem = rows, problem
-
-
-def marks_in_use(text: pl.Series) -> set[Decimal]:
-    """Return the decimal marks that some cell shows beyond doubt."""
-    text = text.str.strip_chars()
+def marks_in_use(columns: Iterable[pl.Series]) -> set[Decimal]:
+    """Return the decimal marks that some cell of text shows beyond doubt."""
+    texts = (cells for cells in columns if cells.dtype == pl.String)
+    text = pl.concat([pl.Series(dtype=pl.String), *texts]).str.strip_chars()
     decided = text.filter(~text.str.contains(r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"))
     return {
         decimal
@@ -66,12 +59,10 @@ def plain_numbers(sample: pl.Series, marks: set[Decimal]) -> PlainNumbers | None
     """Say how to parse a column that starts with `sample`, if no cell so parsed can mislead."""
     dtype = pl.Float64 if marks == {"point"} else pl.Int64
     values = sample.cast(dtype, strict=False)
-    if values.count() == sample.count() > 0:
-        return PlainNumbers(dtype, None)
     others = sample.filter(values.is_null()).drop_nulls().unique()
     if not values.count() or len(others) > 1 or (len(others) and without_missing(others).count()):
         return None
-    return PlainNumbers(dtype, others[0] if len(others) else None)
+    return dtype, next(iter(others), None)
 
 
 def cast_plainly(text: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
@@ -83,13 +74,12 @@ def cast_plainly(text: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
 
 
 def parse_numbers(
-    cells: Chunked[pl.Series], decimal: Decimal | None, marks: set[Decimal]
+    cells: Chunked[pl.Series], options: ReadOptions, marks: set[Decimal], refuse: Refuse
 ) -> Numbers:
     """Read a column as numbers, given the user's decimal mark or else those seen in the file."""
     # Most columns are plain numbers, for which the cast is all the work.
-    cast = each(
-        partial(_plain_values, has_point=({decimal} if decimal else marks) == {"point"}), cells
-    )
+    has_point = ({options.decimal} if options.decimal else marks) == {"point"}
+    cast = each(partial(_plain_values, has_point=has_point), cells)
     plain = cells.hold(takewhile(lambda values: values is not None, cast))
     if len(plain) == len(cells):
         return Numbers(each(np.asarray, plain))
@@ -111,28 +101,26 @@ def parse_numbers(
         short=tidy.str.contains(r"^\d{2,3}$"),
         percent=tidy.str.ends_with("%"),
     )
-    decimal = decimal or _likelier_mark(n, marks)
+    decimal = options.decimal or _likelier_mark(n, marks)
     if decimal is None:
-        raise AmbiguousCellError(
-            rows_that(column, differ),
-            "could have a decimal mark or a thousands separator. "
-            "Say how this file marks decimals: --decimal point or --decimal comma.",
-        )
+        choices = " or ".join(options.option("decimal", mark) for mark in readings)
+        problem = "could have a decimal mark or a thousands separator. Say how this file marks "
+        refuse(rows_that(column, differ), f"{problem}decimals: {choices}.")
+    assert decimal
     value, has_words = readings[decimal], n[decimal] < n["filled"]
     is_word = rows_that(column, value.is_null() & tidy.is_not_null())
     if has_words and n["filled"] in (n["point"], n["comma"]):
         # Otherwise a whole column of numbers would pass for categories.
-        problem = f"is a number only without --decimal {decimal}. Use one mark in the whole file."
-        raise AmbiguousCellError(is_word, problem)
+        option = options.option("decimal", decimal)
+        refuse(is_word, f"is a number only without {option}. Use one mark in the whole file.")
     if n["either"] - n[decimal] > max(1, n["filled"] - n["either"]):
         # These are more than stray words, so the column would pass for free text.
         other_mark = value.is_null() & pl.coalesce(*readings.values()).is_not_null()
         problem = f"is not a number with a decimal {decimal}, as others of its column are. "
-        raise AmbiguousCellError(rows_that(column, other_mark), problem + "Write them all one way.")
-    unmarked = rows_that(column, ~tidy.str.ends_with("%") & (value.abs() > 1))
-    if n["percent"] and not has_words and any_row(unmarked):
-        problem = "has no % sign, though other cells of its column do. Write them all one way."
-        raise AmbiguousCellError(unmarked, problem)
+        refuse(rows_that(column, other_mark), problem + "Write them all one way.")
+    if n["percent"] and not has_words:
+        bare = rows_that(column, ~tidy.str.ends_with("%") & (value.abs() > 1))
+        refuse(bare, "has no % sign, though other cells of its column do. Write them all one way.")
     values = each(lambda forms: forms.by_row(value), column).kept()
     return Numbers(values, is_word.kept() if has_words else None)
 
@@ -143,9 +131,19 @@ def without_missing(text: pl.Series) -> pl.Series:
     return text.set(missing.fill_null(False), None)
 
 
+def as_stated(cells: pl.Series, missing: Sequence[str]) -> pl.Series:
+    """Make null the cells that the user calls missing, and make stored durations seconds."""
+    if cells.dtype == pl.Duration:
+        cells = cells.dt.total_seconds(fractional=True)
+    if not missing or not (cells.dtype.is_numeric() or cells.dtype in TEXT_TYPES):
+        return cells
+    words, text = pl.Series(missing).str.strip_chars(), cells.cast(pl.String).str.strip_chars()
+    numbers, values = (one.cast(pl.Float64, strict=False) for one in (words, text))
+    is_missing = text.is_in(words.implode()) | values.is_in(numbers.implode())
+    return cells.zip_with(~is_missing.fill_null(False), cells.clear(1))
+
+
 def _plain_values(cells: pl.Series, has_point: bool) -> Floats | None:
-    if cells.dtype.is_numeric():
-        return cells.cast(pl.Float64).to_numpy()
     text = cells.cast(pl.String)
     if not has_point and text.str.contains(".", literal=True).any():
         return None

@@ -18,4 +18,5 @@ class ReadOptions:
 
     def option(self, name: str, value: object = None) -> str:
         """Spell an option as the user would type it, for a message."""
-        return "--" + name.replace("_", "-") + ("" if value is None else f" {value}")
+        shown = "" if value is None else ' ""' if value == "" else f" {value}"
+        return "--" + name.replace("_", "-") + shown

@@ -1,12 +1,14 @@
 """A file or a folder into a table, whose chunks stay in memory only while there is room."""
 
+import re
+import sys
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import polars as pl
 
@@ -18,7 +20,7 @@ from riskbound.tables.chunks import Chunked, each
 
 from .folders import columns_in_path, list_files
 from .formats import Contents, EmptyFileError, Request, open_contents
-from .numbers import Decimal
+from .numbers import Decimal, as_stated
 from .options import ReadOptions
 from .table import Places, RawColumn, Table, is_flat, name_key
 from .text import pieces_of, temporary_copy
@@ -26,7 +28,8 @@ from .tidying import empty_rows, refuse_repeated_header, summary_title, without_
 
 _MEMORY = 2**28
 MOST_ROWS = 2**17
-_Opener: TypeAlias = Callable[[Path], AbstractContextManager[IO[bytes]]]
+_STANDARD_INPUT = Path("standard input")
+_STORED_INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")
 
 
 def open_table(
@@ -49,32 +52,40 @@ def open_table(
         None if names is None else frozenset(map(name_key, names)) for names in (labels, needed)
     )
     request = Request(wanted, next(keys), next(keys), min(most_rows, MOST_ROWS), options, progress)
-    with _opener(path) as open_file:
+    with ExitStack() as stack:
+        copy = None
+        # A file may have to be read twice, which a pipe cannot be.
+        if path == Path("-"):
+            if sys.stdin is None:
+                raise InputError("Standard input is closed.")
+            path, copy = _STANDARD_INPUT, temporary_copy(pieces_of(sys.stdin.buffer))
+        elif not (path.is_file() or path.is_dir()):
+            copy = temporary_copy(pieces_of(stack.enter_context(path.open("rb"))))
+        stream = copy and stack.enter_context(copy)
         while True:
-            reading = _Reading(path, request, every_row)
-            reading.read(open_file)
+            reading = _Reading(path, request, every_row, stream)
             if (request := reading.next_request()) == reading.request:
                 return reading.table()
 
 
-@contextmanager
-def _opener(path: Path) -> Iterator[_Opener]:
-    """Open files so that they can be read more than once, which a pipe cannot."""
-    if path.is_file() or path.is_dir():
-        yield lambda file: file.open("rb")
-    else:
-        with path.open("rb") as pipe, temporary_copy(pieces_of(pipe)) as copy:
-            yield lambda file: nullcontext(copy)
+def without_index(names: list[str], wanted: Collection[str], progress: Progress) -> list[str]:
+    """Leave out the columns in which pandas and Dask store an unnamed index, unless wanted."""
+    index = [name for name in names if _STORED_INDEX.fullmatch(name) and name not in wanted]
+    if index:
+        progress.note(f"Left out the stored index, {listed(index)}. Rename it to use it.")
+    return [name for name in names if name not in index]
 
 
 class _Reading:
     """One pass over the files. Only what it finds on the way can call for another."""
 
-    def __init__(self, path: Path, request: Request, every_row: bool) -> None:
+    def __init__(
+        self, path: Path, request: Request, every_row: bool, copy: IO[bytes] | None
+    ) -> None:
         self.path, self.request, self.every_row = path, request, every_row
-        self.files = list_files(path, request.progress)
+        self.files = [path] if copy else list_files(path, request.progress)
         # Holding a small part of a large table would save little time.
-        is_large = sum(file.stat().st_size for file in self.files) > _MEMORY
+        is_large = not copy and sum(file.stat().st_size for file in self.files) > _MEMORY
         self.shelf = SpillStore(_MEMORY / 8 if is_large else _MEMORY)
         self.names: list[str] = []
         self.named_by, self.kinds, self.marks = path, set[str](), set[Decimal]()
@@ -85,13 +96,12 @@ class _Reading:
         self.may_have_totals: dict[Path, list[str]] = {}
         self.n_empty, self.first_empty = 0, ""
         self.marked_by: dict[Decimal, Path] = {}
-
-    def read(self, open_file: _Opener) -> None:
         for number, file in enumerate(self.files):
             try:
-                with open_file(file) as stream, open_contents(file, stream, self.request) as found:
+                opened = nullcontext(copy) if copy else file.open("rb")
+                with opened as stream, open_contents(file, stream, request) as found:
                     for share in self._read_file(file, found):
-                        self.request.progress.advance((number + share) / len(self.files))
+                        request.progress.advance((number + share) / len(self.files))
             except EmptyFileError:
                 if file == self.path:
                     raise
@@ -129,11 +139,13 @@ class _Reading:
     def _read_file(self, file: Path, contents: Contents) -> Iterator[float]:
         in_path = columns_in_path(self.path, file)
         in_path = {name: cell for name, cell in in_path.items() if name not in contents.names}
-        names, ours, last_row = [*contents.names, *in_path], dict[str, str](), {}
+        names = without_index(contents.names, self.request.wanted, self.request.progress)
+        names, ours, last_row = [*names, *in_path], dict[str, str](), {}
         for columns, places, share in contents.chunks:
             # A file with no rows has no say in the table's columns.
             ours = ours or self._match(file, names)
-            if contents.kind != "parquet":
+            columns = {name: cells for name, cells in columns.items() if name in ours}
+            if contents.kind != "typed":
                 columns, places = self._tidied(columns, places)
                 if len(places) and not self.every_row:
                     last_row = {ours[name]: cells[-1] for name, cells in columns.items()}
@@ -151,12 +163,13 @@ class _Reading:
     def _note_marks(self, file: Path, contents: Contents) -> None:
         """Refuse files whose decimal marks differ, since 1.234 would then mean two things."""
         self.marks |= contents.marks
-        if len(contents.marks) == 1 and contents.kind != "parquet":
+        if len(contents.marks) == 1 and contents.kind != "typed":
             self.marked_by.setdefault(next(iter(contents.marks)), file)
         if len(self.marked_by) > 1 and self.request.options.decimal is None:
+            option = self.request.options.option("decimal")
             raise InputError(
                 f"{self.marked_by['point']} has decimal points, but {self.marked_by['comma']} has "
-                "decimal commas. Write them one way, or give --decimal if some are not decimals."
+                f"decimal commas. Write them one way, or give {option} if some are not decimals."
             )
 
     def _match(self, file: Path, names: list[str]) -> dict[str, str]:
@@ -195,7 +208,8 @@ class _Reading:
         for name, cells in columns.items():
             if self.request.needs(name):
                 # polars would take a name such as "^a$" or "*" for a pattern.
-                value: Any = cells.alias("cell")
+                cells = as_stated(cells.alias("cell"), self.request.options.missing)
+                value: Any = cells
                 if cells.dtype.is_numeric() and not self.request.may_be_labels(name):
                     value = value.cast(pl.Float64).to_numpy()
                 elif not is_flat(cells.dtype):

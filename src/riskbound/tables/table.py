@@ -3,12 +3,10 @@
 import difflib
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from operator import methodcaller
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -20,8 +18,9 @@ from riskbound.progress import Progress
 from riskbound.tables.chunks import Chunked, Mask, Selection, count, each
 
 from .dates import parse_dates
-from .labels import Labels, parse_labels
-from .numbers import AmbiguousCellError, Decimal, Numbers, parse_numbers
+from .distinct import DistinctValues
+from .labels import Labels, exact_keys, parse_labels
+from .numbers import Decimal, Numbers, parse_numbers
 from .options import ReadOptions
 
 # Squares of anything larger overflow; such values are codes for "missing", not measurements.
@@ -35,19 +34,22 @@ def name_key(name: str) -> str:
 
 @dataclass(frozen=True)
 class Places:
-    """Where a chunk's rows are: their file, and the number of each "line" or "row" in it."""
+    """Where a chunk's rows are: their file, and the number of each "line" or "row" in it.
+
+    If it `is_typed`, the missing cells are empty, and so a word such as NA is a label.
+    """
 
     path: Path
     word: str
     numbers: range | NDArray[np.int64]
+    is_typed: bool = False
 
     def __len__(self) -> int:
         return len(self.numbers)
 
     def __getitem__(self, rows: slice | NDArray[np.intp]) -> "Places":
-        if isinstance(rows, slice):
-            return replace(self, numbers=self.numbers[rows])
-        return replace(self, numbers=self.as_array()[rows])
+        numbers = self.numbers[rows] if isinstance(rows, slice) else self.as_array()[rows]
+        return replace(self, numbers=numbers)
 
     def as_array(self) -> NDArray[np.int64]:
         numbers = self.numbers
@@ -107,11 +109,9 @@ class Table:
 
     def find(self, name: str, asked_by: str) -> str:
         """Return the file's own spelling of `name`."""
-        if name in self._names_by_key.get(name_key(name), []):
-            return name
         matches = self._names_by_key.get(name_key(name), [])
-        if len(matches) == 1:
-            return matches[0]
+        if name in matches or len(matches) == 1:
+            return name if name in matches else matches[0]
         close = matches or [
             self._names_by_key[key][0]
             for key in difflib.get_close_matches(name_key(name), self._names_by_key, n=1)
@@ -128,16 +128,9 @@ class Table:
 
     def only(self, rows: Chunked[Mask]) -> "Table":
         """Return the table of just these rows."""
-        return self if count(rows) == len(self) else self._part(Selection(rows).of)
-
-    def by_file(self) -> dict[Path, "Table"]:
-        """Return the rows of each file that has any."""
-        chunks = defaultdict(list)
-        for index, places in enumerate(self.places):
-            chunks[places.path].append(index)
-        return {file: self._part(methodcaller("pick", own)) for file, own in chunks.items()}
-
-    def _part(self, take: Callable[[Chunked[Any]], Chunked[Any]]) -> "Table":
+        if count(rows) == len(self):
+            return self
+        take = Selection(rows).of
         columns = {
             name: RawColumn(take(one.cells), one.dtype, one.values and take(one.values))
             for name, one in self.columns.items()
@@ -168,19 +161,29 @@ class Table:
             self._labels[name] = parse_labels(self.flat(name))
         return self._labels[name]
 
+    def exact_labels(self, name: str, known: Collection[str] = ()) -> Labels:
+        """Read a column as it is written. A bare word such as NA is missing, unless `known`."""
+        is_text = not self.columns[name].dtype.is_numeric()
+
+        def with_keys(forms: DistinctValues, places: Places) -> DistinctValues:
+            keys = exact_keys(forms.frame["cell"])
+            if not (is_text and (places.is_typed or self.options.missing)):
+                keys = keys.set((forms.frame["key"] == "") & ~keys.is_in(list(known)), "")
+            return forms.with_columns(key=keys)
+
+        return Labels(each(with_keys, self.labels(name).forms, self.places).kept())
+
     def numbers_and_words(self, name: str) -> Numbers:
         """Read a column as numbers, marking the cells that are something else."""
         if (values := self.columns[name].values) is not None:
             return Numbers(values)
         if name not in self._numbers:
-            cells, decimal = self.flat(name), self.options.decimal
+            cells, options = self.flat(name), self.options
             # A workbook's numbers are stored with a point, however they are displayed.
             if self.is_workbook and not any(one.str.contains(",").any() for one in cells):
-                decimal = "point"
-            try:
-                self._numbers[name] = parse_numbers(cells, decimal, self.marks)
-            except AmbiguousCellError as error:
-                self.refuse(name, error.rows, error.problem)
+                options = replace(options, decimal="point")
+            refuse = partial(self.refuse, name)
+            self._numbers[name] = parse_numbers(cells, options, self.marks, refuse)
         return self._numbers[name]
 
     def numbers(self, name: str, remedy: str = "Correct or empty the cell.") -> Chunked[Floats]:
@@ -188,32 +191,26 @@ class Table:
         column = self.numbers_and_words(name)
         if name not in self._checked:
             self.refuse(name, column.is_word, f"is not a number. {remedy}")
-            self.refuse(
-                name,
-                each(lambda values: np.abs(values) > _LARGEST_NUMBER, column.values),
-                f"is infinite, or beyond {_LARGEST_NUMBER:g}. Correct or empty the cell.",
-            )
+            is_huge = each(lambda values: np.abs(values) > _LARGEST_NUMBER, column.values)
+            problem = f"is infinite, or beyond {_LARGEST_NUMBER:g}. Correct or empty the cell."
+            self.refuse(name, is_huge, problem)
             self._checked.add(name)
         return column.values
 
     def dates(self, name: str, remedy: str = "Correct or empty the cell.") -> Chunked[Floats]:
         """Read a column that must hold dates, as seconds from 1970. Missing cells are NaN."""
         if name not in self._dates:
-            try:
-                self._dates[name] = parse_dates(self.flat(name), self.options.dates)
-            except AmbiguousCellError as error:
-                self.refuse(name, error.rows, error.problem)
+            refuse = partial(self.refuse, name)
+            self._dates[name] = parse_dates(self.flat(name), self.options, refuse)
         column = self._dates[name]
         self.refuse(name, column.is_word, f"is not a date like the column's others. {remedy}")
         return column.values
 
     def flat(self, name: str) -> Chunked[pl.Series]:
         """Return a column's raw cells, which must be numbers or text."""
-        column = self.columns[name]
-        if not column.is_flat:
-            raise InputError(
-                f"{self.path}, column {quoted(name)} holds {column.dtype}, not numbers or text."
-            )
+        if not (column := self.columns[name]).is_flat:
+            problem = f"holds {column.dtype}, not numbers or text"
+            raise InputError(f"{self.path}, column {quoted(name)} {problem}.")
         return column.cells
 
     @cached_property
@@ -222,15 +219,15 @@ class Table:
 
     @cached_property
     def _names_by_key(self) -> dict[str, list[str]]:
-        names: dict[str, list[str]] = {}
+        names = defaultdict(list)
         for name in self.names:
-            names.setdefault(name_key(name), []).append(name)
-        return names
+            names[name_key(name)].append(name)
+        return dict(names)
 
 
 def is_flat(dtype: pl.DataType) -> bool:
     """Say whether each cell of this type is one value that can be written as text."""
-    return not (dtype.is_nested() or dtype in (pl.Binary, pl.Object, pl.Duration))
+    return not (dtype.is_nested() or dtype in (pl.Binary, pl.Object))
 
 
 def _first(rows: Chunked[Mask]) -> tuple[int, int]:

@@ -1,24 +1,37 @@
-"""A file's bytes as UTF-8 text with plain line feeds, a block of lines at a time."""
+"""A file's bytes, unpacked and decoded, as lines or as blocks of lines."""
 
+import bz2
 import gzip
 import io
-import math
+import lzma
+import re
+import sys
 import tempfile
-import zlib
-from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
+
+import chardet
 
 from riskbound.checks import InputError
+from riskbound.progress import Progress
 
-from .delimited import LONGEST_ROW
+from .options import ReadOptions
 
-_GZIP = b"\x1f\x8b"
-_ENCODINGS = ["utf_8", "cp1252"]
-_BINARY_WITHIN = 1_000
-_BYTES_AT_ONCE = 2**20
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+LONGEST_ROW = 2**26
+_BYTES_AT_ONCE = 2**18
+_BYTES_FOR_ENCODING = 2**22
+# Offered every encoding that it knows, chardet takes short labels for EBCDIC or old Mac text.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_ENCODINGS += ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "iso8859-2"]
+_ENCODINGS += ["gb18030", "big5", "cp932", "euc-jp", "cp949"]
 
 
 @contextmanager
@@ -32,7 +45,6 @@ def temporary_copy(pieces: Iterable[bytes]) -> Iterator[IO[bytes]]:
             except OSError as error:
                 reason = f"{error.strerror}; set TMPDIR to a folder with room for the rows"
                 raise OSError(error.errno, reason, tempfile.gettempdir()) from error
-        copy.seek(0)
         yield copy
 
 
@@ -41,114 +53,106 @@ def pieces_of(stream: IO[bytes]) -> Iterator[bytes]:
     return iter(lambda: stream.read(_BYTES_AT_ONCE), b"")
 
 
-def start_of(stream: IO[bytes]) -> bytes:
+def start_of(stream: IO[bytes], size: int = 1_000) -> bytes:
     """Return the first bytes, which tell the kind of file, and go back to the start."""
     stream.seek(0)
-    start = stream.read(_BINARY_WITHIN)
+    start = stream.read(size)
     stream.seek(0)
     return start
 
 
-class Text:
-    """UTF-8 lines, less a byte-order mark at the start and blank lines at the end."""
+def _only_member(stream: IO[bytes]) -> IO[bytes]:
+    """Open the one file in a zip archive. A workbook is an archive too, and stays whole."""
+    archive = zipfile.ZipFile(stream)
+    names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)\.", name)]
+    if {"[Content_Types].xml", "mimetype"} & set(names):
+        stream.seek(0)
+        return io.BytesIO(stream.read())
+    if len(names) != 1:
+        raise InputError(f"it holds {len(names):,} files, and a table is one")
+    return archive.open(names[0])
 
-    def __init__(self, path: Path, stream: IO[bytes]) -> None:
-        self._path, self._stream = path, stream
-        self.start = len(BOM_UTF8) * start_of(stream).startswith(BOM_UTF8)
-        self.end = stream.seek(0, io.SEEK_END)
-        while self.end > self.start:
-            at = stream.seek(max(self.end - _BINARY_WITHIN, self.start))
-            tail = stream.read(self.end - at).rstrip(b"\r\n")
-            self.end = at + len(tail)
-            if tail:
-                break
 
-    @property
-    def position(self) -> int:
-        return self._stream.tell()
-
-    def blocks(self, start: int, size: int) -> Iterator[bytes]:
-        """Return blocks of whole lines, each of at least `size` bytes but for the last."""
-        stream = self._stream
-        while start < self.end:
-            stream.seek(start + size)
-            if len(stream.readline(LONGEST_ROW)) == LONGEST_ROW:
-                raise InputError(f"{self._path} has a line of over {LONGEST_ROW:,} bytes.")
-            stop = min(stream.tell(), self.end)
-            stream.seek(start)
-            block, start = stream.read(stop - start), stop
-            yield block.replace(b"\r\n", b"\n") if b"\r" in block else block
+_COMPRESSIONS: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
+    "gzip": (rb"\x1f\x8b", gzip.open),
+    "bzip2": (rb"BZh\d(1AY&SY|\x17r)", bz2.open),
+    "xz": (rb"\xfd7zXZ", lzma.open),
+    "Zstandard": (rb"\x28\xb5\x2f\xfd", zstd.open),
+    "zip": (rb"PK(\x03\x04|\x05\x06)", _only_member),
+}
 
 
 @contextmanager
-def as_text(path: Path, stream: IO[bytes]) -> Iterator[Text]:
-    """Unzip and decode a file, into a temporary copy where that is needed."""
-    with ExitStack() as copies:
-        if start_of(stream).startswith(_GZIP):
-            stream = copies.enter_context(temporary_copy(_unzipped(path, stream)))
-        if encoding := _encoding_to_convert(path, stream):
-            stream = copies.enter_context(temporary_copy(_converted(path, stream, encoding)))
-        if b"\0" in start_of(stream).partition(b"\n")[0]:
-            raise _not_text(path)
-        yield Text(path, stream)
+def unpacked(path: Path, stream: IO[bytes]) -> Iterator[IO[bytes]]:
+    """Return what a compressed file holds, or else the file itself."""
+    start = start_of(stream)
+    kind = next((kind for kind, (mark, _) in _COMPRESSIONS.items() if re.match(mark, start)), None)
+
+    def pieces(kind: str) -> Iterator[bytes]:
+        try:
+            with _COMPRESSIONS[kind][1](stream) as inner:
+                yield from pieces_of(inner)
+        except Exception as error:  # Each library has errors of its own for damaged input.
+            problem = f"{path} is an unusable or damaged {kind} file: {error}."
+            raise InputError(f"{problem} Save the table as CSV.") from None
+
+    if kind is None:
+        yield stream
+    else:
+        with temporary_copy(pieces(kind)) as copy:
+            yield copy
 
 
-def _unzipped(path: Path, stream: IO[bytes]) -> Iterator[bytes]:
+@contextmanager
+def decoded(
+    path: Path, stream: IO[bytes], options: ReadOptions, progress: Progress
+) -> Iterator[io.TextIOWrapper]:
+    """Return a file as text, and explain any failure to decode it while the block reads it."""
+    encoding, option = options.encoding, options.option("encoding")
+    if encoding is None:
+        size = _BYTES_FOR_ENCODING
+        found = chardet.detect(start_of(stream, size), max_bytes=size, include_encodings=_ENCODINGS)
+        encoding = "UTF-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
+        if not encoding.upper().startswith("UTF"):
+            progress.note(f"Read {path} as {encoding}. If letters look wrong, give {option}.")
     try:
-        with gzip.open(stream) as unzipped:
-            yield from pieces_of(unzipped)  # type: ignore[arg-type]
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path} is a damaged gzip file: {error}") from None
-
-
-def _encoding_to_convert(path: Path, stream: IO[bytes]) -> str | None:
-    """Return the encoding, or None for UTF-8 in which no line ends with a lone carriage return."""
-    if start_of(stream).startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
-        return "utf_16"
-    has_lone_returns = False
-    for block in pieces_of(stream):
-        # Stopping after an ASCII byte, other than a carriage return, cuts no character or line end.
-        block += _through_ascii(stream)
-        if not block.isascii() and (encoding := _encoding_of(path, block)) != "utf_8":
-            return encoding
-        has_lone_returns |= b"\r" in block and block.count(b"\r") > block.count(b"\r\n")
-    return "utf_8" if has_lone_returns else None
-
-
-def _through_ascii(stream: IO[bytes]) -> bytes:
-    read = bytearray()
-    while len(read) < LONGEST_ROW and (byte := stream.read(1)):
-        read += byte
-        if byte.isascii() and byte != b"\r":
-            break
-    return bytes(read)
-
-
-def _encoding_of(path: Path, block: bytes) -> str:
-    import charset_normalizer
-
-    matches = charset_normalizer.from_bytes(
-        block, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    if not matches:
-        raise _not_text(path)
-    # Ranking by likeness to prose would read UTF-8's "€" as Windows-1252's "â‚¬".
-    return min((match.encoding for match in matches), key=_ENCODINGS.index)
-
-
-def _converted(path: Path, stream: IO[bytes], encoding: str) -> Iterator[bytes]:
-    stream.seek(0)
-    text = io.TextIOWrapper(stream, encoding)
+        text = io.TextIOWrapper(stream, encoding)
+    except (LookupError, ValueError):
+        raise InputError(f"{option} must name a text encoding, such as cp1252.") from None
     try:
-        while piece := text.read(_BYTES_AT_ONCE):
-            yield piece.encode()
-    except UnicodeError:
-        raise _not_text(path) from None
+        yield text
+    except UnicodeError as error:
+        at, data = getattr(error, "start", 0), getattr(error, "object", b"")
+        raise InputError(
+            f"{path} is neither Parquet, Excel nor text in {encoding}: it has "
+            f"{ascii(data[max(at - 20, 0) : at + 20]).removeprefix('b')}. "
+            f"If it is text, name its encoding, as in {options.option('encoding', 'cp1252')}."
+        ) from None
     finally:
         text.detach()
 
 
-def _not_text(path: Path) -> InputError:
-    return InputError(
-        f"{path} is neither Parquet, Excel nor text in UTF-8, UTF-16 or Windows-1252."
-    )
+def lines_of(path: Path, text: IO[str]) -> Iterator[str]:
+    """Go back to the start, and return the lines, less any byte-order mark."""
+    text.seek(0)
+    if text.read(1) != "\ufeff":
+        text.seek(0)
+    return _next_lines(path, text)
+
+
+def _next_lines(path: Path, text: IO[str]) -> Iterator[str]:
+    while line := text.readline(LONGEST_ROW):
+        if len(line) == LONGEST_ROW:
+            raise InputError(f"{path} has a line of over {LONGEST_ROW:,} characters.")
+        yield line
+
+
+def next_block(path: Path, text: IO[str], size: int) -> bytes:
+    """Return over `size` characters of whole lines as UTF-8. Blank lines at the end are dropped."""
+    sizes = [_BYTES_AT_ONCE] * (size // _BYTES_AT_ONCE) + [size % _BYTES_AT_ONCE]
+    pieces = [text.read(one).encode() for one in sizes]
+    for line in _next_lines(path, text):
+        pieces.append(line.encode())
+        if line != "\n":
+            return b"".join(pieces)
+    return b"".join(pieces).rstrip(b"\n")

@@ -2,16 +2,18 @@
 
 import re
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 
 from riskbound.checks import InputError
 from riskbound.phrases import quoted
-from riskbound.tables.chunks import Chunked, Mask, each, total
+from riskbound.tables.chunks import Chunked, Mask, count, each, total
 
 from .table import Places, Table
 
+_Row: TypeAlias = dict[str, object]
 _SUMMARY = re.compile(
     r"\s*(grand |sub)?(totals?|sum|(?P<average>averages?|avg|mean)):?\s*", re.IGNORECASE
 )
@@ -19,15 +21,12 @@ _SUMMARY = re.compile(
 
 def empty_rows(columns: dict[str, pl.Series], n_rows: int) -> Mask:
     """Mark the rows of a chunk that have nothing in them."""
-    # In a file of one column, "" is how a missing value is told from a blank line.
-    several = len(columns) > 1
-    empty = np.ones(n_rows, dtype=bool)
+    # In a file of one column, an empty row is a missing value.
+    empty = np.full(n_rows, len(columns) > 1)
     for cells in columns.values():
         if empty.any():
-            is_blank = cells.is_null()
-            if several and cells.dtype == pl.String:
-                is_blank |= cells.str.strip_chars() == ""
-            empty &= is_blank.to_numpy()
+            is_blank = cells.str.strip_chars() == "" if cells.dtype == pl.String else False
+            empty &= (cells.is_null() | is_blank).to_numpy()
     return empty
 
 
@@ -42,7 +41,7 @@ def refuse_repeated_header(columns: dict[str, pl.Series], places: Places) -> Non
         raise InputError(f"{places.path}, {places.word} {line} repeats the header. Delete it.")
 
 
-def summary_title(row: dict[str, object]) -> tuple[str, re.Match[str]] | None:
+def summary_title(row: _Row) -> tuple[str, re.Match[str]] | None:
     """Return the first filled cell and its column, if it is a word such as Total."""
     name = next((name for name, cell in row.items() if cell not in (None, "")), None)
     title = None if name is None else _SUMMARY.fullmatch(str(row[name]))
@@ -54,48 +53,38 @@ def without_totals(table: Table, names_by_file: dict[Path, list[str]]) -> Table:
 
     If they are only called so, refuse. The files are given with their columns in their own order.
     """
-    files = table.by_file()
-    last_lines = {
-        file: _last_line_of_data(files[file], names) for file, names in names_by_file.items()
-    }
-
-    def is_data(places: Places) -> Mask:
-        return places.as_array() <= last_lines.get(places.path, np.inf)
-
-    return table.only(each(is_data, table.places))
-
-
-def _last_line_of_data(table: Table, names: list[str]) -> int:
-    titles: list[tuple[Chunked[Mask], re.Match[str]]] = []
-    last = _line_before(table, np.inf)
-    while len(table) - len(titles) > 2:
-        row = each(lambda places, line=last: places.as_array() == line, table.places).kept()
-        index = next(index for index, mask in enumerate(row) if mask.any())
-        at = int(row[index].argmax())
-        found = summary_title({name: table.columns[name].cells[index][at] for name in names})
-        if found is None or _occurrences(table, found[0], found[1].string) > 1:
-            break
-        titles.append((row, found[1]))
-        last = _line_before(table, last)
-    data = each(lambda places: places.as_array() <= last, table.places)
-    for row, title in titles:
-        kind = "averages" if title["average"] else "totals"
-        if not any(_sums_up(table, name, data, row, kind) for name in names):
-            raise InputError(
-                f"{table.first_place(row, with_file=True)} starts with {quoted(title.string)}, so "
-                f"it looks like a row of {kind}. Delete it, or move it up if it is data."
-            )
-        table.progress.note(f"Skipped the row of {kind} on {table.first_place(row)}.")
-    return last
+    is_data = table.every_row
+    for file, names in names_by_file.items():
+        data = each(lambda at, file=file: np.full(len(at), at.path == file), table.places).kept()
+        own, titles = data, []
+        while count(data) > 2:
+            row, cells = _last_row(table, data, names)
+            found = summary_title(cells)
+            if found is None or _recurs(table, own, found[0], found[1].string):
+                break
+            titles.append((row, found[1]))
+            data &= ~row
+        for row, title in titles:
+            kind = "averages" if title["average"] else "totals"
+            if not any(_sums_up(table, name, data, row, kind) for name in names):
+                raise InputError(
+                    f"{table.first_place(row, with_file=True)} starts with {quoted(title.string)}, "
+                    f"so it looks like a row of {kind}. Delete it, or move it up if it is data."
+                )
+            table.progress.note(f"Skipped the row of {kind} on {table.first_place(row)}.")
+            is_data = (is_data & ~row).kept()
+    return table.only(is_data)
 
 
-def _line_before(table: Table, line: float) -> int:
-    lines = (places.as_array() for places in table.places)
-    return int(max(numbers.max(initial=0, where=numbers < line) for numbers in lines))
+def _last_row(table: Table, rows: Chunked[Mask], names: list[str]) -> tuple[Chunked[Mask], _Row]:
+    chunk = max(index for index, mask in enumerate(rows) if mask.any())
+    at = int(rows[chunk].nonzero()[0][-1])
+    row = rows.alike(lambda index: (np.arange(len(rows[index])) == at) & (index == chunk)).kept()
+    return row, {name: table.columns[name].cells[chunk][at] for name in names}
 
 
-def _occurrences(table: Table, name: str, cell: str) -> int:
-    return int(total(lambda cells: (cells == cell).sum(), table.columns[name].cells))
+def _recurs(table: Table, rows: Chunked[Mask], name: str, cell: str) -> bool:
+    return bool(total(lambda some: (some == cell).sum(), table.columns[name].cells.where(rows)) > 1)
 
 
 def _sums_up(table: Table, name: str, data: Chunked[Mask], row: Chunked[Mask], kind: str) -> bool:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from riskbound.tables.chunks import Chunked, Mask, Selection
 
+from .labels import label_keys
 from .table import Table
 
 
@@ -30,8 +31,11 @@ class Units:
 
 
 def read_units(table: Table, name: str) -> Units:
-    """Number the units in the order of their labels."""
-    labels = table.labels(name)
-    table.refuse(name, labels.missing, "names no unit. With --units, every row needs one.")
+    """Number the units in the order of their labels, which must match exactly."""
+    labels = table.exact_labels(name)
+    problem = f"names no unit. With {table.option('units')}, every row needs one."
+    table.refuse(name, labels.missing, problem)
     keys = labels.every_key()
+    # The order decides which units a seed holds out, so it does not depend on letter case.
+    keys = keys.to_frame().sort(label_keys(keys), maintain_order=True).to_series()
     return Units(labels.positions_in(keys).kept(), len(keys))

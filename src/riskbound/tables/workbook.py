@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -10,23 +11,32 @@ from riskbound.extras import import_extra
 from riskbound.phrases import listed, quoted
 from riskbound.progress import Progress
 
-from .delimited import HEADER_WITHIN_LINES
+from .header import HEADER_WITHIN_LINES
+from .options import ReadOptions
 from .table import name_key
+
+# Times and durations are stored as dates just after the workbook's epoch, in 1900 or 1904.
+_NEAR_EPOCH, _LONGEST_SECONDS = r"^(189|190)\d-\d\d-\d\d ", 1_000 * 86_400
 
 
 def sheet_as_csv(
-    path: Path, data: bytes, sheet: str | None, wanted: Collection[str], progress: Progress
+    path: Path, data: bytes, options: ReadOptions, wanted: Collection[str], progress: Progress
 ) -> bytes:
     """Return a line for each row of the named sheet, or of the first with most of `wanted`."""
     fastexcel = import_extra("fastexcel", extra="excel", feature=f"Reading the workbook {path}")
+    sheet, option = options.sheet, options.option("sheet")
+
+    def load(name: str, kind: str) -> Any:
+        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind)
+
     try:
         book = fastexcel.read_excel(data)
         names = [name for name in book.sheet_names if name_key(name) == name_key(sheet or name)]
         if not names:
-            raise InputError(f"{path} has no such --sheet. It has {listed(book.sheet_names)}.")
+            raise InputError(f"{path} has no such {option}. It has {listed(book.sheet_names)}.")
         keys, best = set(map(name_key, wanted)), (-1, "", pl.DataFrame())
         for name in names:
-            cells = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+            cells = load(name, "string")
             if cells.height and (sheet or cells.visible == "visible"):
                 text = cells.to_polars()
                 top = pl.concat(text.head(HEADER_WITHIN_LINES).get_columns()).drop_nulls()
@@ -36,20 +46,26 @@ def sheet_as_csv(
                 break
         _, name, text = best
         if not name:
-            raise InputError(f"{path} is empty." if sheet is None else f"--sheet {sheet} is empty.")
-        numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    except fastexcel.FastExcelError as error:
+            raise InputError(f"{path} is empty." if sheet is None else f"Sheet {sheet} is empty.")
+        columns = list(map(_with_all_digits, text, load(name, "float").to_polars()))
+        if any(cells.str.contains(_NEAR_EPOCH).any() for cells in columns):
+            columns = list(map(_with_seconds, columns, load(name, "duration").to_polars()))
+    except (fastexcel.FastExcelError, pl.exceptions.PanicException) as error:
         reason = str(error).partition("\n")[0]
         raise InputError(
             f"{path} is a damaged workbook, or another kind of archive ({reason}). "
             "Save the table as CSV or xlsx."
         ) from None
     if len(names) > 1:
-        progress.note(
-            f"Read the sheet {quoted(name)}, of {listed(names)}; --sheet chooses another."
-        )
-    frame = pl.DataFrame(list(map(_with_all_digits, text, numbers)))
-    return frame.write_csv(include_header=False).encode()
+        progress.note(f"Read the sheet {quoted(name)}, of {listed(names)}; {option} picks another.")
+    return pl.DataFrame(columns).write_csv(include_header=False).encode()
+
+
+def _with_seconds(text: pl.Series, durations: pl.Series) -> pl.Series:
+    seconds = durations.dt.total_seconds(fractional=True)
+    if 2 * (seconds < _LONGEST_SECONDS).sum() <= seconds.count():
+        return text
+    return seconds.cast(pl.String).str.strip_suffix(".0").fill_null(text)
 
 
 def _with_all_digits(text: pl.Series, numbers: pl.Series) -> pl.Series:

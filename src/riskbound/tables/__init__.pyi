@@ -1,0 +1,1 @@
+from .frames import read_table as read_table
