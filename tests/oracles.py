@@ -56,7 +56,14 @@ LOSSES = {
     "quantile": lambda f, y, m: cp.maximum(m.quantile * (y - f), (m.quantile - 1) * (y - f)),
     "huber": lambda f, y, m: cp.huber(y - f, m.huber_delta) / 2,
     "poisson": lambda f, y, m: cp.exp(f) - y + xlogy(y, y) - cp.multiply(y, f),
+    "gamma": lambda f, y, m: cp.exp(np.log(y) - f) - 1 + f - np.log(y),
+    "tweedie": lambda f, y, m: _tweedie(f, y, m.power),
 }
+
+
+def _tweedie(f, y, p):
+    constant = y ** (2 - p) / ((1 - p) * (2 - p))
+    return constant + cp.multiply(y, cp.exp((1 - p) * f)) / (p - 1) + cp.exp((2 - p) * f) / (2 - p)
 
 
 def row_losses(model, scores, y):

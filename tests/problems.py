@@ -3,8 +3,10 @@
 import numpy as np
 
 from riskbound import KL, ChiSquare, CVaR, RobustClassifier, RobustRegressor, WorstGroup
+from riskbound.solver.losses import loss_class
 
-# Each loss, and its number of classes.
+# The losses that put the solver to different tests, each with its number of classes. The seeds of
+# `random_fit` depend on this list. tests/linear/test_every_loss.py covers the whole registry.
 FAMILIES = [
     ("logistic", 2),
     ("logistic", 3),
@@ -28,13 +30,18 @@ def estimator(loss, n_classes, ambiguity, **options):
     return RobustRegressor(ambiguity, loss=loss, quantile=0.8, **options)
 
 
-def random_fit(seed):
+def allowed_targets(loss, y):
+    """Return values that a regression's loss allows, changing them only if it must."""
+    options = y, np.abs(y), np.abs(y) + 0.01 * np.abs(y).mean()
+    return next(values for values in options if loss_class(loss).allows(values).all())
+
+
+def random_fit(seed, family=None):
     """Return an estimator of any kind, and awkward X, y, weights and subgroups for it."""
-    loss, n_classes = FAMILIES[seed % len(FAMILIES)]
+    loss, n_classes = family or FAMILIES[seed % len(FAMILIES)]
     X, y, weights = awkward_problem(seed, n_classes)
     rng = np.random.default_rng([seed, 1])
-    if loss == "poisson":
-        y = np.abs(y)
+    y = y if n_classes else allowed_targets(loss, y)
     radius = float(rng.choice([0, 1e-3, 0.1, 0.1, 1, 5, 100]))
     ambiguity = [ChiSquare(radius), KL(radius / 5), CVaR(1 / (1 + radius)), WorstGroup()][seed % 4]
     options = {"alpha": float(rng.choice([0, 1e-4, 1e-2, 1e-2, 1]))}

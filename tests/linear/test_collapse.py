@@ -3,7 +3,17 @@ import numpy as np
 import pytest
 from oracles import conic_objective, solve
 
-from riskbound import KL, ChiSquare, CollapseWarning, CVaR, RobustClassifier, WorstGroup
+from riskbound import (
+    KL,
+    AmbiguitySet,
+    ChiSquare,
+    CollapseWarning,
+    CVaR,
+    RobustClassifier,
+    WorstGroup,
+    risk_path,
+)
+from riskbound.linear.fitting import FitSettings, build_problem
 
 # How to make each set from its radius, and the least radius that allows the weights p.
 SETS = {
@@ -88,3 +98,61 @@ def test_a_plain_fit_never_collapses():
 def test_a_penalty_that_collapses_every_radius_is_blamed():
     with pytest.warns(CollapseWarning, match="At any radius the L1 penalty .* lower alpha.$"):
         RobustClassifier(KL(0.1), alpha=10, l1_ratio=1).fit([[0], [1], [2], [3]], [0, 0, 1, 1])
+
+
+@pytest.mark.parametrize("ambiguity", [None, ChiSquare()])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_default_radius_is_lowered_but_a_chosen_one_is_not(ambiguity, n_classes):
+    X, y = np.arange(600.0)[:, None] / 600, np.arange(600) % n_classes
+    with pytest.warns(CollapseWarning):
+        limit = RobustClassifier(ChiSquare(rho=1.3527717)).fit(X, y).collapse_radius_
+    model = RobustClassifier(ambiguity).fit(X, y)
+    assert (model.collapsed_, model.collapse_radius_) == (False, None)
+    assert model.radius_ == pytest.approx(limit / 4)
+    assert np.array_equal(model.coef_, RobustClassifier(ChiSquare(model.radius_)).fit(X, y).coef_)
+    fit = build_problem(FitSettings(loss="logistic"), X, y, n_classes=n_classes).solve()
+    assert fit.lowered_from == pytest.approx(2 * 1.3527717 / 600)
+    assert f"lowered to {model.radius_:.3g}" in fit.describe_lowering()
+
+
+def test_with_no_signal_at_all_the_default_is_the_plain_fit():
+    model = RobustClassifier().fit([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0])
+    assert (model.collapsed_, model.radius_) == (False, 0)
+
+
+class Wrapped(AmbiguitySet):
+    """A user's set, which has only what the solver cannot do without."""
+
+    def __init__(self, radius):
+        self.radius = radius
+
+    def radius_at(self, size):
+        return self.radius
+
+    def _maximise(self, losses, sample, smoothing):
+        return ChiSquare(self.radius).maximise(losses, sample, smoothing)
+
+    def curvature(self, worst, sample, rows):
+        return ChiSquare(self.radius).curvature(worst, sample, rows)
+
+
+class FullyWrapped(Wrapped):
+    size_name = "radius"
+
+    @classmethod
+    def with_radius(cls, radius):
+        return cls(radius)
+
+    def collapse_test(self, size):
+        return ChiSquare(self.radius).collapse_test(size)
+
+
+def test_a_users_set_gives_the_true_limit_or_none():
+    X, y = weak_signal(2)
+    with pytest.warns(CollapseWarning, match=r"Use a smaller set\.$"):
+        assert RobustClassifier(Wrapped(5)).fit(X, y).collapse_radius_ is None
+    limit = least_cancelling_radius(X, y, SETS["chi-square"][1], 0)
+    with pytest.warns(CollapseWarning, match=f"largest useful radius is {limit:.4g}"):
+        RobustClassifier(FullyWrapped(5)).fit(X, y)
+    path = risk_path(RobustClassifier(FullyWrapped(5)), X, y)
+    assert path.collapse_radius == pytest.approx(limit, rel=1e-5)

@@ -3,9 +3,17 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.datasets import make_classification
-from sklearn.model_selection import RepeatedKFold
+from sklearn.model_selection import GridSearchCV, RepeatedKFold
 
-from riskbound import RobustClassifier, RobustClassifierCV, RobustRegressor, risk_path
+from riskbound import (
+    InputError,
+    RobustClassifier,
+    RobustClassifierCV,
+    RobustRegressor,
+    RobustRegressorCV,
+    WorstGroup,
+    risk_path,
+)
 
 X, Y = make_classification(100, 4, random_state=0)
 DAYS = pd.Series(pd.to_datetime(["2020-01-01", "2021-01-01"]))
@@ -67,7 +75,7 @@ def test_masked_values_are_refused(kind):
     [(pd.DataFrame, ["a"] * 100), (pl.DataFrame, ["a"] * 100), (pd.DataFrame, DAYS.to_numpy()[Y])],
 )
 def test_a_column_of_text_or_times_is_named(frame, column):
-    with pytest.raises(ValueError, match="column 'odd' holds (text|dates) or times"):
+    with pytest.raises(ValueError, match=r"column 'odd' holds (text|dates) or times"):
         RobustClassifier().fit(frame({"x": X[:, 0], "odd": column}), Y)
 
 
@@ -87,3 +95,64 @@ def test_a_gain_in_a_tail_of_one_row_is_not_trusted(cv):
     assert model.radius_ == 0
     assert "too little to tell from noise" in tuning.summary
     assert tuning.to_dict()["radius"] == 0
+
+
+SECONDS = np.arange(100).astype("datetime64[s]")
+TIMES = {
+    "pandas": pd.DataFrame({"when": SECONDS}),
+    "missing": pd.DataFrame({"when": np.where(Y, SECONDS, np.datetime64("NaT", "s"))}),
+    "zoned": pd.DataFrame({"when": pd.Series(SECONDS).dt.tz_localize("UTC")}),
+    "categorical": pd.DataFrame({"when": pd.Categorical(SECONDS)}),
+    "durations": pd.DataFrame({"when": SECONDS - SECONDS[0]}),
+    "polars dates": pl.DataFrame({"x": X[:, 0], "when": SECONDS.astype("datetime64[D]")}),
+    "polars times": pl.DataFrame({"when": pl.Series(np.arange(100)).cast(pl.Time)}),
+    "array": SECONDS[:, None],
+    "list": [[second] for second in SECONDS],
+}
+
+
+@pytest.mark.parametrize("times", TIMES.values(), ids=TIMES)
+def test_times_are_never_read_as_integers(times):
+    model = RobustRegressor().fit(X[:, : np.shape(times)[1]], Y)
+    for call in (model.fit, model.losses, RobustClassifierCV().fit):
+        with pytest.raises(InputError, match=r"column ('when'|0) holds dates or times"):
+            call(times, Y)
+
+
+def test_a_regression_refuses_times_as_its_target():
+    with pytest.raises((InputError, TypeError), match=r"^y "):
+        RobustRegressor().fit(X, SECONDS)
+
+
+def test_indexes_in_different_orders_are_refused():
+    frame, y = pd.DataFrame(X), pd.Series(Y + 1)
+    other = y[::-1]
+    classifier, counts = RobustClassifier().fit(X, y), RobustRegressor(loss="poisson").fit(X, y)
+    for call in (
+        lambda: classifier.fit(frame, other),
+        lambda: classifier.losses(frame, other),
+        lambda: classifier.score(X, y, other),
+        lambda: counts.fit(frame, y, exposure=other),
+        lambda: counts.predict(frame, other),
+        lambda: counts.losses(frame, other),
+        lambda: RobustRegressor(WorstGroup()).fit(X, y, subgroups={"a": other}),
+        lambda: RobustRegressorCV().fit(frame, y, groups=other),
+        lambda: risk_path(counts, frame, other),
+        lambda: risk_path(counts, frame, y, held_out=(frame, other)),
+        lambda: WorstGroup().worst_case(y, subgroups=other),
+    ):
+        with pytest.raises(InputError, match="same labels in different orders"):
+            call()
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_search_splits_a_frame_of_subgroups_and_explains_a_dict(frame):
+    columns = {"a": np.arange(100) % 2, "b": np.arange(100) % 3}
+    search = GridSearchCV(RobustRegressor(WorstGroup()), {"alpha": [0.1]}, error_score="raise")
+    direct = RobustRegressor(WorstGroup(), alpha=0.1).fit(
+        X[20:], Y[20:], subgroups=frame(columns)[20:]
+    )
+    first = search.fit(X, Y, subgroups=frame(columns)).cv_results_["split0_test_score"]
+    assert first == pytest.approx([direct.score(X[:20], Y[:20])])
+    with pytest.raises(InputError, match="do not split a dict"):
+        search.fit(X, Y, subgroups=columns)

@@ -30,6 +30,7 @@ SIX_DIGITS = {
         RobustRegressor(ChiSquare(0.1), l1_ratio=0.5),
         RobustRegressor(loss="huber"),
         RobustRegressor(loss="poisson"),
+        RobustRegressor(loss="gamma", balance=True),
     ],
     expected_failed_checks=lambda model: SIX_DIGITS if model.loss in ("hinge", "quantile") else {},
 )

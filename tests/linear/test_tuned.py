@@ -312,3 +312,24 @@ def test_raw_spending_stays_within_the_budget(data_dir):
         plain = RobustRegressor(ChiSquare(0), alpha=model.alpha_).fit(X[train], y[train])
         changes.append(np.divide(*(m.losses(X[test], y[test]).mean() for m in (model, plain))))
     assert np.mean(changes) < 1.05
+
+
+def test_the_search_scores_and_returns_balanced_fits():
+    X, y = curved()
+    splits = list(KFold(3).split(X))
+    model = RobustRegressorCV(cv=splits, alphas=[1e-3], radii=[0.5], mean_budget=1).fit(X, y)
+    assert model.radius_ == 0.5
+    assert model.predict(X).sum() == pytest.approx(y.sum())
+    balanced = RobustRegressor(ChiSquare(0.5), alpha=1e-3, balance=True)
+    losses = held_out_losses(balanced, X, y, splits)[1]
+    assert model.tuning_.mean[1] == pytest.approx(losses.mean(), rel=1e-3)
+    assert model.set_params(balance=False).fit(X, y).predict(X).sum() > 1.02 * y.sum()
+
+
+def test_the_tags_are_those_of_the_loss():
+    for loss, many in (("hinge", False), ("logistic", True)):
+        assert (
+            sklearn.utils.get_tags(RobustClassifierCV(loss=loss)).classifier_tags.multi_class
+            == many
+        )
+    assert sklearn.utils.get_tags(RobustRegressorCV(loss="gamma")).target_tags.positive_only

@@ -1,26 +1,31 @@
 import numpy as np
 import pytest
+from problems import allowed_targets
 
+from riskbound import registry
+from riskbound.linear.settings import FitSettings
 from riskbound.solver import losses
 from riskbound.solver.collapse import _AlongSlopes, _Exponential
 from riskbound.solver.pairs import pair_indices
 
 RNG = np.random.default_rng(0)
 N = 40
-SIGNS, VALUES = RNG.choice([-1.0, 1.0], N), RNG.normal(size=N)
 
-# One line a loss, with targets for it.
-LOSSES = {
-    "logistic": (losses.Logistic(), SIGNS),
+
+def registered(name, **options):
+    """Return a loss of the registry, and targets for it that include zeros if it allows them."""
+    loss = FitSettings(loss=name, loss_options=options).make_loss()
+    y = RNG.integers(2, size=N)
+    if loss.task == "regress":
+        y = allowed_targets(name, y * RNG.normal(size=N))
+    return loss, loss.prepare(y)
+
+
+LOSSES = {name: registered(name, quantile=0.8, huber_delta=0.7) for name in registry.LOSSES} | {
+    "tweedie, nearly Poisson": registered("tweedie", power=1.01),
+    "tweedie, nearly gamma": registered("tweedie", power=1.99),
     "softmax": (losses.Softmax(4), RNG.integers(4, size=N)),
     "softmax, not reduced": (losses.Softmax(3, reduced=False), RNG.integers(3, size=N)),
-    "hinge": (losses.Hinge(), SIGNS),
-    "squared hinge": (losses.SquaredHinge(), SIGNS),
-    "squared": (losses.Squared(), VALUES),
-    "absolute": (losses.Absolute(), VALUES),
-    "quantile": (losses.Quantile(0.8), VALUES),
-    "huber": (losses.Huber(0.7), VALUES),
-    "poisson": (losses.Poisson(), losses.Poisson.prepare(RNG.poisson(1, N).astype(float))),
     "collapse under CVaR": (_AlongSlopes(losses.Hinge(), 2), RNG.normal(size=(2, N))),
     "collapse under KL": (_AlongSlopes(_Exponential(), 2), RNG.normal(size=(2, N))),
 }
@@ -57,6 +62,12 @@ def test_tangents_touch_the_loss_and_lie_under_it(loss, targets):
     for seed in range(2, 12):
         others = loss.allowed_slopes(3 * draw_scores(loss, seed), targets)
         assert (loss.minorant(scores, targets, others) <= values + 1e-12).all()
+
+
+@every_loss
+def test_no_slope_is_longer_than_the_lipschitz_constant(loss, targets):
+    longest = np.linalg.norm(loss.evaluate(30 * draw_scores(loss, 1), targets)[1], axis=0).max()
+    assert longest == pytest.approx(loss.lipschitz) if loss.lipschitz < np.inf else longest > 2
 
 
 @every_loss

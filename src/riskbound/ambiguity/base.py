@@ -3,6 +3,7 @@
 import inspect
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sized
 from functools import cache
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -13,6 +14,7 @@ from riskbound.checks import (
     Floats,
     Indices,
     InputError,
+    check_aligned,
     check_labels,
     check_vector,
     check_weights,
@@ -102,6 +104,7 @@ class AmbiguitySet(ABC):
         >>> CVaR(0.4).worst_case([0, 1, 4], sample_weight=[3, 1, 1]).weights
         array([0. , 0.5, 0.5])
         """
+        check_aligned(losses=losses, sample_weight=sample_weight, subgroups=subgroups)
         values = check_vector(losses, "losses")
         weights = check_weights(sample_weight, values.size)
         worst = self.maximise(values, self.read_sample(values.size, weights, subgroups))
@@ -262,6 +265,14 @@ def _widen(first: tuple[float, float], second: tuple[float, float]) -> tuple[flo
 
 def _number_groups(subgroups: object, n_rows: int, parts: Parts) -> Indices:
     """Return each row's group in each column of labels."""
+    if isinstance(subgroups, Mapping) and any(
+        isinstance(column, Sized) and len(column) > n_rows for column in subgroups.values()
+    ):
+        raise InputError(
+            f"subgroups is a dict with more labels in a column than the {n_rows:,} rows. "
+            "scikit-learn's searches and cross-validation do not split a dict among their folds, "
+            "so give them pandas.DataFrame(subgroups) or polars.DataFrame(subgroups)."
+        )
 
     def columns() -> list[Any]:
         return list((named_columns(subgroups, "subgroups") or {None: subgroups}).values())

@@ -83,7 +83,7 @@ class FitSettings:
 
     def row_losses(self, scores: Floats, y: NDArray[Any], exposure: Any = None) -> Floats:
         """Return each row's loss, from a model's scores of shape (n_rows, n_scores)."""
-        loss = self.make_loss(max(scores.shape[1], 2))
+        loss = self.make_loss(scores.shape[1])
         return loss.evaluate(loss.basis @ scores.T, make_targets(loss, y, exposure))[0]
 
 

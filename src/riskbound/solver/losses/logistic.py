@@ -20,7 +20,7 @@ class Logistic(MarginLoss):
     shortfall = 1.0
 
     def for_classes(self, n_classes: int, *, reduced: bool = True) -> Loss:
-        return self if n_classes == 2 else Softmax(n_classes, reduced=reduced)
+        return Softmax(n_classes, reduced=reduced) if n_classes > 2 else self
 
     def evaluate(self, scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
         exponents = scores[0] * targets
