@@ -9,7 +9,7 @@ from riskbound.checks import Floats, Indices
 from riskbound.parts import Parts
 
 
-class Groups:
+class GroupShares:
     """Each row's share of each group. Groups that have no weight are left out.
 
     Parameters

@@ -136,7 +136,7 @@ def _tilt(below: Floats, sample: Sample, untilted_mean: float, gain: float) -> _
     total = first + gentle
     log_total = math.log1p(first) - gain * drift if gentle else math.log(first)
     shift = second / total
-    # The variance only steers the search, so it may lose digits.
+    # The variance only guides the search, so it may lose digits.
     variance = max(squares / total - shift**2, 0.0)
     return _Tilt(gain, odds, total, origin + shift, variance, gain * shift - log_total)
 

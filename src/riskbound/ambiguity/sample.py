@@ -10,7 +10,7 @@ from riskbound.checks import Floats, Indices
 from riskbound.parts import WHOLE, Parts
 
 if TYPE_CHECKING:
-    from .groups import Groups
+    from .groups import GroupShares
 
 Rows: TypeAlias = slice | NDArray[np.intp]
 
@@ -26,7 +26,7 @@ class Sample:
         The n of formulas: the larger of the weights' sum and the count of positive weights.
     shares : ndarray of shape (n_rows,), or None if all are equal
     support : the rows of positive share, or None if that is every row
-    groups : Groups, optional
+    groups : GroupShares, optional
     parts : Parts
         Where the rows are. On one part, the numbers above still describe the whole sample.
     is_even : bool
@@ -37,7 +37,7 @@ class Sample:
     size: float
     shares: Floats | None = None
     support: Indices | None = None
-    groups: "Groups | None" = None
+    groups: "GroupShares | None" = None
     parts: Parts = WHOLE
     is_even: bool = True
 
@@ -61,9 +61,9 @@ class Sample:
 
     def with_groups(self, codes: Indices) -> Self:
         """Add groups, numbered in each line of `codes`."""
-        from .groups import Groups  # SciPy's sparse arrays are slow to import.
+        from .groups import GroupShares  # SciPy's sparse arrays are slow to import.
 
-        return replace(self, groups=Groups(codes, self.all_shares, self.parts))
+        return replace(self, groups=GroupShares(codes, self.all_shares, self.parts))
 
     def take(self, rows: Indices) -> Self:
         """Return some rows as a stand-in for the whole sample, whose `size` they keep."""

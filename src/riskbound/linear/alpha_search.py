@@ -14,7 +14,7 @@ from .radii import round_off
 _TIE = 1e-5
 _RISE = 0.01
 _MOST_DECADES_DOWN = 6
-# A loss this far under the silenced model's is an exact fit.
+# A loss this far under that of the strongest penalty is an exact fit.
 _EXACT = 1e-12
 
 
@@ -23,9 +23,10 @@ def search_alpha(
 ) -> tuple[float, dict[float, float]]:
     """Return the best strength, and the mean loss of each one tried.
 
-    Without `alphas`, go down by decades from a penalty that silences every column. The loss can
-    level off or rise between columns of unlike scale, so the search may stop only once the
-    smallest is free. Then halve the step around the best, twice.
+    Without `alphas`, go down by decades from a penalty so strong that every coefficient is near
+    zero. The loss can level off or rise between columns of unlike scale, so the search may stop
+    only once the penalty is too weak to hold back the smallest. Then halve the step around the
+    best, twice.
     """
     means: dict[float, float] = {}
 
@@ -45,18 +46,18 @@ def search_alpha(
             attempt(alpha)
         return best(), means
 
-    silent, free = _decades(objective)
+    strong, weak = _decades(objective)
     n_ties, last = 0, math.inf
-    for decade in range(silent, free - _MOST_DECADES_DOWN - 1, -1):
+    for decade in range(strong, weak - _MOST_DECADES_DOWN - 1, -1):
         mean = attempt(round_off(10.0**decade))
         n_ties, last = (n_ties + 1 if abs(mean - last) <= 10 * _TIE * mean else 0), mean
         passed = n_ties >= 2 or mean > min(means.values()) * (1 + _RISE)
-        if (passed and decade <= free) or is_exact(means):
+        if (passed and decade <= weak) or is_exact(means):
             break
     for step in (0.5, 0.25):
         center = round(4 * math.log10(best())) / 4
         for side in (center + step, center - step):
-            if decade < side < silent:
+            if decade < side < strong:
                 attempt(round_off(10**side))
     return best(), means
 
@@ -72,7 +73,7 @@ def position(alpha: float) -> float:
 
 
 def _decades(objective: Objective) -> tuple[int, int]:
-    """Return the powers of ten at which the penalty silences all columns, and frees the smallest.
+    """Return the powers of ten at which the penalty holds back all columns, and none.
 
     A ridge competes with the loss's curvature times a column's variance, and a lasso with the
     covariance of the loss's slope and the column.
@@ -95,5 +96,5 @@ def _decades(objective: Objective) -> tuple[int, int]:
         slope = math.sqrt(slope_square) / ratio
         noise = math.sqrt(variances.min() / sample.size)
         ends.append((slope * math.sqrt(variances.max()), 3 * slope * noise))
-    silent, free = np.log10(np.min(ends, axis=0))
-    return math.ceil(silent), math.floor(min(free, silent))
+    strong, weak = np.log10(np.min(ends, axis=0))
+    return math.ceil(strong), math.floor(min(weak, strong))

@@ -23,10 +23,9 @@ from riskbound.solver import Fit, Objective, Penalty, fit_linear
 from riskbound.solver.design import DesignMatrix, as_design
 from riskbound.solver.losses import Loss
 
-from .links import check_exposure
 from .memory import check_memory
 from .result import LinearFit
-from .settings import FitSettings, check_values, make_targets
+from .settings import FitSettings, check_targets, make_targets
 
 __all__ = ["FitSettings", "LinearFit", "LinearProblem", "build_problem"]
 
@@ -195,8 +194,9 @@ def build_problem(
         data = as_design(X, intercept=intercept, names=column_names, parts=parts)
     sample = ambiguity.read_sample(data.n_rows, weights, subgroups, parts)
     check_memory(data.n_features, loss.n_scores, sample)
-    center = _center(loss, y, exposure, sample) if intercept and not n_classes else 0.0
-    targets = parts.each(lambda: make_targets(loss, y, exposure, center))
+    exposures = parts.each(lambda: check_targets(loss, y, exposure))
+    center = _center(loss, y, exposures, sample) if intercept and not n_classes else 0.0
+    targets = parts.each(lambda: make_targets(loss, y, exposures, center))
     alpha = 1 / sample.size if settings.alpha == "auto" else float(settings.alpha)
     if penalty is None:
         penalty = Penalty.elastic(data.n_features, alpha, settings.l1_ratio, settings.max_norm)
@@ -204,15 +204,11 @@ def build_problem(
     return LinearProblem(settings, objective, y, n_classes, center, alpha)
 
 
-def _center(loss: Loss, y: Floats, exposure: Any, sample: Sample) -> float:
+def _center(loss: Loss, y: Floats, exposure: Floats | None, sample: Sample) -> float:
     """Return the score of the constant model whose predictions sum to the targets."""
-
-    def means() -> tuple[float, float]:
-        check_values(loss, y)
-        checked = check_exposure(exposure, len(y), loss.link)
-        return sample.mean(y), 0.0 if checked is None else sample.mean(checked)
-
-    mean, mean_exposure = sample.parts.total(means)
+    mean, mean_exposure = sample.parts.total(
+        lambda: (sample.mean(y), 0.0 if exposure is None else sample.mean(exposure))
+    )
     center = loss.score_of(mean / (mean_exposure or 1))
     if math.isinf(center):
         raise InputError(f"y is zero in every row, so loss={loss.name!r} has no best intercept.")

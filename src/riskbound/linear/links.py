@@ -77,6 +77,6 @@ def check_exposure(
 def _below_largest(scores: Floats) -> Floats:
     # With a line for each class, the sums over classes run along memory.
     single = scores.shape[1] == 1
-    lines = np.vstack([np.zeros(len(scores)), scores.T]) if single else scores.T.copy()
+    lines: Floats = np.vstack([np.zeros(len(scores)), scores.T]) if single else scores.T.copy()
     lines -= lines.max(axis=0)
     return lines

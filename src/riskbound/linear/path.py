@@ -20,7 +20,7 @@ from .folds import continuation_of
 from .inputs import read_features
 from .radii import check_grid, check_has_radius, describe_radii, position
 from .regressor import RobustRegressor
-from .settings import make_targets
+from .settings import check_targets, make_targets
 
 
 def risk_path(
@@ -124,7 +124,8 @@ def _read_held_out(
             "held_out must be (X, y), (X, y, sample_weight) or (X, y, sample_weight, exposure); "
             f"got {held_out!r:.60}."
         )
-    X, y, sample_weight, exposure = (*held_out, None, None)[:4]
+    X, y = held_out[:2]
+    sample_weight, exposure = (*held_out, None, None)[2:4]
     try:
         if exposure is None and getattr(model, "has_exposure_", False):
             raise InputError("exposure is missing. Give (X, y, None, exposure).")
@@ -132,7 +133,8 @@ def _read_held_out(
         features = read_features(model, X, reset=False)
         data = as_design(features, intercept=bool(model.fit_intercept), names=model._column_names())
         values = model._read_y(y, data.n_rows)
-        targets = make_targets(problem.objective.loss, values, exposure, problem.center)
+        loss = problem.objective.loss
+        targets = make_targets(loss, values, check_targets(loss, values, exposure), problem.center)
         weights = check_weights(sample_weight, data.n_rows)
     except InputError as error:
         raise InputError(f"In held_out: {error}") from None

@@ -84,19 +84,25 @@ class FitSettings:
     def row_losses(self, scores: Floats, y: NDArray[Any], exposure: Any = None) -> Floats:
         """Return each row's loss, from a model's scores of shape (n_rows, n_scores)."""
         loss = self.make_loss(scores.shape[1])
-        return loss.evaluate(loss.basis @ scores.T, make_targets(loss, y, exposure))[0]
+        targets = make_targets(loss, y, check_targets(loss, y, exposure))
+        return loss.evaluate(loss.basis @ scores.T, targets)[0]
 
 
-def make_targets(loss: Loss, y: NDArray[Any], exposure: Any, center: float = 0.0) -> Targets:
-    """Check values or class numbers, and return targets for scores that still lack `center`."""
+def check_targets(loss: Loss, y: NDArray[Any], exposure: Any) -> Floats | None:
+    """Refuse values, or an exposure, that the loss cannot take. Return the exposure as floats."""
     if loss.task == "regress":
-        check_values(loss, y)
-    exposure = check_exposure(exposure, len(y), loss.link)
+        _check_values(loss, y)
+    return check_exposure(exposure, len(y), loss.link)
+
+
+def make_targets(
+    loss: Loss, y: NDArray[Any], exposure: Floats | None, center: float = 0.0
+) -> Targets:
+    """Turn checked values or class numbers into targets, for scores that still lack `center`."""
     return loss.prepare(y, center if exposure is None else center + np.log(exposure))
 
 
-def check_values(loss: Loss, y: Floats) -> None:
-    """Refuse finite values that a regression's loss cannot take."""
+def _check_values(loss: Loss, y: Floats) -> None:
     rows = [y.argmin(), y.argmax()]
     for row, allowed in zip(rows, loss.allows(y[rows]), strict=True):
         if not allowed:

@@ -65,7 +65,9 @@ class _TunedModel(BaseEstimator):  # type: ignore[misc]
         model._store(problem, found.fit)
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        vars(self).update({k: v for k, v in vars(model).items() if k.endswith("_")})
+        for name, value in vars(model).items():
+            if name.endswith("_"):
+                setattr(self, name, value)
         self.best_estimator_, self.tuning_ = model, found.tuning
         self.alpha_, self.radius_ = found.tuning.alpha, found.tuning.radius
         return self

@@ -87,7 +87,7 @@ class Loss(ABC):
     @staticmethod
     def prepare(y: NDArray[Any], offset: Floats | float = 0.0) -> Targets:
         """Turn values or class numbers into targets, for scores that still lack `offset`."""
-        return y - offset
+        return np.asarray(y - offset)
 
     @staticmethod
     def score_of(mean: float) -> float:
@@ -149,4 +149,4 @@ class MarginLoss(Loss):
 
     @staticmethod
     def prepare(y: NDArray[Any], offset: Floats | float = 0.0) -> Targets:
-        return 1.0 - 2.0 * y
+        return np.asarray(1.0 - 2.0 * y)

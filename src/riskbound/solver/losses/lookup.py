@@ -15,6 +15,7 @@ def loss_class(name: str) -> type[Loss]:
     return kind
 
 
-def loss_names(task: str) -> list[str]:
+@cache
+def loss_names(task: str) -> tuple[str, ...]:
     """Return the names of the losses whose task is "classify", or "regress"."""
-    return [name for name in LOSSES if loss_class(name).task == task]
+    return tuple(name for name in LOSSES if loss_class(name).task == task)
