@@ -10,8 +10,18 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 from scipy.linalg import block_diag, convolution_matrix
+from scipy.stats import chi
+from sklearn.linear_model import RidgeCV
 
-from riskbound.uncertain import LFT, Affine, Columnwise, Interval, NormBall, robust_lstsq
+from riskbound.uncertain import (
+    LFT,
+    Affine,
+    Columnwise,
+    Interval,
+    NormBall,
+    robust_lstsq,
+    worst_case_residual,
+)
 
 SAMPLES = 200
 
@@ -159,6 +169,32 @@ def rows(count):
         )
 
 
+def identify(rng, signal, noise):
+    """Return the relative errors of three estimates of ten taps, and the robust one's gain."""
+    m, taps = len(signal), 0.7 ** np.arange(10)
+    measured = np.pad(signal + noise * rng.normal(size=m), (9, 0))
+    A = np.lib.stride_tricks.sliding_window_view(measured, 10)[:, ::-1]
+    b = np.convolve(signal, taps)[:m] + noise * rng.normal(size=m)
+    errors = Affine.toeplitz(m, 10, noise * chi.ppf(0.95, 2 * m))
+    plain, robust = np.linalg.lstsq(A, b)[0], robust_lstsq(A, b, errors)
+    ridge = RidgeCV(np.logspace(-3, 3, 13), fit_intercept=False).fit(A, b).coef_
+    misses = [np.linalg.norm(x - taps) / np.linalg.norm(taps) for x in (plain, ridge, robust.x)]
+    return *misses, robust.value / worst_case_residual(A, b, plain, errors).value
+
+
+def identification_rows(runs):
+    for kind, m, noise in (
+        ("slow", 12, 0.1),
+        ("white", 200, 0.3),
+        ("white", 20_000, 0.3),
+        ("white", 20_000, 0.03),
+    ):
+        rng = np.random.default_rng(0)
+        signal = np.sin(np.arange(m) / 4) if kind == "slow" else rng.normal(size=m)
+        medians = np.median([identify(rng, signal, noise) for _ in range(runs)], axis=0)
+        yield kind, f"{m:,}", noise, *(f"{value:.1%}" for value in medians)
+
+
 def run(data: Path | None) -> None:
     """Print the counts. The theory is exact for every model but the last."""
     from timing import print_table  # The tests load this file without its folder.
@@ -166,3 +202,5 @@ def run(data: Path | None) -> None:
     header = ["Model", "A sample exceeds `value`", "Witness within 1e-8", "Largest miss"]
     header += ["Proved optimal", "Largest gap"]
     print_table("Robust least squares: 500 random problems of each model", header, rows(500))
+    header = ["Input", "Samples", "σ", "Plain", "Ridge", "Robust", "Worst residual, robust ÷ plain"]
+    print_table("Error of a filter's taps: medians of 40 records", header, identification_rows(40))

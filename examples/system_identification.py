@@ -3,6 +3,7 @@
 import numpy as np
 from gallery import BLUE, GREY, command_line, panels
 from scipy.linalg import convolution_matrix
+from scipy.stats import chi
 
 from riskbound.uncertain import Affine, robust_lstsq, worst_case_residual
 
@@ -16,7 +17,7 @@ def main():
     output = np.convolve(signal, truth)[:SAMPLES] + NOISE * rng.normal(size=SAMPLES)
     A = convolution_matrix(signal + NOISE * rng.normal(size=SAMPLES), TAPS)[:SAMPLES]
 
-    rho = NOISE * np.sqrt(2 * SAMPLES)
+    rho = NOISE * chi.ppf(0.95, 2 * SAMPLES)
     estimates = {
         "least squares": np.linalg.lstsq(A, output)[0],
         f"robust at ρ = {rho:.2f}": robust_lstsq(A, output, Affine.toeplitz(SAMPLES, TAPS, rho)).x,
