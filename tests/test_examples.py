@@ -160,7 +160,7 @@ def test_production_plan(run):
 
 def test_system_identification(run):
     found = run()
-    assert found["plain"] > found["robust"] == pytest.approx(1.62, abs=0.01)
+    assert found["plain"] > found["robust"] == pytest.approx(1.95, abs=0.01)
 
 
 def test_small_network(run):

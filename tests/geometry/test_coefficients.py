@@ -55,6 +55,10 @@ def parameters(model):
         (RobustRegressor(KL(0.3), alpha=0.1, **TIGHT), Y),
         (RobustRegressor(ChiSquare(0.1), loss="huber", huber_delta=0.7, alpha=0, **TIGHT), Y),
         (RobustRegressor(KL(0.1), loss="poisson", alpha=0.01, **TIGHT), np.abs(Y).round()),
+        (RobustRegressor(ChiSquare(0.05), loss="gamma", alpha=0.01, **TIGHT), np.exp(Y / 2)),
+        (RobustRegressor(ChiSquare(0.05), loss="tweedie", power=1.3, **TIGHT), np.abs(Y).round()),
+        (RobustRegressor(ChiSquare(0.3), balance=True, **TIGHT), Y**2),
+        (RobustRegressor(KL(0.1), loss="poisson", balance=True, **TIGHT), np.abs(Y).round()),
         (RobustClassifier(ChiSquare(0.1), alpha=0.01, **TIGHT), Y > 2),
         (RobustClassifier(ChiSquare(0.1), loss="squared_hinge", alpha=0.01, **TIGHT), Y > 2),
         (RobustClassifier(ChiSquare(0.1), alpha=0.01, **TIGHT), LABELS),
@@ -114,6 +118,33 @@ def test_a_robust_fit_to_few_rows_is_covered():
         model = RobustRegressor(ChiSquare(2), alpha=0).fit(x, y)
         covered.append(coefficient_radius(model, x, y).contains(np.zeros(5)))
     assert np.mean(covered) >= 0.92
+
+
+def test_exposure_is_an_offset():
+    exposure, counts = np.exp(X[:, 0]), np.abs(Y).round()
+    model = RobustRegressor(ChiSquare(0.05), loss="poisson", alpha=0, **TIGHT)
+    without = coefficient_radius(model.fit(X, counts), X, counts)
+    with pytest.raises(ValueError, match="Give exposure"):
+        coefficient_radius(model, X, counts, exposure=exposure)
+    ball = coefficient_radius(model.fit(X, counts, exposure=exposure), X, counts, exposure=exposure)
+    assert ball.center == pytest.approx(without.center - [1, 0, 0], abs=1e-6)
+    assert ball.radius == pytest.approx(without.radius, rel=1e-4)
+    with pytest.raises(ValueError, match="Give exposure"):
+        coefficient_radius(model, X, counts)
+
+
+def test_a_slight_l1_penalty_leaves_a_balanced_radius_as_it_was():
+    model = RobustRegressor(ChiSquare(0.3), alpha=1e-6, balance=True, **TIGHT)
+    ridge, lasso = (
+        coefficient_radius(model.set_params(l1_ratio=share).fit(X, Y**2), X, Y**2)
+        for share in (0, 1)
+    )
+    assert lasso.radius == pytest.approx(ridge.radius, rel=0.08)
+
+
+def test_a_weighted_fit_is_refused():
+    with pytest.raises(ValueError, match="sample_weight"):
+        coefficient_radius(RobustRegressor().fit(X, Y, sample_weight=np.arange(N)), X, Y)
 
 
 def test_an_all_zero_lasso_near_its_threshold_has_a_radius():

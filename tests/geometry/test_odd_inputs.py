@@ -150,6 +150,15 @@ def test_a_masked_value_is_refused_in_any_container(space):
             barycenter(points, space)
 
 
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_column_of_times_is_refused_by_name(frame):
+    table = frame({"x": Y, "when": np.arange(300).astype("timedelta64[ms]")})
+    model = Ridge().fit(X[:, :2], Y)
+    for call in barycenter, principal_subspace, lambda rows: coefficient_radius(model, rows, Y):
+        with pytest.raises(ValueError, match="column 'when' holds dates"):
+            call(table)
+
+
 def test_a_series_of_lists_is_stacked():
     rows = [[0, 1], [2, 5], [4, 3]]
     for column in pd.Series(rows, index=[7, 8, 9]), pl.Series(rows):

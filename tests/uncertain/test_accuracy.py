@@ -5,11 +5,12 @@ import contextlib
 import cvxpy as cp
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator
 
-from riskbound import InputError
+from riskbound import InputError, theory
 from riskbound.uncertain import (
     Columnwise,
     Interval,
@@ -57,8 +58,20 @@ def test_a_rough_conic_solution_is_never_reported(monkeypatch):
     assert answers == pytest.approx([2] * len(answers), abs=1e-7)
 
 
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_column_of_times_is_refused_by_name(frame):
+    numbers = frame({"x": [1.0, 3.0, 2.0], "when": [1.0, 2.0, 3.0]})
+    table = frame({"x": [1.0, 3.0, 2.0], "when": np.arange(3).astype("datetime64[ms]")})
+    model, y = RobustLeastSquares().fit(numbers, [1, 2, 3]), [1, 2, 3]
+    for call in model.predict, lambda X: model.fit(X, y), lambda A: robust_lstsq(A, y, 1):
+        with pytest.raises(InputError, match="column 'when' holds dates"):
+            call(table)
+
+
 def test_indexes_in_different_orders_are_refused():
-    table = pd.DataFrame(np.eye(3))
+    table, limits = pd.DataFrame(np.eye(3)), {"x_bound": 1, "y_bound": 1, "coefficient_bound": 1}
+    with pytest.raises(InputError, match="different orders"):
+        theory.random_design_oracle(table, table[0][::-1], comparator_penalty=0, **limits)
     with pytest.raises(InputError, match="different orders"):
         robust_lstsq(table, table[0][::-1], 1)
     with pytest.raises(InputError, match="different orders"):

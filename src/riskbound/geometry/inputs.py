@@ -17,6 +17,7 @@ from riskbound.checks import (
     real_array,
     refuse_dask,
 )
+from riskbound.theory.times import refuse_times
 
 from .norms import norm, sum_of_squares
 
@@ -34,6 +35,7 @@ def items_of(argument: str, kept: Indices | None = None) -> Namer:
 def count_items(items: Any, argument: str) -> int:
     """Return the length of a list or an array, which may not be empty."""
     refuse_dask(items, argument)
+    refuse_times(items, argument)
     is_scalar = not hasattr(items, "__len__") or getattr(items, "ndim", 1) == 0
     if is_scalar or issparse(items) or isinstance(items, str | bytes | Mapping | Set):
         raise TypeError(f"{argument} must be a list or a dense array; got {items!r:.60}.")

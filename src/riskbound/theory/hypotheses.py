@@ -16,6 +16,8 @@ from riskbound.checks import (
     check_vector,
 )
 
+from .times import refuse_times
+
 Tail: TypeAlias = Literal["upper", "lower"]
 
 
@@ -98,6 +100,7 @@ def at_least(value: float, limit: float) -> bool:
 
 def finite_matrix(values: ArrayLike, name: str) -> Floats:
     """Return a table of finite numbers. The result may share memory with `values`."""
+    refuse_times(values, name)
     try:
         table = np.asanyarray(values)
     except ValueError:

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from riskbound.checks import check_number, check_vector
+from riskbound.checks import check_aligned, check_number, check_vector
 
 from .hypotheses import (
     allowed_failure,
@@ -168,6 +168,7 @@ def random_design_oracle(
     >>> round(random_design_oracle(X, y, comparator_penalty=0, **limits).excess_risk, 4)
     0.0049
     """
+    check_aligned(X=X, y=y)
     features = finite_matrix(X, "X")
     n, x_bound, y_bound = len(features), positive(x_bound, "x_bound"), positive(y_bound, "y_bound")
     radius = positive(coefficient_bound, "coefficient_bound")

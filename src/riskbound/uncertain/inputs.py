@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from riskbound.checks import Floats, InputError, describe_nonfinite, real_array, refuse_unreadable
+from riskbound.theory.times import refuse_times
 
 MAX_DENSE_ENTRIES = 250_000_000
 # The solvers square ratios and products of sizes, which must stay within floating point.
@@ -21,6 +22,7 @@ def is_sparse(values: object) -> bool:
 def as_floats(values: Any, name: str) -> Floats:
     """Return a dense float64 array, which may share memory with `values`."""
     refuse_unreadable(values, name)
+    refuse_times(values, name)
     if is_sparse(values):
         check_dense_size(values.shape, name)
         values = values.toarray()

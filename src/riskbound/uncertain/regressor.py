@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from riskbound.checks import Floats, check_aligned, check_choice, check_weights, refuse_unreadable
+from riskbound.theory.times import refuse_times
 
 from .inputs import check_array, is_sparse, spread
 from .lstsq.api import robust_lstsq
@@ -71,7 +72,9 @@ class RobustLeastSquares(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model. `sample_weight` counts repeats of a row."""
         refuse_unreadable(X, "X")
+        refuse_times(X, "X")
         refuse_unreadable(y, "y")
+        refuse_times(y, "y")
         check_aligned(X=X, y=y, sample_weight=sample_weight)
         A, b = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, y_numeric=True)
         m, n = A.shape
@@ -93,6 +96,7 @@ class RobustLeastSquares(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """Return each row's prediction."""
         check_is_fitted(self)
         refuse_unreadable(X, "X")
+        refuse_times(X, "X")
         A = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
         return np.asarray(A @ self.coef_ + self.intercept_)
 

@@ -11,9 +11,11 @@ from riskbound.geometry.finite import mean_norm_bound, shrink
 from riskbound.geometry.inputs import items_of, require_within
 from riskbound.geometry.norms import EPSILON, norm, squared_norms
 from riskbound.geometry.radius import Radius, proved
-from riskbound.solver.losses import Huber, Logistic, Squared
 
 from .models import FittedObjective
+
+# The proof needs a bound on the curvature. If the slope has none, the curvature must be constant.
+_LARGEST_CURVATURE = {"squared": 1.0, "huber": 1.0, "logistic": 1 / 4}
 
 
 class LossBounds(NamedTuple):
@@ -39,25 +41,25 @@ def read_limits(
             "Fit with ambiguity=ChiSquare(0), or leave out x_bound for the asymptotic radius."
         )
     loss = objective.loss
-    if not isinstance(loss, Squared | Huber | Logistic):
+    curvature, is_lipschitz = _LARGEST_CURVATURE.get(loss.name), loss.lipschitz < math.inf
+    if curvature is None or loss.n_scores > 1:
         raise InputError(
             "x_bound asks for a finite-sample radius, which is proved only for the squared, Huber "
             "and two-class logistic losses. Leave out x_bound for the asymptotic radius."
         )
-    if isinstance(loss, Squared) == (y_bound is None):
+    if is_lipschitz != (y_bound is None):
         raise InputError("Give y_bound with x_bound for the squared loss, and for no other loss.")
     longest = check_number(x_bound, "x_bound", low=0, open_low=True)
     require_within(np.sqrt(squared_norms(X)), longest, items_of("X"), "norm", "x_bound")
     row = math.hypot(longest, objective.has_intercept)
     statement = f"every possible row has norm at most {longest:g}"
-    if isinstance(loss, Logistic):
-        return LossBounds(row, 1, 0, 1 / 4, statement)
-    if isinstance(loss, Huber):
-        steepest = loss.evaluate(np.full((1, 1), np.inf), np.zeros(1))[1]
-        return LossBounds(row, steepest.item(), 0, 1, statement)
+    if is_lipschitz:
+        return LossBounds(row, loss.lipschitz, 0, curvature, statement)
     largest = check_number(y_bound, "y_bound", low=0, open_low=True)
     require_within(np.abs(objective.targets), largest, items_of("y"), "size", "y_bound")
-    return LossBounds(row, largest, row, 1, f"{statement} and a target of size at most {largest:g}")
+    return LossBounds(
+        row, largest, row, curvature, f"{statement} and a target of size at most {largest:g}"
+    )
 
 
 def bounded_radius(
@@ -98,7 +100,7 @@ def bounded_radius(
 
     def bound(error: float) -> float:
         needed = noise(error)
-        if isinstance(objective.loss, Squared):
+        if limits.growth:
             return needed / constant
         if resistance(error) <= needed:
             return error

@@ -1,4 +1,4 @@
-"""The asymptotic radius under an L1 penalty, by solving perturbed problems."""
+"""The minimiser under an L1 penalty, for any small change to the gradient."""
 
 from functools import partial
 
@@ -8,11 +8,6 @@ from sklearn import config_context
 from sklearn.linear_model import enet_path
 
 from riskbound.checks import Floats
-from riskbound.geometry.asymptotic import count_replicates, replicate_radius
-from riskbound.geometry.norms import in_safe_units, squared_norms
-from riskbound.geometry.observations import Observations
-from riskbound.geometry.radius import Radius
-from riskbound.geometry.spaces.euclidean import Euclidean
 
 from .derivatives import Derivatives
 from .models import FittedObjective
@@ -55,18 +50,3 @@ class LocalLasso:
             )
         shifts = gradients[:, m:] / np.diag(self.derivatives.hessian)[m:]
         return np.hstack([slopes, self.fitted[m:] - shifts - (slopes - start) @ self.offsets.T])
-
-    def radius(
-        self, influence: Floats, sample: Observations, level: float, rng: np.random.Generator
-    ) -> Radius:
-        """Shift the gradient by its own noise. A sandwich would give zero for an all-zero fit."""
-        n = len(sample.weights)
-        factor = np.asarray(np.linalg.qr(influence, mode="r")) / n
-        shifts = rng.standard_normal((count_replicates(level), len(factor))) @ factor
-        solutions = self.solve(self.derivatives.gradient + shifts)
-        distances = Euclidean().distances(solutions, self.minimiser)
-        # A coefficient that stays at zero adds no error, however rare its column's values are.
-        moving = np.mean(solutions != 0, axis=0) > 1 - level
-        inverse = np.linalg.inv(self.derivatives.hessian[np.ix_(moving, moving)])
-        squares = squared_norms(in_safe_units(influence[:, moving] @ inverse)[0])
-        return replicate_radius(distances, squares, sample, level)

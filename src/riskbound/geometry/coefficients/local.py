@@ -5,12 +5,20 @@ import math
 import numpy as np
 
 from riskbound.checks import Floats, name_row
-from riskbound.geometry.asymptotic import FEWEST_OBSERVATIONS, count_contributors, sum_radius
-from riskbound.geometry.norms import EPSILON, norm
+from riskbound.geometry.asymptotic import (
+    FEWEST_OBSERVATIONS,
+    count_contributors,
+    count_replicates,
+    replicate_radius,
+    sum_radius,
+)
+from riskbound.geometry.norms import EPSILON, in_safe_units, norm, squared_norms
 from riskbound.geometry.observations import Observations, effective_size
 from riskbound.geometry.radius import Radius, untrusted
 from riskbound.geometry.sandwich import DRAWS_PER_PARAMETER, SINGULAR_HESSIAN, invert_hessian
+from riskbound.geometry.spaces.euclidean import Euclidean
 
+from .balance import BalancedIntercept
 from .derivatives import Derivatives
 from .lasso import LocalLasso
 from .models import FittedObjective
@@ -21,7 +29,10 @@ _MOST_LEVERAGE = 0.9
 class LocalModel:
     """The objective to second order about the fit. `residual` is the way to its minimum."""
 
-    def __init__(self, objective: FittedObjective, design: Floats) -> None:
+    def __init__(
+        self, objective: FittedObjective, design: Floats, balance: BalancedIntercept | None = None
+    ) -> None:
+        self.balance, objective = balance, balance.objective if balance else objective
         self.derivatives = derivatives = Derivatives(objective, design)
         self.inverse = invert_hessian(derivatives.hessian) if derivatives.is_smooth else None
         self.lasso, self.residual = None, math.inf
@@ -31,6 +42,8 @@ class LocalModel:
         if objective.lasso:
             self.lasso = LocalLasso(objective, derivatives)
             step = self.lasso.minimiser - objective.coefficients[0]
+        if balance:
+            step = balance.errors(step[None], np.zeros(1))
         self.residual = norm(step) + 64 * EPSILON * norm(objective.coefficients)
 
     def radius(self, sample: Observations, level: float, rng: np.random.Generator) -> Radius:
@@ -65,7 +78,23 @@ class LocalModel:
             return untrusted(f"the Hessian rests on only about {count:.0f} {noun}")
         # A fit leans towards its own rows, and hides their errors. The jackknife undoes that.
         factors = 1 / (1 - np.minimum(leverages, _MOST_LEVERAGE))
-        influence = sample.totals(derivatives.influence) * factors[:, None]
-        if self.lasso:
-            return self.lasso.radius(influence, sample, level, rng)
-        return sum_radius(influence @ self.inverse, 1 / len(sample.weights), sample, level, rng)
+        influence = derivatives.influence
+        if self.balance:
+            influence = np.column_stack([influence, self.balance.noise])
+        influence, n = sample.totals(influence) * factors[:, None], len(sample.weights)
+        if not self.lasso:
+            errors = self._balanced(influence[:, :needed] @ self.inverse, influence)
+            return sum_radius(errors, 1 / n, sample, level, rng)
+        # Shift the gradient by its own noise. A sandwich would give zero for an all-zero fit.
+        factor = np.asarray(np.linalg.qr(influence, mode="r")) / n
+        shifts = rng.standard_normal((count_replicates(level), len(factor))) @ factor
+        solutions = self.lasso.solve(derivatives.gradient + shifts[:, :needed])
+        errors = self._balanced(self.lasso.minimiser - solutions, shifts)
+        # A coefficient that stays at zero adds no error, however rare its column's values are.
+        moving = np.flatnonzero(np.mean(solutions != 0, axis=0) > 1 - level)
+        terms = influence[:, moving] @ np.linalg.inv(derivatives.hessian[np.ix_(moving, moving)])
+        squares = squared_norms(in_safe_units(terms)[0])
+        return replicate_radius(Euclidean().distances(errors, 0), squares, sample, level)
+
+    def _balanced(self, errors: Floats, noise: Floats) -> Floats:
+        return self.balance.errors(errors, noise[:, -1]) if self.balance else errors

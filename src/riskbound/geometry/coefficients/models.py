@@ -10,16 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from riskbound.ambiguity import KL, ChiSquare, check_ambiguity
 from riskbound.checks import Floats, InputError, check_classes, check_vector, name_row
 from riskbound.geometry.inputs import read_rows
-from riskbound.solver.losses import (
-    Huber,
-    Logistic,
-    Loss,
-    Poisson,
-    Softmax,
-    Squared,
-    SquaredHinge,
-    Targets,
-)
+from riskbound.solver.losses import Loss, Targets, loss_class, loss_names
 
 _PLAIN = (Lasso, ElasticNet, Ridge, LinearRegression, LogisticRegression)
 _ROBUST = ("RobustClassifier", "RobustRegressor")
@@ -60,6 +51,8 @@ def check_model(model: Any) -> None:
     for option in "positive", "class_weight", "max_norm":
         if value := getattr(model, option, None):
             raise InputError(f"coefficient_radius does not cover {option}={value!r}.")
+    if getattr(model, "weighted_", False):
+        raise InputError("coefficient_radius does not cover a model fitted with sample_weight.")
     if getattr(model, "solver", None) == "liblinear" and model.fit_intercept:
         raise InputError(
             "coefficient_radius does not cover solver='liblinear', which penalises the intercept; "
@@ -67,24 +60,22 @@ def check_model(model: Any) -> None:
         )
 
 
-def read_objective(model: Any, y: Any, n_rows: int) -> FittedObjective:
+def read_objective(model: Any, y: Any, n_rows: int, exposure: Any = None) -> FittedObjective:
     """Return the objective of a checked model, on the targets that it was fitted to."""
     slopes = read_rows(model.coef_, "coef_") if issparse(model.coef_) else model.coef_
     coefficients = np.atleast_2d(np.array(slopes, dtype=np.float64))
     if model.fit_intercept:
         coefficients = np.column_stack([coefficients, np.ravel(model.intercept_)])
-    loss, targets = _read_loss(model, y, n_rows)
+    loss, targets = _read_loss(model, y, n_rows, exposure)
     strength, l1_ratio = _read_penalty(model, n_rows)
-    if isinstance(loss, Softmax):
-        if strength * l1_ratio:
-            raise InputError("coefficient_radius covers an L1 penalty for two classes only.")
-        coefficients = loss.basis @ coefficients
-    elif len(coefficients) > 1:
+    if loss.n_scores > 1 and strength * l1_ratio:
+        raise InputError("coefficient_radius covers an L1 penalty for two classes only.")
+    if len(coefficients) != loss.basis.shape[1]:
         raise InputError("coefficient_radius covers one target at a time; fit a model for each.")
     return FittedObjective(
         loss,
         targets,
-        coefficients,
+        loss.basis @ coefficients,
         bool(model.fit_intercept),
         strength * l1_ratio,
         strength * (1 - l1_ratio),
@@ -98,29 +89,38 @@ def _is_robust(model: Any) -> bool:
     return kind.__name__ in _ROBUST and kind.__module__.startswith("riskbound.")
 
 
-def _read_loss(model: Any, y: Any, n_rows: int) -> tuple[Loss, Targets]:
-    classify = hasattr(model, "classes_")
-    name = model.loss if _is_robust(model) else "logistic" if classify else "squared"
-    losses: dict[str, Loss] = {"logistic": Logistic(), "squared_hinge": SquaredHinge()}
-    if not classify:
-        huber = Huber(getattr(model, "huber_delta", 1.0))
-        losses = {"squared": Squared(), "huber": huber, "poisson": Poisson()}
-    if name not in losses:
+def _read_loss(model: Any, y: Any, n_rows: int, exposure: Any) -> tuple[Loss, Targets]:
+    classify, offset = hasattr(model, "classes_"), _read_offset(model, exposure, n_rows)
+    kind = loss_class(model.loss if _is_robust(model) else "logistic" if classify else "squared")
+    loss = kind(**{option: getattr(model, option) for option in kind.options})
+    if loss.has_kink:
+        smooth = (name for name in loss_names(loss.task) if not loss_class(name).has_kink)
         raise InputError(
-            f"coefficient_radius does not cover loss={name!r}, which has a kink; it covers "
-            f"{', '.join(map(repr, losses))}."
+            f"coefficient_radius does not cover loss={loss.name!r}, which has a kink; it covers "
+            f"{', '.join(map(repr, smooth))}."
         )
-    if not classify:
-        values = check_vector(y, "y", n_rows=n_rows)
-        if name == "poisson" and values.min() < 0:
-            raise InputError(
-                f"y is negative at {name_row(values.argmin())}, which loss='poisson' cannot fit."
-            )
-        return losses[name], Poisson.prepare(values) if name == "poisson" else values
-    classes = check_classes(y, "y", model.classes_, n_rows=n_rows)
-    if len(model.classes_) == 2:
-        return losses[name], 1.0 - 2 * classes
-    return Softmax(len(model.classes_)), classes
+    if classify:
+        loss = loss.for_classes(len(model.classes_))
+        return loss, loss.prepare(check_classes(y, "y", model.classes_, n_rows=n_rows))
+    values = check_vector(y, "y", n_rows=n_rows)
+    if not (allowed := loss.allows(values)).all():
+        raise InputError(
+            f"y is {values[allowed.argmin()]:g} at {name_row(allowed.argmin())}, but "
+            f"loss={loss.name!r} needs {loss.valid_targets}."
+        )
+    return loss, loss.prepare(values, offset)
+
+
+def _read_offset(model: Any, exposure: Any, n_rows: int) -> Floats | float:
+    if (exposure is not None) != getattr(model, "has_exposure_", False):
+        raise InputError("Give exposure if the model was fitted with it, and not otherwise.")
+    if exposure is None:
+        return 0.0
+    given = np.full(n_rows, exposure) if np.isscalar(exposure) else exposure
+    values = check_vector(given, "exposure", n_rows=n_rows)
+    if values.min() <= 0:
+        raise InputError(f"exposure must be above zero, but is not at {name_row(values.argmin())}.")
+    return np.log(values)
 
 
 def _read_penalty(model: Any, n_rows: int) -> tuple[float, float]:

@@ -12,12 +12,12 @@ from riskbound.checks import Floats, InputError, check_aligned, check_confidence
 from riskbound.geometry.asymptotic import too_alike
 from riskbound.geometry.inputs import euclidean_distance, read_like, read_rows
 from riskbound.geometry.norms import norm
-from riskbound.geometry.observations import Observations, refuse_units, weigh_rows_equally
+from riskbound.geometry.observations import refuse_units, weigh_rows_equally
 from riskbound.geometry.radius import Radius, make_ball, proved, untrusted
 from riskbound.geometry.sandwich import too_many_parameters
 from riskbound.results import ConfidenceBall
-from riskbound.solver.losses import Softmax
 
+from .balance import BalancedIntercept
 from .bounded import bounded_radius, read_limits
 from .local import LocalModel
 from .models import FittedObjective, check_model, read_objective
@@ -31,6 +31,7 @@ def coefficient_radius(
     y: ArrayLike,
     *,
     units: ArrayLike | None = None,
+    exposure: ArrayLike | None = None,
     x_bound: float | None = None,
     y_bound: float | None = None,
     confidence_level: float = 0.95,
@@ -40,6 +41,7 @@ def coefficient_radius(
 
     The target minimises the same objective over the population, *penalty included* and at its
     present strength for each row. The ball says nothing about the bias that a penalty brings.
+    With ``balance=True``, the target's intercept is balanced over the population.
 
     Parameters
     ----------
@@ -52,6 +54,8 @@ def coefficient_radius(
     units : array-like of shape (n_rows,), optional
         A label for each row, where those with the same label are not independent, such as the
         trials of one subject. Every row still counts equally, as it did in the fit.
+    exposure : array-like of shape (n_rows,), optional
+        The exposure that the model was fitted with, if any.
     x_bound : float, optional
         A bound on the norm of every possible row of `X`, known before seeing the data. It makes
         the radius finite-sample.
@@ -80,46 +84,37 @@ def coefficient_radius(
     if x_bound is None and y_bound is not None:
         raise InputError("y_bound serves the finite-sample radius, which also needs x_bound.")
     check_model(model)
-    check_aligned(X=X, y=y, units=units)
+    check_aligned(X=X, y=y, units=units, exposure=exposure)
     rows: Any = X if issparse(X) else read_rows(X, "X")
     validate_data(model, X, reset=False, skip_check_array=True)
     n = rows.shape[0]
-    objective, sample = read_objective(model, y, n), weigh_rows_equally(n, units)
-    if x_bound is None:
-        radius, residual = _asymptotic_radius(objective, rows, sample, level, random_state)
-    else:
+    objective, sample = read_objective(model, y, n, exposure), weigh_rows_equally(n, units)
+    if x_bound is not None:
         refuse_units(units, "x_bound")
         radius, residual = _finite_radius(objective, rows, x_bound, y_bound, 1 - level)
+    elif refusal := too_many_parameters(sample, objective.coefficients.size):
+        radius, residual = refusal, math.inf  # Wide sparse rows are judged before they are copied.
+    else:
+        design, balance = _design(objective, read_rows(rows, "X")), None
+        if getattr(model, "intercept_shift_", 0):
+            balance = BalancedIntercept(model, objective, X, y, exposure)
+        local, rng = LocalModel(objective, design, balance), np.random.default_rng(random_state)
+        radius = too_alike(np.atleast_2d(objective.targets).T) or local.radius(sample, level, rng)
+        residual = local.residual
     if getattr(model, "collapsed_", False):
         radius = untrusted("the fit collapsed to a constant, where its objective has a kink")
-    loss, center = objective.loss, objective.coefficients
+    loss = objective.loss
+    center = loss.basis.T @ objective.coefficients
     return make_ball(
-        loss.basis.T @ center if isinstance(loss, Softmax) else center[0],
+        center if loss.n_scores > 1 else center[0],
         radius._replace(assumptions=(*radius.assumptions, _SETTINGS)),
         level=level,
         residual=residual,
         sample=sample,
         metric="Euclidean",
         target="the population's minimiser of the same objective",
-        measure=_class_distance if isinstance(loss, Softmax) else euclidean_distance,
+        measure=_class_distance if loss.n_scores > 1 else euclidean_distance,
     )
-
-
-def _asymptotic_radius(
-    objective: FittedObjective,
-    rows: Any,
-    sample: Observations,
-    level: float,
-    random_state: int | np.random.Generator | None,
-) -> tuple[Radius, float]:
-    """Return the radius and the residual. Wide sparse rows are judged before they are copied."""
-    if refusal := too_many_parameters(sample, objective.coefficients.size):
-        return refusal, math.inf
-    local = LocalModel(objective, _design(objective, read_rows(rows, "X")))
-    radius = too_alike(np.atleast_2d(objective.targets).T)
-    return radius or local.radius(
-        sample, level, np.random.default_rng(random_state)
-    ), local.residual
 
 
 def _finite_radius(
