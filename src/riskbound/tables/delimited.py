@@ -21,8 +21,8 @@ from .numbers import PlainNumbers, cast_plainly
 from .table import Places
 from .text import LONGEST_ROW
 
-_QUOTED_WORD = f'"({MISSING_WORD})"'
-_WAS_QUOTED = "\x1e"
+_IS_MISSING_WORD = pl.col(pl.String).str.contains(f"^ *{MISSING_WORD} *$")
+_QUOTED_WORD = re.compile(f'"({MISSING_WORD})"'.encode())
 
 
 @dataclass(frozen=True)
@@ -44,30 +44,33 @@ class Rows:
         line, unfinished, blocks = self.header.last_line + 1, b"", iter(blocks)
         while (block := next(blocks, b"")) or (unfinished and is_whole):
             may_go_on = bool(block) and len(unfinished) < LONGEST_ROW
-            data = unfinished + _with_quoted_words_marked(block)
-            is_typed = _WAS_QUOTED.encode() in data
-            if (frame := self._read_quickly(data)) is not None:
-                lines, unfinished = range(line, line + frame.height), b""
-                line += frame.height
-            else:
-                data, lines, line, unfinished = self._check_line_by_line(data, line, may_go_on)
-                if not len(lines):
-                    continue
-                frame = self._parse(data, {})
-            if is_typed:
-                text = pl.col(pl.String)
-                filled = pl.when(~text.str.contains(rf"^ *{MISSING_WORD} *$")).then(text)
-                frame = frame.with_columns(filled.str.replace_all(_WAS_QUOTED, ""))
-            yield self._with_numbers(frame), Places(self.path, self.place_word, lines, is_typed)
+            data, is_typed = unfinished + block, False
+            frame, lines, next_line, unfinished = self._read_block(data, line, may_go_on)
+            # A quoted "NA" is a label, and parsers forget the quotes, so such cells get a mark.
+            if b'"' in data and any(map(pl.Series.any, frame.select(_IS_MISSING_WORD))):
+                marked, n_marked = _QUOTED_WORD.subn(rb'"\1\036"', data)
+                if is_typed := n_marked > 0:
+                    filled = pl.when(~_IS_MISSING_WORD).then(pl.col(pl.String))
+                    frame = self._read_block(marked, line, may_go_on)[0]
+                    frame = frame.with_columns(filled.str.replace_all("\036", ""))
+            line = next_line
+            if len(lines):
+                yield self._with_numbers(frame), Places(self.path, self.place_word, lines, is_typed)
 
-    def _read_quickly(self, data: bytes) -> pl.DataFrame | None:
+    def _read_block(
+        self, data: bytes, line: int, may_go_on: bool
+    ) -> tuple[pl.DataFrame, Any, int, bytes]:
+        """Return the cells, their lines, the next line, and the start of an unfinished row."""
         # polars is quick, but pads short rows and cannot say where a fault is.
         for plain in [self.plain] * bool(self.plain) + [{}]:
             with suppress(pl.exceptions.PolarsError):
                 frame = self._parse(data, plain)
-                is_sound = _is_one_full_row_a_line(frame, data, self.header.separator)
-                return frame if is_sound else None
-        return None
+                if _is_one_full_row_a_line(frame, data, self.header.separator):
+                    return frame, range(line, line + frame.height), line + frame.height, b""
+                break
+        checked, lines, line, unfinished = self._check_line_by_line(data, line, may_go_on)
+        frame = self._parse(checked, {}) if lines else pl.DataFrame()
+        return frame, np.array(lines), line, unfinished
 
     def _parse(self, data: bytes, plain: dict[str, PlainNumbers]) -> pl.DataFrame:
         names = [f"column_{position}" for position in range(len(self.header.names))]
@@ -88,11 +91,8 @@ class Rows:
 
     def _check_line_by_line(
         self, data: bytes, first_line: int, may_go_on: bool
-    ) -> tuple[bytes, Any, int, bytes]:
-        """Name the first malformed row, or else write the rows again in the strict form.
-
-        Also return their lines, the next line, and the start of a row that ends in a later block.
-        """
+    ) -> tuple[bytes, list[int], int, bytes]:
+        """Name the first malformed row, or else write the rows again in the strict form."""
         separator, width = self.header.separator, len(self.header.names)
         text = io.StringIO(data.decode(), newline="\n").readlines()
         text = [line.strip() + "\n" for line in text] if separator == " " else text
@@ -125,7 +125,7 @@ class Rows:
                 )
             at += size
         unfinished = "".join(text[at:]).encode()
-        return checked.getvalue().encode(), np.array(lines), first_line + at, unfinished
+        return checked.getvalue().encode(), lines, first_line + at, unfinished
 
     def _split_plainly(self, text: str, line: int) -> list[str]:
         """Split a line whose quotation marks are part of its cells, as is usual between tabs."""
@@ -137,13 +137,6 @@ class Rows:
                 'its cell. Put quotes round the cell, and write each mark inside it as "".'
             )
         return [re.sub(r'^ *"([^"]*)" *$', r"\1", cell) for cell in cells]
-
-
-def _with_quoted_words_marked(block: bytes) -> bytes:
-    """Keep "NA", which is a label, apart from a bare NA. Parsers forget the difference."""
-    if b'"' in block and (text := pl.Series([block.decode()])).str.contains(_QUOTED_WORD).item():
-        return str(text.str.replace_all(_QUOTED_WORD, f'"${{1}}{_WAS_QUOTED}"').item()).encode()
-    return block
 
 
 def _is_one_full_row_a_line(frame: pl.DataFrame, data: bytes, separator: str) -> bool:

@@ -20,7 +20,7 @@ from .header import HEADER_WITHIN_LINES, check_names, find_header, looks_like_da
 from .numbers import ROWS_FOR_DECIMAL_MARK, Decimal, marks_in_use, plain_numbers
 from .options import ReadOptions
 from .table import Places, name_key
-from .text import decoded, lines_of, next_block, start_of, unpacked
+from .text import as_utf8, lines_of, next_block, start_of, unpacked
 from .workbook import sheet_as_csv
 
 _TYPED_FORMATS: dict[str, tuple[bytes, Callable[[Any], pl.LazyFrame]]] = {
@@ -88,9 +88,8 @@ def open_contents(path: Path, file: IO[bytes], request: Request) -> Iterator[Con
         kinds = [kind for kind, (mark, _) in _TYPED_FORMATS.items() if re.match(mark, start)]
         if start.startswith(_ZIP_AND_OLD_EXCEL):
             rows = sheet_as_csv(path, stream.read(), options, request.wanted, progress)
-            with io.TextIOWrapper(io.BytesIO(rows), "utf-8") as text:
-                contents = _read_text(path, text, "row", replace(request, labels=None))
-                yield replace(contents, kind="workbook")
+            contents = _read_text(path, io.BytesIO(rows), "row", replace(request, labels=None))
+            yield replace(contents, kind="workbook")
         elif options.sheet is not None:
             raise InputError(f"{options.option('sheet')} is for a workbook, and {path} is not one.")
         elif kinds:
@@ -98,7 +97,7 @@ def open_contents(path: Path, file: IO[bytes], request: Request) -> Iterator[Con
             is_named = isinstance(stream.name, str) and path.is_file()
             yield _read_typed(path, kinds[0], path.resolve() if is_named else stream, request)
         else:
-            with decoded(path, stream, options, progress) as text:
+            with as_utf8(path, stream, options, progress) as text:
                 yield _read_text(path, text, "line", request)
 
 
@@ -131,7 +130,7 @@ def _read_typed(path: Path, kind: str, file: Path | IO[bytes], request: Request)
     return Contents("typed", head.columns, marks_in_use(head), chunks())
 
 
-def _read_text(path: Path, text: io.TextIOWrapper, place_word: str, request: Request) -> Contents:
+def _read_text(path: Path, text: IO[bytes], place_word: str, request: Request) -> Contents:
     options, note = request.options, request.progress.note
     if not any(map(str.strip, lines_of(path, text))):
         raise EmptyFileError(f"{path} is empty.")
@@ -168,7 +167,7 @@ def _read_text(path: Path, text: io.TextIOWrapper, place_word: str, request: Req
     size = min(_chunk_bytes(len(header.names)), int(0.9 * row_bytes * request.most_rows))
 
     def chunks() -> Iterator[Chunk]:
-        end = text.buffer.seek(0, io.SEEK_END)
+        end = text.seek(0, io.SEEK_END)
         list(islice(lines_of(path, text), header.last_line))
         for frame, places in rows.read(iter(lambda: next_block(path, text, size), b"")):
             columns = dict(enumerate(zip(header.names, frame, strict=True), start=1))
@@ -178,7 +177,7 @@ def _read_text(path: Path, text: io.TextIOWrapper, place_word: str, request: Req
             for first in range(0, frame.height, request.most_rows):
                 part = slice(first, first + request.most_rows)
                 named = {name: cells[part] for name, cells in columns.values() if name}
-                yield named, places[part], text.buffer.tell() / end
+                yield named, places[part], text.tell() / end
 
     return Contents("text", list(filter(None, header.names)), marks, chunks())
 

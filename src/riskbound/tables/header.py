@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from statistics import mode
 
 import polars as pl
 
@@ -112,7 +111,7 @@ def _rows_as_headers(lines: list[str], separator: str, has_names: bool) -> Itera
     reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
     rows = [(cells, reader.line_num) for cells in reader]
     body = [cells for cells, _ in rows if cells][-10:] or [[]]
-    width, line = mode(map(len, reversed(body))), 1
+    width, line = Counter(map(len, reversed(body))).most_common(1)[0][0], 1
     for at, (cells, last_line) in enumerate(rows):
         names = list(map(str.strip, cells))
         if has_names and len(names) == width - 1 > 0:

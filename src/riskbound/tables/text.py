@@ -1,37 +1,32 @@
-"""A file's bytes, unpacked and decoded, as lines or as blocks of lines."""
+"""A file's bytes, unpacked and in UTF-8, as lines or as blocks of lines."""
 
-import bz2
-import gzip
 import io
-import lzma
 import re
 import sys
 import tempfile
-import zipfile
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from importlib import import_module
 from pathlib import Path
-from typing import IO, Any
-
-import chardet
+from typing import IO
 
 from riskbound.checks import InputError
 from riskbound.progress import Progress
 
 from .options import ReadOptions
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-
 LONGEST_ROW = 2**26
-_BYTES_AT_ONCE = 2**18
+_BYTES_AT_ONCE = 2**20
 _BYTES_FOR_ENCODING = 2**22
 # Offered every encoding that it knows, chardet takes short labels for EBCDIC or old Mac text.
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _ENCODINGS += ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "iso8859-2"]
 _ENCODINGS += ["gb18030", "big5", "cp932", "euc-jp", "cp949"]
+_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+# The module that opens each kind of compressed file, by the file's first bytes.
+_MODULES = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma", b"\x28\xb5\x2f\xfd": _ZSTD}
+_MODULES[b"PK\x03\x04"] = "zipfile"
 
 
 @contextmanager
@@ -61,66 +56,63 @@ def start_of(stream: IO[bytes], size: int = 1_000) -> bytes:
     return start
 
 
-def _only_member(stream: IO[bytes]) -> IO[bytes]:
-    """Open the one file in a zip archive. A workbook is an archive too, and stays whole."""
-    archive = zipfile.ZipFile(stream)
-    names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)\.", name)]
-    if {"[Content_Types].xml", "mimetype"} & set(names):
-        stream.seek(0)
-        return io.BytesIO(stream.read())
-    if len(names) != 1:
-        raise InputError(f"it holds {len(names):,} files, and a table is one")
-    return archive.open(names[0])
-
-
-_COMPRESSIONS: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
-    "gzip": (rb"\x1f\x8b", gzip.open),
-    "bzip2": (rb"BZh\d(1AY&SY|\x17r)", bz2.open),
-    "xz": (rb"\xfd7zXZ", lzma.open),
-    "Zstandard": (rb"\x28\xb5\x2f\xfd", zstd.open),
-    "zip": (rb"PK(\x03\x04|\x05\x06)", _only_member),
-}
-
-
 @contextmanager
 def unpacked(path: Path, stream: IO[bytes]) -> Iterator[IO[bytes]]:
     """Return what a compressed file holds, or else the file itself."""
-    start = start_of(stream)
-    kind = next((kind for kind, (mark, _) in _COMPRESSIONS.items() if re.match(mark, start)), None)
 
-    def pieces(kind: str) -> Iterator[bytes]:
+    def pieces(name: str) -> Iterator[bytes]:
+        module = import_module(name)
         try:
-            with _COMPRESSIONS[kind][1](stream) as inner:
-                yield from pieces_of(inner)
+            if name != "zipfile":
+                yield from pieces_of(module.open(stream))
+                return
+            archive = module.ZipFile(stream)
+            members = [one for one in archive.namelist() if not re.search(r"/$|(^|/)\.", one)]
+            # A workbook is an archive too, and stays whole.
+            if {"[Content_Types].xml", "mimetype"} & set(members):
+                yield start_of(stream, -1)
+            elif len(members) == 1:
+                yield from pieces_of(archive.open(members[0]))
+            else:
+                raise InputError(f"it holds {len(members):,} files, and a table is one")
         except Exception as error:  # Each library has errors of its own for damaged input.
-            problem = f"{path} is an unusable or damaged {kind} file: {error}."
-            raise InputError(f"{problem} Save the table as CSV.") from None
+            problem = f"{path} is an unusable or damaged {name.removesuffix('file')} file"
+            raise InputError(f"{problem}: {error}. Save the table as CSV.") from None
 
-    if kind is None:
-        yield stream
-    else:
-        with temporary_copy(pieces(kind)) as copy:
-            yield copy
+    names = [name for mark, name in _MODULES.items() if start_of(stream).startswith(mark)]
+    with temporary_copy(pieces(names[0])) if names else nullcontext(stream) as inner:
+        yield inner
 
 
 @contextmanager
-def decoded(
+def as_utf8(
     path: Path, stream: IO[bytes], options: ReadOptions, progress: Progress
-) -> Iterator[io.TextIOWrapper]:
-    """Return a file as text, and explain any failure to decode it while the block reads it."""
-    encoding, option = options.encoding, options.option("encoding")
-    if encoding is None:
-        size = _BYTES_FOR_ENCODING
-        found = chardet.detect(start_of(stream, size), max_bytes=size, include_encodings=_ENCODINGS)
-        encoding = "UTF-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
-        if not encoding.upper().startswith("UTF"):
+) -> Iterator[IO[bytes]]:
+    """Convert text where that is needed, and explain any failure to decode it within the block."""
+    start, option = start_of(stream, _BYTES_FOR_ENCODING), options.option("encoding")
+    encoding = options.encoding or "utf-8"
+    if not (options.encoding or start.isascii()):
+        import chardet
+
+        found = chardet.detect(start, max_bytes=len(start), include_encodings=_ENCODINGS)
+        if not (encoding := found["encoding"] or "utf-8").lower().startswith("utf"):
             progress.note(f"Read {path} as {encoding}. If letters look wrong, give {option}.")
+    is_ready = encoding == "utf-8" and not re.search(b"\r[^\n]", start)
+    del start
+
+    def pieces() -> Iterator[bytes]:
+        try:
+            text = io.TextIOWrapper(stream, encoding)
+        except (LookupError, ValueError):
+            raise InputError(f"{option} must name a text encoding, such as cp1252.") from None
+        try:
+            yield from iter(lambda: text.read(_BYTES_AT_ONCE).encode(), b"")
+        finally:
+            text.detach()
+
     try:
-        text = io.TextIOWrapper(stream, encoding)
-    except (LookupError, ValueError):
-        raise InputError(f"{option} must name a text encoding, such as cp1252.") from None
-    try:
-        yield text
+        with nullcontext(stream) if is_ready else temporary_copy(pieces()) as converted:
+            yield converted
     except UnicodeError as error:
         at, data = getattr(error, "start", 0), getattr(error, "object", b"")
         raise InputError(
@@ -128,31 +120,28 @@ def decoded(
             f"{ascii(data[max(at - 20, 0) : at + 20]).removeprefix('b')}. "
             f"If it is text, name its encoding, as in {options.option('encoding', 'cp1252')}."
         ) from None
-    finally:
-        text.detach()
 
 
-def lines_of(path: Path, text: IO[str]) -> Iterator[str]:
+def lines_of(path: Path, stream: IO[bytes]) -> Iterator[str]:
     """Go back to the start, and return the lines, less any byte-order mark."""
-    text.seek(0)
-    if text.read(1) != "\ufeff":
-        text.seek(0)
-    return _next_lines(path, text)
+    stream.seek(len(BOM_UTF8) * (start_of(stream, len(BOM_UTF8)) == BOM_UTF8))
+    return (line.decode().replace("\r", "") for line in iter(lambda: _line(path, stream), b""))
 
 
-def _next_lines(path: Path, text: IO[str]) -> Iterator[str]:
-    while line := text.readline(LONGEST_ROW):
-        if len(line) == LONGEST_ROW:
-            raise InputError(f"{path} has a line of over {LONGEST_ROW:,} characters.")
-        yield line
+def next_block(path: Path, stream: IO[bytes], size: int) -> bytes:
+    """Return over `size` bytes of whole lines. Blank lines at the end of the file are dropped."""
+    start = stream.tell()
+    stream.seek(start + size)
+    while (last := _line(path, stream)) and not last.strip(b"\r\n"):
+        pass
+    stop = stream.tell()
+    stream.seek(start)
+    block = stream.read(stop - start)
+    block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
+    return block if last else block.rstrip(b"\n")
 
 
-def next_block(path: Path, text: IO[str], size: int) -> bytes:
-    """Return over `size` characters of whole lines as UTF-8. Blank lines at the end are dropped."""
-    sizes = [_BYTES_AT_ONCE] * (size // _BYTES_AT_ONCE) + [size % _BYTES_AT_ONCE]
-    pieces = [text.read(one).encode() for one in sizes]
-    for line in _next_lines(path, text):
-        pieces.append(line.encode())
-        if line != "\n":
-            return b"".join(pieces)
-    return b"".join(pieces).rstrip(b"\n")
+def _line(path: Path, stream: IO[bytes]) -> bytes:
+    if len(line := stream.readline(LONGEST_ROW)) == LONGEST_ROW:
+        raise InputError(f"{path} has a line of over {LONGEST_ROW:,} bytes.")
+    return line
