@@ -155,21 +155,19 @@ def rows(tables, kinds, trials):
 
 
 def spending_rows(table):
-    """Yield predicted over actual spending on the test rows, without and with `balance`."""
+    """Yield predicted over actual spending, on the training rows and on the test rows."""
     X, logs, *rest = table
     splits = [Split((X, np.expm1(logs), *rest), seed) for seed in range(N_SPLITS)]
 
-    def ratio(split, model):
-        model.fit(split.X.iloc[split.train], split.y[split.train])
-        return split.scores(model)[split.test].sum() / split.y[split.test].sum()
+    def ratios(split, model):
+        scores = split.scores(model.fit(split.X.iloc[split.train], split.y[split.train]))
+        return [scores[rows].sum() / split.y[rows].sum() for rows in (split.train, split.test)]
 
-    for ambiguity in (ChiSquare(0), ChiSquare(), ChiSquare(0.1), CVaR(0.5)):
-        cells = []
-        for _, kind in KINDS.values():
-            models = (kind(ambiguity, balance=balance, n_jobs=1) for balance in (False, True))
-            means = (np.mean([ratio(split, model) for split in splits]) for model in models)
-            cells.append(" / ".join(f"{mean:.2f}" for mean in means))
-        yield f"`{ambiguity!r}`", *cells
+    sets = ChiSquare(0), ChiSquare(), ChiSquare(0.1), CVaR(0.5)
+    for ambiguity, balance in [*((s, False) for s in sets), *((s, True) for s in sets[2:])]:
+        models = (kind(ambiguity, balance=balance, n_jobs=1) for _, kind in KINDS.values())
+        means = (np.mean([ratios(split, model) for split in splits], axis=0) for model in models)
+        yield f"`{ambiguity!r}`", balance, *("{:.2f} / {:.2f}".format(*pair) for pair in means)
 
 
 def run(data):
@@ -185,8 +183,8 @@ def run(data):
     legend = "change from the plain model in %, as mean / tail / the set's worst case"
     with threadpool_limits(1):
         if "RAND, log" in tables:
-            title = "Predicted over actual spending in RAND, without / with balance"
-            print_table(title, ["Set", *KINDS], spending_rows(tables["RAND, log"]))
+            title = "Predicted over actual spending in RAND, training / test"
+            print_table(title, ["Set", "`balance`", *KINDS], spending_rows(tables["RAND, log"]))
         trials = [(ambiguity, method) for ambiguity in SETS for method in (robust, rescaled)]
         show(f"LightGBM: {legend}", rows=rows(tables, KINDS["LightGBM"], trials))
         trials = [(ambiguity, method) for ambiguity, method in trials if ambiguity in SETS[::2]]

@@ -1,72 +1,53 @@
-"""What certifying from merged summaries costs in width, on simulated values."""
+"""What certifying a mean from merged summaries costs in width, on simulated values."""
 
-import math
-import pickle
 from functools import reduce
-from unittest import mock
 
 import numpy as np
-from timing import cpu_seconds, print_table
+from scipy.optimize import brentq
+from scipy.stats import norm
+from timing import print_table
 
 import riskbound as rb
-from riskbound.bounds import Summary
-from riskbound.bounds.bins import Bins
 
-MILLION = 1_000_000
+N_VALUES = 1_000_000
+# All lie between 0 and 1.
 LAWS = {
-    "uniform": (lambda rng, n: rng.random(n), (0, 1)),
-    "exponential": (lambda rng, n: rng.standard_exponential(n), (0, math.inf)),
-    "log-normal, σ = 2": (lambda rng, n: np.exp(2 * rng.standard_normal(n)), (0, math.inf)),
-    "Pareto, index 3": (lambda rng, n: np.exp(rng.standard_exponential(n) / 3), (1, math.inf)),
-    "piled at the limit": (lambda rng, n: 1 - rng.random(n) ** 3, (0, 1)),
+    "uniform": lambda rng, n: rng.random(n),
+    "exponential": lambda rng, n: np.minimum(rng.standard_exponential(n) / 20, 1),
+    "log-normal, σ = 2": lambda rng, n: np.minimum(rng.lognormal(0, 2, n) / 1e4, 1),
+    "Pareto, index 3": lambda rng, n: np.minimum(rng.pareto(3, n) / 100, 1),
+    "piled at the limit": lambda rng, n: 1 - rng.random(n) ** 3,
 }
 
 
-def certify(values, **options):
-    tail = rb.worst_case_bound(values, rb.CVaR(0.1), **options)
-    return rb.mean_bound(values, **options), tail
+def unbinned_bound(values):
+    """Return Gaffke's 95% bound, from the saddlepoint formula of Lugannani and Rice.
+
+    It is the t at which Σ Eᵢ(xᵢ − t) is positive with chance 5%, for standard exponential Eᵢ, and
+    with the upper limit as one more value.
+    """
+    points, mean = np.append(values, 1.0), values.mean()
+    error = points.std() / np.sqrt(points.size)
+
+    def chance(t):
+        gaps = points - t
+        s = brentq(lambda s: np.sum(gaps / (1 - s * gaps)), 0, (1 - 1e-9) / gaps.max(), xtol=1e-14)
+        w = np.sqrt(2 * np.log1p(-s * gaps).sum())
+        u = s * np.linalg.norm(gaps / (1 - s * gaps))
+        return norm.sf(w) + norm.pdf(w) * (1 / u - 1 / w)
+
+    return brentq(lambda t: chance(t) - 0.05, mean + error, mean + 4 * error, xtol=1e-6 * error)
 
 
-def summarise(blocks, bounds):
-    return reduce(Summary.merge, (rb.summarise(block, bounds=bounds) for block in blocks))
-
-
-def against_exact():
-    coarsened = Bins.coarsened
-    for name, (draw, bounds) in LAWS.items():
-        values = draw(np.random.default_rng(0), MILLION)
-        found = certify(summarise(np.array_split(values, 10), bounds))
-        with mock.patch.object(Bins, "coarsened", lambda cells, _=0: coarsened(cells, MILLION)):
-            exact = certify(values, bounds=bounds)
-        costs = (
-            f"{e.upper - e.estimate:.3g}, {(f.upper - e.upper) / (e.upper - e.estimate):+.2%}"
-            for f, e in zip(found, exact, strict=True)
-        )
-        yield name, *costs
-
-
-def at_a_billion():
-    for name in ("uniform", "log-normal, σ = 2", "Pareto, index 3"):
-        (draw, bounds), rng, start = LAWS[name], np.random.default_rng(0), cpu_seconds()
-        summary = summarise((draw(rng, 2 * MILLION) for _ in range(500)), bounds)
-        seconds, cells = cpu_seconds() - start, summary.cells()
-        found = rb.mean_bound(summary)
-        width = found.upper - found.estimate
-        with mock.patch("riskbound.bounds.gaffke._merging_allowance", return_value=0):
-            allowance = found.upper - rb.mean_bound(summary).upper
-        size = len(pickle.dumps(summary)) / 1e6
-        shares = f"{width / cells.deviation():.2g}", f"{allowance / width:.2%}"
-        yield name, *shares, f"{size:.1f}", f"{seconds:.0f}"
+def rows():
+    for name, draw in LAWS.items():
+        values = draw(np.random.default_rng(0), N_VALUES)
+        summaries = (rb.summarise(block, bounds=(0, 1)) for block in np.array_split(values, 10))
+        found = rb.mean_bound(reduce(lambda a, b: a.merge(b), summaries))
+        width = unbinned_bound(values) - values.mean()
+        yield name, f"{width:.3g}", f"{(found.upper - values.mean()) / width - 1:+.2%}"
 
 
 def run(data):
-    print_table(
-        "A million values in ten blocks: the width with no bins, and what the bins add to it",
-        ["Values", "Mean", "Tail"],
-        against_exact(),
-    )
-    print_table(
-        "The mean of a billion values",
-        ["Values", "Width in deviations", "Due to the bins", "MB", "Seconds, with drawing"],
-        at_a_billion(),
-    )
+    header = ["Values", "Width with no bins", "Added by the bins"]
+    print_table("The mean of a million values, summarised in ten blocks", header, rows())

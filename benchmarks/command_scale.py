@@ -3,14 +3,16 @@
 The tables and the commands' temporary files take up to 35 GB in the temporary folder.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
-from command_speed import PROGRAM, measure
 from timing import print_table
 
+PROGRAM = Path(sys.executable).with_name("riskbound")
 GIGABYTES = (0.4, 4.0)
 # Numbers and categories beside the target and the two models' losses.
 SHAPES = {"Narrow": (2, 1), "Wide": (20, 5)}
@@ -39,6 +41,17 @@ print(n_rows)
 """
 
 
+def measure(command):
+    """Return a process's seconds by the clock, and its peak gigabytes."""
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise subprocess.CalledProcessError(status, command)
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    return time.perf_counter() - start, peak
+
+
 def make_table(path, gigabytes, shape, seed):
     """Write a CSV file, and return its number of rows."""
     arguments = map(str, [path, int(gigabytes * 1e9), *shape, seed])
@@ -59,7 +72,7 @@ def measure_commands(folder, gigabytes, shape):
         ["compare", table, "--columns", "old", "new", "--bounds", "0", "1", *claims],
     ]:
         figures[command] = measure([PROGRAM, command, *arguments])
-    return n_rows, {command: (seconds, peak) for command, (seconds, _, peak) in figures.items()}
+    return n_rows, figures
 
 
 def run(data):

@@ -1,10 +1,16 @@
 """Set up a peer so that it reaches a given accuracy, and works no harder than that."""
 
+import importlib.util
+import sys
 import time
 import warnings
 from functools import partial
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import log_loss
+
+from riskbound import ChiSquare, RobustClassifier
 
 ACCURACY = 1e-6
 _PATIENCE = 10.0
@@ -38,6 +44,30 @@ def fastest_at_accuracy(makers, objective, optimum):
 def fitting(kind, X, y, **options):
     """Return a maker for a scikit-learn estimator."""
     return lambda tol: partial(kind(tol=tol, max_iter=100_000, **options).fit, X, y)
+
+
+def plain_logistic(X, y):
+    def objective(model):
+        return log_loss(y, model.predict_proba(X)) + np.sum(model.coef_**2) / (2 * len(y))
+
+    optimum = RobustClassifier(ChiSquare(0), tol=1e-10).fit(X, y).objective_
+    solvers = ("newton-cholesky", "lbfgs")
+    makers = {solver: fitting(LogisticRegression, X, y, solver=solver) for solver in solvers}
+    return fastest_at_accuracy(makers, objective, optimum)
+
+
+def plain_ridge(X, y):
+    return "Ridge", partial(Ridge().fit, X, y)
+
+
+def dro_module(name):
+    """Import one module of the `dro` package, without the vision models that it would load."""
+    for package in ("dro", f"dro.{name.partition('.')[0]}"):
+        if package not in sys.modules:
+            if (spec := importlib.util.find_spec(package)) is None:
+                raise ModuleNotFoundError(name=package)
+            sys.modules[package] = importlib.util.module_from_spec(spec)
+    return importlib.import_module(f"dro.{name}")
 
 
 def _seconds(call):

@@ -4,16 +4,12 @@ It needs about 12 GB of memory, and 4 GB in the temporary folder.
 """
 
 import logging
-import pickle
 import tempfile
 import time
 import warnings
 from collections import Counter
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
-from unittest.mock import patch
 
 import dask
 import dask.array as da
@@ -23,8 +19,6 @@ from peers import ACCURACY
 from timing import print_table, race
 
 from riskbound import ChiSquare, RobustClassifier
-from riskbound.parts import cluster, store
-from riskbound.solver.design import DenseDesign
 
 N_ROWS, N_COLUMNS, BLOCK_ROWS = 10_000_000, 50, 250_000
 RADIUS = 0.1
@@ -74,58 +68,6 @@ def fit(X, y, radius=RADIUS):
     return RobustClassifier(ChiSquare(radius)).fit(X, y)
 
 
-@contextmanager
-def counting_messages():
-    """Count visits, and the bytes that go to and from each worker."""
-    count, ask = SimpleNamespace(visits=0, bytes=0), cluster._Cluster._ask
-
-    def counted(self, workers, method, *arguments):
-        answers = ask(self, workers, method, *arguments)
-        count.visits += 1
-        count.bytes += len(pickle.dumps(arguments)) + len(pickle.dumps(answers)) / len(answers)
-        return answers
-
-    with patch.object(cluster._Cluster, "_ask", counted):
-        yield count
-
-
-@contextmanager
-def counting_passes():
-    """Count the visits that read every row, and the rows that the others read."""
-    visits, visit = [], store.Store.visit
-
-    def counted_visit(*arguments):
-        visits.append({})
-        return visit(*arguments)
-
-    def counted(read):
-        def reading(self, rows, *options):
-            n_read = len(self._X) if rows is None else rows.size
-            part = visits[-1].setdefault(self._X.ctypes.data, [0, self.n_rows])
-            part[0] = max(part[0], n_read)
-            return read(self, rows, *options)
-
-        return reading
-
-    def counted_take(self, rows):
-        if not isinstance(rows, slice):
-            counted(lambda *_: None)(self, rows)
-        return gather(self, rows)
-
-    gather = DenseDesign._gather
-    with (
-        patch.object(store.Store, "visit", counted_visit),
-        patch.object(DenseDesign, "_blocks", counted(DenseDesign._blocks)),
-        patch.object(DenseDesign, "_centered_blocks", counted(DenseDesign._centered_blocks)),
-        patch.object(DenseDesign, "_gather", counted_take),
-    ):
-        count = SimpleNamespace()
-        yield count
-    # A sample's rows are a copy, so reading them again is no pass over the table.
-    read = [sum(n for n, size in parts.values() if size == N_ROWS) / N_ROWS for parts in visits]
-    count.full, count.others = read.count(1), sum(share for share in read if share < 1)
-
-
 def dask_ml_at_accuracy(X, y):
     """Return dask-ml's fastest solver and time, given no more steps than it needs."""
     from dask_ml.linear_model import LogisticRegression
@@ -160,14 +102,12 @@ def cluster_rows():
             for n_rows, block_rows in sizes:
                 X, y = persisted(client, n_rows, block_rows)
                 [seconds] = race(partial(fit, X, y), at_least=7)
-                with counting_messages() as count:
-                    fit(X, y)
                 layout = f"{n_rows:,}", describe_partitions(client, X)
-                yield n_workers, *layout, f"{seconds:.2f}", count.visits, f"{count.bytes / 1e3:.0f}"
+                yield n_workers, *layout, f"{seconds:.2f}"
             if n_workers == 2:
                 theirs, solver = dask_ml_at_accuracy(X, y)
                 ratio = f"{theirs:.1f}, {theirs / seconds:.1f}× ours"
-                yield f"2, dask-ml ({solver})", *layout, ratio, "", ""
+                yield f"2, dask-ml ({solver})", *layout, ratio
             del X, y
 
 
@@ -179,19 +119,15 @@ def mapped_rows():
             rows = slice(start, start + BLOCK_ROWS)
             X[rows], y[rows] = block(seed, BLOCK_ROWS)
         for radius in (None, RADIUS, 0.5):
-            with counting_passes() as count:
-                parted = fit(X, y, radius)
-            whole = fit(np.asarray(X), y, radius)
+            parted, whole = fit(X, y, radius), fit(np.asarray(X), y, radius)
             times = race(partial(fit, X, y, radius), partial(fit, np.asarray(X), y, radius))
             error = abs(parted.objective_ / whole.objective_ - 1)
-            passes = count.full, f"{count.others:.2f}"
-            yield radius or "default", *passes, f"{error:.0e}", *(f"{time:.2f}" for time in times)
+            yield radius or "default", f"{error:.0e}", *(f"{time:.2f}" for time in times)
         del X
 
 
 def run(data):
-    header = ["Workers", "Rows", "Partitions", "Seconds", "Visits", "KB to and from a worker"]
+    header = ["Workers", "Rows", "Partitions", "Seconds"]
     print_table(f"A fit on a cluster, {N_COLUMNS} columns", header, cluster_rows())
-    header = ["Radius", "Full passes", "Other reads, in tables", "Objective off by"]
-    header += ["Seconds", "In memory"]
+    header = ["Radius", "Objective off by", "Seconds", "In memory"]
     print_table(f"A fit on a memory map, {N_ROWS:,} × {N_COLUMNS}", header, mapped_rows())

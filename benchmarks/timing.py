@@ -1,10 +1,29 @@
 """Timing and printing, shared by the benchmarks."""
 
+import resource
 import statistics
 import time
+from dataclasses import dataclass, field
 
-# Where other jobs share the machine, this varies less than the time by the clock.
-cpu_seconds = time.process_time
+
+@dataclass(frozen=True)
+class Plan:
+    """What a run is to time, and in `times` the seconds that riskbound took on each row."""
+
+    only: tuple[str, ...] = ()
+    peers: bool = True
+    quick: bool = False
+    seconds: float | None = None
+    times: dict[str, float] = field(default_factory=dict)
+
+    def wants(self, name):
+        return not self.only or any(word.lower() in name.lower() for word in self.only)
+
+
+def cpu_seconds():
+    """Return the time of this process and its children, which other jobs disturb but little."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
 def race(*calls, seconds=1.0, at_least=3, pause=False, clock=time.perf_counter):

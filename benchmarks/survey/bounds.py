@@ -3,8 +3,6 @@
 from functools import partial, reduce
 
 import numpy as np
-from bound_quality import hoeffding_bentkus
-from bound_speed import feed
 from scipy.stats import quantile_test
 
 import riskbound as rb
@@ -25,6 +23,8 @@ def one_mean(values):
 @case(rb.mean_bound, on=LOSSES)
 def upper(values):
     yield partial(rb.mean_bound, values, **UNIT)
+    from bound_quality import hoeffding_bentkus
+
     yield Floor("MAPIE's Hoeffding-Bentkus", partial(hoeffding_bentkus, values))
 
 
@@ -88,6 +88,19 @@ def fifty_columns(values, call):
 def ten_blocks_merged(values, call):
     blocks = values.reshape(10, -1)
     yield lambda: reduce(lambda a, b: a.merge(b), (call(block, **UNIT) for block in blocks))
+    yield one_mean(values)
+
+
+def feed(batches):
+    sequence = rb.ConfidenceSequence(bounds=(0, 1))
+    for batch in batches:
+        sequence.update(batch)
+        _ = sequence.upper
+
+
+@case(rb.ConfidenceSequence, on=sized(pareto_losses, 5_000, grows=False))
+def single_values(values):
+    yield partial(feed, values[:, None])
     yield one_mean(values)
 
 

@@ -6,6 +6,7 @@
         yield Floor("one sort", partial(np.sort, values))
 
 The decorator names what is timed, and the inputs. The function yields our call, then its rival.
+It imports an optional peer only after the first, so that our call can be timed without it.
 """
 
 from collections.abc import Callable
@@ -42,17 +43,16 @@ class Case(NamedTuple):
     covers: list[str]
     sources: list[Source]
     declare: Callable
-    seconds: float
 
 
-def case(*covers, on, label=None, seconds=0.4, **options):
+def case(*covers, on, label=None, **options):
     """Declare a case for some public objects or commands. The function also gets `options`."""
 
     def register(declare):
         names = [getattr(public, "__name__", public) for public in covers]
         package = declare.__module__.rpartition(".")[2]
         name = f"{package}: `{names[0]}`, {label or _words(declare)}"
-        CASES.append(Case(name, names, on, partial(declare, **options), seconds))
+        CASES.append(Case(name, names, on, partial(declare, **options)))
         return declare
 
     return register

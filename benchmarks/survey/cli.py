@@ -1,19 +1,25 @@
-"""Commands, run in this process. command_speed.py times them with the start of Python."""
+"""Commands, run in this process, and a few in a new one to time their start."""
 
 import contextlib
 import io
+import pickle
+import subprocess
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import polars as pl
-from command_speed import PLAIN_JOB
+from command_scale import PROGRAM
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_breast_cancer
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from riskbound.cli import main
 
@@ -59,12 +65,24 @@ def fit_command(train, *options):
     return command("fit", train, "--target", "y", "--out", MODEL, *options)
 
 
+def plain_pipeline(X):
+    numbers = make_pipeline(SimpleImputer(add_indicator=True), StandardScaler())
+    encoder = make_column_transformer(
+        (numbers, list(X.select_dtypes("number"))), remainder=OneHotEncoder(handle_unknown="ignore")
+    )
+    return make_pipeline(encoder, LogisticRegression(max_iter=1000))
+
+
 def plain_job(train):
     def job():
-        with patch.object(sys, "argv", ["", train, OUT]):
-            exec(PLAIN_JOB, {})
+        X = pd.read_csv(train)
+        y = X.pop("y")
+        X, X_test, y, y_test = train_test_split(X, y, test_size=0.2, random_state=0)
+        model = plain_pipeline(X).fit(X, y)
+        model.score(X_test, y_test)
+        OUT.write_bytes(pickle.dumps(model))
 
-    return partial(silently, job)
+    return job
 
 
 def reading(path):
@@ -107,6 +125,26 @@ def a_column(train, test):
 def two_columns(train, test):
     yield command("compare", test, "--columns", "a", "b", "--bounds", 0, 1)
     yield reading(test)
+
+
+def process(*words):
+    return partial(subprocess.run, list(map(str, words)), check=True, capture_output=True)
+
+
+def new_process(train, test, name):
+    fit_command(train, "--radius", 0.1)()
+    arguments = {
+        "fit": [train, "--target", "y", "--radius", 0.1, "--out", MODEL],
+        "predict": [MODEL, test],
+        "certify": [MODEL, test],
+        "bound": [test, "--column", "a", "--bounds", 0, 1],
+    }
+    yield process(PROGRAM, name, *arguments.get(name, ()))
+    yield Floor("importing NumPy and polars", process(sys.executable, "-c", "import numpy, polars"))
+
+
+for name in ("--help", "fit", "predict", "certify", "bound"):
+    case(f"riskbound {name}", on=sized(mixed_table, 1_000, grows=False), name=name)(new_process)
 
 
 @case("riskbound demo", on=NO_INPUT)

@@ -1,18 +1,16 @@
 """Fits beside their peers, and each radius beside its own fit."""
 
+import importlib
 from functools import partial
 
 import numpy as np
-import ot
-import statsmodels.api as sm
-from geometry_speed import geomstats_means, mobius, pot_barycenter, rings
-from pyriemann.geometry.mean import mean_logeuclid, mean_riemann, mean_wasserstein
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression
 
 import riskbound as rb
 
 from .cases import Floor, Peer, case, sized
+from .geometry_peers import geomstats_mean, mobius, pot_barycenter
 from .inputs import heavy_tails, many_classes, random, real, single_precision
 
 FIT_ONLY = {"confidence_level": None}
@@ -56,7 +54,11 @@ def skewed_histograms(n):
 
 
 def ring_images(n):
-    return rings(n, 24, random())
+    rng, axis = random(), np.linspace(0, 1, 24)
+    x, y = rng.uniform(0.35, 0.65, size=(2, n, 1, 1))
+    radii = np.hypot(axis[:, None] - x, axis - y) - rng.uniform(0.1, 0.3, size=(n, 1, 1))
+    images = np.exp(-0.5 * (radii / 0.04) ** 2) + 1e-6
+    return images / images.sum(axis=(1, 2), keepdims=True), (axis, axis)
 
 
 VECTORS = [*sized(heavy_vectors, 200, 100_000), *sized(single_vectors, 50_000)]
@@ -73,18 +75,21 @@ def euclidean(points):
     yield Floor("numpy.mean", partial(np.mean, points, axis=0))
 
 
-@case(rb.barycenter, on=MATRICES, label="spd", space="spd", peer=mean_riemann)
-@case(rb.barycenter, on=MATRICES, label="bures", space="bures", peer=mean_wasserstein)
-@case(rb.barycenter, on=MATRICES, label="log-euclidean", space="log-euclidean", peer=mean_logeuclid)
+@case(rb.barycenter, on=MATRICES, label="spd", space="spd", peer="mean_riemann")
+@case(rb.barycenter, on=MATRICES, label="bures", space="bures", peer="mean_wasserstein")
+@case(
+    rb.barycenter, on=MATRICES, label="log-euclidean", space="log-euclidean", peer="mean_logeuclid"
+)
 def matrices(points, space, peer):
     yield partial(rb.barycenter, points, space, **FIT_ONLY)
-    yield Peer("pyriemann", partial(peer, points))
+    mean = getattr(importlib.import_module("pyriemann.geometry.mean"), peer)
+    yield Peer("pyriemann", partial(mean, points))
 
 
 @case(rb.barycenter, on=HYPERBOLIC)
 def hyperbolic(points):
     yield partial(rb.barycenter, points, "hyperbolic", **FIT_ONLY)
-    yield Peer("geomstats", geomstats_means(points)[0])
+    yield Peer("geomstats", geomstats_mean(points))
 
 
 @case(rb.barycenter, rb.Distribution, on=SAMPLES)
@@ -125,6 +130,8 @@ def tree_radius(edges, nodes):
 @case(rb.entropic_barycenter, on=HISTOGRAMS)
 def on_a_line(counts, grid):
     yield partial(rb.entropic_barycenter, counts, grid, 2e-3, plan_entropy=2e-3, **FIT_ONLY)
+    import ot
+
     masses, costs = counts.T / counts.sum(axis=1), np.subtract.outer(grid, grid) ** 2
     yield Peer("POT", partial(ot.bregman.barycenter, masses, costs, 4e-3, stopThr=1e-5))
 
@@ -132,7 +139,7 @@ def on_a_line(counts, grid):
 @case(rb.entropic_barycenter, on=sized(ring_images, 3, 12))
 def of_images(images, grid):
     yield partial(rb.entropic_barycenter, images, grid, 3e-3, plan_entropy=3e-3, **FIT_ONLY)
-    yield Peer("POT", pot_barycenter(images, grid, 6e-3)[0])
+    yield Peer("POT", pot_barycenter(images, grid, 6e-3))
 
 
 @case(rb.entropic_barycenter, on=HISTOGRAMS, label="exact radius")
@@ -157,6 +164,8 @@ def subspace_radius(X):
 
 
 def robust_errors(X, y):
+    import statsmodels.api as sm
+
     return Peer("statsmodels, HC0", lambda: sm.OLS(y, sm.add_constant(X)).fit(cov_type="HC0"))
 
 

@@ -4,9 +4,7 @@ from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
-from family_speed import sparse_logistic
-from fit_speed import plain_logistic, plain_ridge
-from peers import fastest_at_accuracy, fitting
+from peers import dro_module, fastest_at_accuracy, fitting, plain_logistic, plain_ridge
 from sklearn.base import clone
 from sklearn.linear_model import (
     HuberRegressor,
@@ -17,7 +15,6 @@ from sklearn.linear_model import (
     RidgeCV,
 )
 from sklearn.svm import LinearSVC
-from statsmodels.regression.quantile_regression import QuantReg
 
 import riskbound as rb
 
@@ -89,10 +86,31 @@ def squared(X, y):
 @case(rb.RobustClassifier, on=sized(word_counts, 1_000, 5_000), label="sparse L2", l1_ratio=0)
 def sparse(X, y, l1_ratio):
     yield partial(rb.RobustClassifier(l1_ratio=l1_ratio).fit, X, y)
-    _, makers, *goal = sparse_logistic(X, y, l1_ratio)
+
+    def objective(model):
+        losses = np.logaddexp(0, (1 - 2 * y) * model.decision_function(X))
+        penalty = np.abs(model.coef_).sum() if l1_ratio else np.sum(model.coef_**2) / 2
+        return (losses.sum() + penalty) / len(y)
+
+    # liblinear penalises the intercept, which a large intercept_scaling all but undoes.
+    make = partial(fitting, LogisticRegression, X, y, l1_ratio=l1_ratio, random_state=0)
+    makers = {
+        f"liblinear, scaling {scaling}": make(solver="liblinear", intercept_scaling=scaling)
+        for scaling in (10, 100)
+    }
     # The stochastic solvers take seconds to lose.
-    makers = {name: make for name, make in makers.items() if not name.startswith("sag")}
-    yield Peer(*fastest_at_accuracy(makers, *goal))
+    makers |= {} if l1_ratio else {solver: make(solver=solver) for solver in ("newton-cg", "lbfgs")}
+    optimum = rb.RobustClassifier(PLAIN, l1_ratio=l1_ratio).fit(X, y).objective_
+    yield Peer(*fastest_at_accuracy(makers, objective, optimum))
+
+
+@case(rb.RobustClassifier, on=sized(heavy_tails, 1_000, grows=False))
+def no_penalty(X, y):
+    yield partial(rb.RobustClassifier(ROBUST, alpha=0).fit, X, y)
+    kind = dro_module("linear_model.chi2_dro").Chi2DRO
+    peer = kind(input_dim=X.shape[1], model_type="logistic", solver="CLARABEL")
+    peer.update({"eps": 0.1})
+    yield Peer("dro, which fits the same robust model", partial(peer.fit, X, 2.0 * y - 1))
 
 
 @case(rb.RobustClassifier, on=sized(heavy_tails, 1_000, 4_000), label="hinge", loss="hinge")
@@ -109,6 +127,8 @@ def margins(X, y, loss):
 def quantile(X, y):
     model = rb.RobustRegressor(ROBUST, loss="quantile", quantile=0.9, alpha=0)
     yield partial(model.fit, X, y)
+    from statsmodels.regression.quantile_regression import QuantReg
+
     padded = np.column_stack([X, np.ones(len(y))])
 
     def fit(tol):
@@ -169,6 +189,27 @@ def tuned_classifier(X, y):
 def tuned_regressor(X, y):
     yield partial(rb.RobustRegressorCV().fit, X, y)
     yield Peer("RidgeCV, penalty only", partial(RidgeCV(np.logspace(-4, 4, 10), cv=5).fit, X, y))
+
+
+@case(
+    rb.risk_path,
+    on=sized(heavy_tails, 10_000, grows=False),
+    label="twenty radii, hinge",
+    loss="hinge",
+)
+@case(
+    rb.risk_path,
+    on=sized(heavy_tails, 10_000, grows=False),
+    label="twenty radii, lasso",
+    l1_ratio=1,
+    alpha=1e-3,
+)
+@case(rb.risk_path, on=sized(heavy_tails, 10_000, grows=False))
+def twenty_radii(X, y, **options):
+    radii = np.geomspace(0.001, 0.3, 20)
+    yield partial(rb.risk_path, rb.RobustClassifier(**options), X, y, radii)
+    models = [rb.RobustClassifier(rb.ChiSquare(radius), **options) for radius in radii]
+    yield Floor("a fit from scratch at each", lambda: [model.fit(X, y) for model in models])
 
 
 @case(rb.risk_path, on=[*CLASSES, *real("glass")])

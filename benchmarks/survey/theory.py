@@ -1,16 +1,13 @@
-"""Formulas. Those that read data get data; the others are timed on their docstrings' examples."""
+"""The formulas that read data."""
 
-import doctest
-import inspect
 from functools import partial
 
 import numpy as np
-from scipy.stats import norm
 
 from riskbound import theory
 
 from .ambiguity import LOSSES, one_sort
-from .cases import CASES, NO_INPUT, Floor, case, sized
+from .cases import Floor, case, sized
 from .inputs import heavy_tails, random, sorted_rows
 
 TABLES = sized(heavy_tails, 500, 5_000, target="number")
@@ -43,16 +40,3 @@ def of_a_design(X, y):
     limits = {"x_bound": 4, "y_bound": 1e3, "coefficient_bound": 10}
     yield partial(theory.random_design_oracle, X, y, comparator_penalty=0, **limits)
     yield Floor("one least-squares fit", partial(np.linalg.lstsq, X, y))
-
-
-def formula(function):
-    source = "".join(e.source for e in doctest.DocTestParser().get_examples(function.__doc__))
-    assert function.__name__ in source, f"{function.__name__} has no example to time."
-    names = vars(inspect.getmodule(function)) | {"print": repr}
-    yield partial(exec, compile(source, function.__name__, "exec"), names)
-    yield Floor("one normal quantile", partial(norm.ppf, 0.95))
-
-
-for name in sorted(set(theory.__all__) - {name for known in CASES for name in known.covers}):
-    if inspect.isfunction(function := getattr(theory, name)):
-        case(function, on=NO_INPUT, seconds=0.01, function=function)(formula)

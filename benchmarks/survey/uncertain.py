@@ -7,17 +7,31 @@ import numpy as np
 from scipy.linalg import convolution_matrix
 from scipy.sparse.linalg import lsqr
 from sklearn.linear_model import Ridge
-from uncertain_speed import build_riskbound, build_rsome, cone_program, semidefinite_program
 
 from riskbound import uncertain as un
 
-from .cases import NO_INPUT, Floor, Peer, case, sized
+from .cases import Floor, Peer, case, sized
 from .inputs import heavy_tails, random, rare_categories, real, single_precision, word_counts
 
 SMALL = sized(heavy_tails, 100, 2_000, d=10, target="number")
 TABLES = [SMALL[0], *sized(heavy_tails, 30_000, target="number"), *real("crime", "automobile")]
 TABLES += sized(rare_categories, 5_000, target="number")
 TABLES += sized(single_precision, 30_000, target="number")
+
+
+def cone_program(A, b, penalty):
+    x = cp.Variable(A.shape[1])
+    return cp.Problem(cp.Minimize(cp.norm(A @ x - b) + penalty(x))).solve("CLARABEL")
+
+
+def semidefinite_program(A, b, dAs, solver, **options):
+    p, m, n = dAs.shape
+    x, t, s = cp.Variable(n), cp.Variable(), cp.Variable()
+    r = cp.reshape(A @ x - b, (m, 1), order="F")
+    M = cp.reshape(dAs.reshape(-1, n) @ x, (m, p), order="F")
+    diagonal, side = cp.diag(cp.hstack([t - s, s * np.ones(p)])), cp.hstack([r, M])
+    matrix = cp.bmat([[diagonal, side.T], [side, t * np.eye(m)]])
+    return cp.Problem(cp.Minimize(t), [matrix >> 0]).solve(solver, **options)
 
 
 def radius(A):
@@ -140,12 +154,32 @@ def linear_program(n):
 
 
 PROGRAMS = sized(linear_program, 3, 30)
+GAMMA, SHARE = 5, 0.1
+
+
+def build_riskbound(A, b, c):
+    x = cp.Variable(len(c))
+    rows = un.globalized(A @ x - b, cp.multiply(SHARE * A, x[None]), un.Deviation(un.Budget(GAMMA)))
+    problem = cp.Problem(cp.Maximize(c @ x), [x >= 0, *rows])
+    problem.get_problem_data("CLARABEL")
+
+
+def build_rsome(model, A, b, c):
+    x, z = model.dvar(len(c)), model.rvar(len(c))
+    model.max(c @ x)
+    model.st(x >= 0)
+    budget = abs(z) <= 1, z.norm(1) <= GAMMA
+    for row, limit in zip(A, b, strict=True):
+        model.st(((row + SHARE * row * z) @ x <= limit).forall(budget))
+    model.do_math()
 
 
 @case(un.globalized, un.Deviation, un.Budget, on=PROGRAMS)
 def building(A, b, c):
     yield partial(build_riskbound, A, b, c)
-    yield Peer("RSOME", partial(build_rsome, A, b, c))
+    from rsome import ro
+
+    yield Peer("RSOME", lambda: build_rsome(ro.Model(), A, b, c))
 
 
 def solve_and_verify(A, b, c, normal, target):
@@ -202,9 +236,3 @@ RISING = np.eye(4) - np.eye(4, k=-1)
 def sensitivity(M, **options):
     yield partial(un.psi, M, **options)
     yield one_small_program(M)
-
-
-@case(un.recessive_cone, un.dual_cone, un.Preimage, on=NO_INPUT, seconds=0.01)
-def cones():
-    yield lambda: (un.recessive_cone(un.Preimage(RISING, 1.0)), un.dual_cone("nonneg"))
-    yield Floor("one small inverse", partial(np.linalg.inv, RISING))
