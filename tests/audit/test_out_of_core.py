@@ -2,6 +2,7 @@
 
 import math
 import os
+from dataclasses import replace
 
 import dask.array as da
 import dask.dataframe as dd
@@ -62,6 +63,8 @@ def test_any_model_predicts_on_the_workers(cluster_client, table):
 
     options = {"loss": "squared_error", "cap": 4, "share": 0.1, "subgroups": table.region}
     found = rb.certify(Model(), chunked(X), da.from_array(y, chunks=1000), **options)
+    assert found.baseline.loss == pytest.approx(y.var())
+    found = replace(found, baseline=None)
     assert str(found) == str(certify_losses((X[:, 0] - y) ** 2, **options))
 
 

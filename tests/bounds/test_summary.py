@@ -24,8 +24,8 @@ from riskbound import (
     worst_case_bound,
 )
 from riskbound.audit import certify_losses
+from riskbound.audit.claims import compare_columns
 from riskbound.bounds.bins import MOST_BINS, Bins
-from riskbound.bounds.comparison import compare_subgroups
 from riskbound.results.joint import certificates_in
 
 INF = math.inf
@@ -133,7 +133,7 @@ def test_pairs_in_blocks():
     expected = subgroup_bounds(
         differences, groups, bounds=(-2, 2), units=columns["units"], side="both"
     )
-    found = compare_subgroups(pair)
+    found = compare_columns(pair, ("a", "b"), share=None, confidence_level=0.9).subgroups
     assert [c.lower for c in found.values()] == pytest.approx([c.lower for c in expected.values()])
 
 
@@ -201,9 +201,7 @@ def test_memory_stops_growing_and_no_block_is_kept():
         lambda a, b: a.merge(b), (summarise(rng.random(out=block), **UNIT) for _ in range(12))
     )
     assert len(pickle.dumps(summary)) < 41 * MOST_BINS
-    assert summary.bins().mean() == pytest.approx(
-        np.random.default_rng(0).random(1_200_000).mean()
-    )
+    assert summary.bins().mean() == pytest.approx(np.random.default_rng(0).random(1_200_000).mean())
 
 
 def test_a_summary_settles_its_own_options():

@@ -60,8 +60,9 @@ class LabelCounts:
 def read_labels(model: Any, y: Any, predictions: Any) -> tuple[Indices, Indices, LabelCounts]:
     """Return each row's true and predicted label, as positions among the labels predicted."""
     labels, codes = _read_truth(model, y)
-    if len(shape := getattr(predictions, "shape", ())) == 2 and shape[1] > 1:
-        raise InputError(f"model.predict(X) has shape {tuple(shape)}, not labels. {_ADVICE}")
+    shape: tuple[int, ...] = tuple(getattr(predictions, "shape", ()))
+    if len(shape) == 2 and shape[1] > 1:
+        raise InputError(f"model.predict(X) has shape {shape}, not labels. {_ADVICE}")
     predicted, predicted_codes = check_labels(predictions, "model.predict(X)", n_rows=codes.size)
     counts = LabelCounts(_count(labels, codes), _count(predicted, predicted_codes), _classes(model))
     if len(predicted) > _MOST_PREDICTIONS_UNCHECKED and not set(predicted) & set(labels):

@@ -10,7 +10,15 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from riskbound.checks import Floats, Indices, InputError, check_bounds, check_choice, check_number
+from riskbound.checks import (
+    Floats,
+    Indices,
+    InputError,
+    as_array,
+    check_bounds,
+    check_choice,
+    check_number,
+)
 
 Task: TypeAlias = Literal["classify", "regress"]
 LossFunction: TypeAlias = Callable[..., ArrayLike]
@@ -62,7 +70,7 @@ class Metric:
         A class is given by its column in `probabilities`, or by −1 if the model never saw it.
         """
         with np.errstate(all="ignore"):
-            return np.asanyarray(self.function(truth, predictions, probabilities))
+            return as_array(self.function(truth, predictions, probabilities))
 
     def narrow(self, bounds: tuple[float, float] | None) -> tuple[float, float] | None:
         """Return the part of a declared range that this loss can reach."""

@@ -142,7 +142,7 @@ def score_block(model: Any, metric: Metric, X: Any, y: Any, exposure: Any) -> Sc
         if metric.task == "classify":
             raise InputError(f"exposure suits a quantity, and loss={metric.name!r} is for classes.")
         exposure = options["exposure"] = _read_exposure(exposure, len(y))
-    predictions = model.predict(X, **options) if metric.needs_predictions else None
+    predictions: Any = model.predict(X, **options) if metric.needs_predictions else None
     probabilities = _predict_probabilities(model, X) if metric.needs_probabilities else None
     if metric.task is None:
         return Scored(

@@ -181,7 +181,7 @@ def plot_subgroups(
     caption = [_label(first.measure or first.target, 40)]
     caption.append(f"observed, and {describe_level(first)} bounds")
     if first.excluded_share:
-        caption.append("(both are trimmed of the extremes)")
+        caption.append("(trimmed: both leave out the extremes)")
     if len(labels) < len(highest):
         caption.append(f"the highest {len(labels):,} of {len(highest):,} subgroups")
     ax.set_xlabel("\n".join(caption), **_AS_TEXT)
