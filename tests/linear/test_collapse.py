@@ -139,10 +139,6 @@ class Wrapped(AmbiguitySet):
 class FullyWrapped(Wrapped):
     size_name = "radius"
 
-    @classmethod
-    def with_radius(cls, radius):
-        return cls(radius)
-
     def collapse_test(self, size):
         return ChiSquare(self.radius).collapse_test(size)
 

@@ -68,7 +68,7 @@ class AmbiguitySet(ABC):
     name : str
         Its key in `riskbound.registry.SETS`, which is its name on the command line.
     size_name : str or None
-        The parameter that gives its size. A set that has one also has `with_radius`.
+        The parameter that gives its size. Paths and searches need one.
     needs_subgroups : bool
     has_kinks : bool
         Whether its worst case has kinks at a typical optimum, so that fits are always smoothed.
@@ -183,7 +183,7 @@ class AmbiguitySet(ABC):
     @classmethod
     def with_radius(cls, radius: float) -> Self:
         """Return a set of this kind with this radius."""
-        raise NotImplementedError
+        return cls(**{str(cls.size_name): cls.size_of(radius)})
 
     @staticmethod
     def size_of(radius: float) -> float:

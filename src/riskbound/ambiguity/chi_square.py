@@ -7,13 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 from riskbound.checks import Floats, InputError, check_number
+from riskbound.parts.moments import Moments
 
 from .base import AmbiguitySet, Curvature, Maximiser, measure_from_top, plain_mean
 from .chi_square_search import ActiveRows, find_active_rows
 from .collapse import CollapseTest
 from .dual import Dual, MeanDual
 from .sample import Rows, Sample
-from .subset import Moments, Subset
+from .subset import Subset
 
 # Half the square of the normal 95% quantile: the worst case of a fixed model's losses is then
 # an asymptotic one-sided 95% bound on their mean.
@@ -69,10 +70,6 @@ class ChiSquare(AmbiguitySet):
     @property
     def has_default_radius(self) -> bool:
         return self.radius is None and self.rho is None and self.share is None
-
-    @classmethod
-    def with_radius(cls, radius: float) -> Self:
-        return cls(radius)
 
     def collapse_test(self, size: float) -> CollapseTest:
         return CollapseTest(2, 1 / (1 + self.radius_at(size)), lambda level: 1 / level - 1)
@@ -145,9 +142,8 @@ def _mean_plus_deviation(
         with np.errstate(over="ignore", invalid="ignore"):
             return Subset(losses, shares).moments(), float(losses.min(initial=math.inf))
 
-    (_, mean, variance), lowest = parts.reduce(
-        measure, lambda a, b: (a[0].merge(b[0]), min(a[1], b[1]))
-    )
+    moments, lowest = parts.reduce(measure, lambda a, b: (a[0].merge(b[0]), min(a[1], b[1])))
+    mean, variance = moments.mean, moments.squares
     if not 1e-120 + 1e-4 * mean * mean < variance < 1e200 * radius:
         return None
     gain = math.sqrt(radius / variance)

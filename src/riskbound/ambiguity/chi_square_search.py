@@ -16,9 +16,10 @@ from typing import NamedTuple
 
 from riskbound.checks import Floats
 from riskbound.parts import Parts
+from riskbound.parts.moments import Moments
 
 from .sample import Sample
-from .subset import FEW_ROWS, Moments, Subset, bracket, draw_pilot, middle_loss
+from .subset import FEW_ROWS, Subset, bracket, draw_pilot, middle_loss
 
 _ROUNDS_BEFORE_BISECTING = 8
 
@@ -41,23 +42,23 @@ def find_active_rows(
     """Solve for losses that run from `lowest` to zero, with the gain at most `max_gain`."""
 
     def solve(rows: Moments, dropped: float) -> ActiveRows | None:
-        c_squared = radius * rows.share - dropped
+        c_squared = radius * rows.n - dropped
         if c_squared <= 0:
             return None
-        spread = math.sqrt(rows.squares * rows.share)
+        spread = math.sqrt(rows.squares * rows.n)
         gain = math.sqrt(c_squared) / spread if spread else math.inf
         slack = 0.0
         if gain > max_gain:
             gain = max_gain
-            slack = max(c_squared / (rows.share * gain) - gain * rows.squares, 0.0) / 2
-        threshold = rows.mean - 1 / (rows.share * gain)
+            slack = max(c_squared / (rows.n * gain) - gain * rows.squares, 0.0) / 2
+        threshold = rows.mean - 1 / (rows.n * gain)
         lift = gain * rows.squares if spread else 0.0
         clipped = threshold > lowest
-        return ActiveRows(rows.share, rows.mean, gain, threshold, rows.mean + lift, slack, clipped)
+        return ActiveRows(rows.n, rows.mean, gain, threshold, rows.mean + lift, slack, clipped)
 
     parts, shares = sample.parts, sample.all_shares
     everything = parts.reduce(lambda: Subset(losses, shares).moments(), Moments.merge)
-    best = solve(everything._replace(share=1.0), 0.0)
+    best = solve(Moments(1.0, everything.mean, everything.squares), 0.0)
     assert best is not None
     if not best.clipped:
         return best
@@ -70,7 +71,7 @@ def find_active_rows(
         nonlocal undecided, kept, dropped, best
         middle, (under, inside, upper) = _split(parts, undecided, low, high)
         upper = kept.merge(upper)
-        trial = solve(upper, dropped + under + inside.share)
+        trial = solve(upper, dropped + under + inside.n)
         if trial is not None and trial.threshold >= high:
             return False
         trial = solve(upper.merge(inside), dropped + under)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -47,10 +46,6 @@ class CVaR(AmbiguitySet):
     def radius_at(self, size: float) -> float:
         """Return 1/share − 1: how far a weight may rise above its row's share, as a multiple."""
         return 1 / self._checked_share() - 1
-
-    @classmethod
-    def with_radius(cls, radius: float) -> Self:
-        return cls(cls.size_of(radius))
 
     @staticmethod
     def size_of(radius: float) -> float:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -44,10 +44,6 @@ class KL(AmbiguitySet):
     def radius_at(self, size: float) -> float:
         """Return the radius, which does not depend on the sample's size."""
         return check_number(self.radius, "radius", low=0)
-
-    @classmethod
-    def with_radius(cls, radius: float) -> Self:
-        return cls(radius)
 
     def default_radii(self) -> list[float]:
         return quarter_decades(-4.0)

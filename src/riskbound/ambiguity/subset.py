@@ -10,27 +10,12 @@ from numpy.typing import NDArray
 
 from riskbound.checks import Floats, Indices
 from riskbound.parts import Parts
+from riskbound.parts.moments import Moments
 
 PILOT_ROWS = 4096
 # Fewer losses than this are searched directly, with no pilot.
 FEW_ROWS = 8 * PILOT_ROWS
 _ROWS_IN_CACHE = 32_768
-
-
-class Moments(NamedTuple):
-    """The share of some rows, their mean loss, and the share times the variance."""
-
-    share: float = 0.0
-    mean: float = 0.0
-    squares: float = 0.0
-
-    def merge(self, other: "Moments") -> "Moments":
-        if not (self.share and other.share):
-            return self if self.share else other
-        share, step = self.share + other.share, other.mean - self.mean
-        between = step * step * self.share * (other.share / share)
-        mean = (self.share * self.mean + other.share * other.mean) / share
-        return Moments(share, mean, self.squares + other.squares + between)
 
 
 class Subset(NamedTuple):
@@ -63,6 +48,7 @@ class Subset(NamedTuple):
             yield Subset(self.losses[rows], shares)
 
     def moments(self) -> Moments:
+        """Return the moments of the losses, whose `n` is the rows' share."""
         losses, shares = self
         if losses.size > _ROWS_IN_CACHE:
             return reduce(Moments.merge, map(Subset.moments, self.blocks()))

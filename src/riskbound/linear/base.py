@@ -30,7 +30,7 @@ from riskbound.parts import (
 from riskbound.solver.design import multiply
 from riskbound.solver.losses import loss_class, loss_names
 
-from .fitting import FitSettings, LinearFit, LinearProblem
+from .fitting import FitSettings, LinearFit, LinearProblem, build_problem
 from .inputs import convert_block, example_row, read_features, require_targets
 from .settings import check_flag
 
@@ -165,6 +165,23 @@ class RobustLinearModel(BaseEstimator):  # type: ignore[misc]
         subgroups: object,
         exposure: Any,
     ) -> LinearProblem:
+        values, weights, n_classes = self._read_training_y(parts, X, y, sample_weight)
+        return build_problem(
+            settings,
+            X,
+            values,
+            n_classes=n_classes,
+            weights=weights,
+            subgroups=subgroups,
+            exposure=exposure,
+            parts=parts,
+            column_names=self._column_names(),
+        )
+
+    def _read_training_y(
+        self, parts: Parts, X: Any, y: Any, sample_weight: Any
+    ) -> tuple[Any, Floats | None, int]:
+        """Return each row's value or class number, its weight, and the number of classes."""
         raise NotImplementedError
 
     def _resume(self, problem: LinearProblem) -> tuple[Floats, Floats] | None:

@@ -17,7 +17,7 @@ from riskbound.solver import MAX_ITER, TOL
 from riskbound.solver.losses import loss_class
 
 from .base import RobustLinearModel, all_or_nothing, lazy_on_dask, warn_caller
-from .fitting import FitSettings, LinearFit, LinearProblem, build_problem
+from .fitting import LinearFit, LinearProblem
 from .inputs import read_targets, read_weights
 from .labels import encode_labels, list_labels
 from .links import LINKS, log_probabilities, probabilities
@@ -198,16 +198,9 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
         )
         return tags
 
-    def _build_problem(
-        self,
-        settings: FitSettings,
-        parts: Parts,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        subgroups: object,
-        exposure: Any,
-    ) -> LinearProblem:
+    def _read_training_y(
+        self, parts: Parts, X: Any, y: Any, sample_weight: Any
+    ) -> tuple[Any, Floats | None, int]:
         classes, codes = encode_labels(parts.each(lambda: read_targets(self, y, X.shape[0])), parts)
         _check_class_count(classes)
         weights = read_weights(parts, sample_weight, X)
@@ -224,16 +217,7 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
             )
             _check_class_count(classes)
         self.classes_, self._factors = classes, None if factors is None else factors[present]
-        return build_problem(
-            settings,
-            X,
-            codes,
-            n_classes=len(classes),
-            weights=weights,
-            subgroups=subgroups,
-            parts=parts,
-            column_names=self._column_names(),
-        )
+        return codes, weights, len(classes)
 
     def _store(self, problem: LinearProblem, fit: LinearFit) -> None:
         super()._store(problem, fit)

@@ -58,6 +58,7 @@ class LinearProblem:
     n_classes: int
     center: float
     alpha: float
+    has_exposure: bool
 
     def under(self, ambiguity: AmbiguitySet) -> Self:
         """Return the same problem under another set, with no pass over the rows.
@@ -201,7 +202,7 @@ def build_problem(
     if penalty is None:
         penalty = Penalty.elastic(data.n_features, alpha, settings.l1_ratio, settings.max_norm)
     objective = Objective(data, targets, sample, loss, ambiguity, penalty)
-    return LinearProblem(settings, objective, y, n_classes, center, alpha)
+    return LinearProblem(settings, objective, y, n_classes, center, alpha, exposure is not None)
 
 
 def _center(loss: Loss, y: Floats, exposure: Floats | None, sample: Sample) -> float:

@@ -127,7 +127,7 @@ def _read_held_out(
     X, y = held_out[:2]
     sample_weight, exposure = (*held_out, None, None)[2:4]
     try:
-        if exposure is None and getattr(model, "has_exposure_", False):
+        if exposure is None and problem.has_exposure:
             raise InputError("exposure is missing. Give (X, y, None, exposure).")
         check_aligned(X=X, y=y, sample_weight=sample_weight, exposure=exposure)
         features = read_features(model, X, reset=False)

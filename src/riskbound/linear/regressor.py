@@ -15,7 +15,7 @@ from riskbound.solver import MAX_ITER, TOL
 from riskbound.solver.losses import loss_class
 
 from .base import RobustLinearModel, all_or_nothing, lazy_on_dask
-from .fitting import FitSettings, LinearFit, LinearProblem, build_problem
+from .fitting import LinearFit, LinearProblem
 from .inputs import read_targets, read_weights
 from .links import LINKS, check_exposure
 from .scores import r_squared
@@ -158,32 +158,17 @@ class RobustRegressor(RegressorMixin, RobustLinearModel):  # type: ignore[misc]
             tags.target_tags.positive_only = not loss_class(self.loss).allows(-np.ones(1))[0]
         return tags
 
-    def _build_problem(
-        self,
-        settings: FitSettings,
-        parts: Parts,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        subgroups: object,
-        exposure: Any,
-    ) -> LinearProblem:
-        self.has_exposure_ = exposure is not None
-        return build_problem(
-            settings,
-            X,
-            parts.each(lambda: self._read_y(y, X.shape[0])),
-            weights=read_weights(parts, sample_weight, X),
-            subgroups=subgroups,
-            exposure=exposure,
-            parts=parts,
-            column_names=self._column_names(),
-        )
+    def _read_training_y(
+        self, parts: Parts, X: Any, y: Any, sample_weight: Any
+    ) -> tuple[Any, Floats | None, int]:
+        values = parts.each(lambda: self._read_y(y, X.shape[0]))
+        return values, read_weights(parts, sample_weight, X), 0
 
     def _store(self, problem: LinearProblem, fit: LinearFit) -> None:
         super()._store(problem, fit)
         self.coef_, self.intercept_ = fit.coef[0], float(fit.intercept[0])
         self.intercept_shift_, self.n_iter_ = fit.intercept_shift, fit.n_iter
+        self.has_exposure_ = problem.has_exposure
 
     def _read_y(self, y: ArrayLike, n_rows: int) -> Floats:
         return check_vector(read_targets(self, y, n_rows), "y")

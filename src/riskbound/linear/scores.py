@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from riskbound.ambiguity.subset import Moments, Subset
+from riskbound.ambiguity.subset import Subset
 from riskbound.checks import Floats, check_aligned, check_repeats, check_vector, refuse_no_weight
 from riskbound.parts import cut_into_blocks, fold_blocks, is_out_of_core
+from riskbound.parts.moments import Moments
 
 from .inputs import read_targets, require_targets
 from .labels import encode_labels
@@ -41,9 +42,9 @@ def r_squared(model: Any, X: Any, y: Any, sample_weight: Any, exposure: Any) -> 
 
     columns = {"X": X, "y": y, "sample_weight": sample_weight, "exposure": exposure}
     moments, error = _summed(model, columns, measure, lambda a, b: (a[0].merge(b[0]), a[1] + b[1]))
-    refuse_no_weight(moments.share)
+    refuse_no_weight(moments.n)
     # The mean of equal values is rounded, which leaves them a trace of variance.
-    rounding = moments.share * (1e-15 * moments.mean) ** 2
+    rounding = moments.n * (1e-15 * moments.mean) ** 2
     return 1 - error / moments.squares if moments.squares > rounding else float(error <= rounding)
 
 
