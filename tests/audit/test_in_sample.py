@@ -348,6 +348,9 @@ def test_a_model_that_ignores_its_own_weights_is_refused():
         (RobustClassifier(l1_ratio=0.5), Y, "l1_ratio=0.5"),
         (RobustClassifier(max_norm=1), Y, "max_norm=1"),
         (RobustRegressor(loss="huber", huber_delta=2), QUANTITY, "loss='huber'"),
+        (RobustRegressor(balance=True), QUANTITY, "balance=True"),
+        (RobustRegressor(loss="gamma"), np.exp(QUANTITY), "Log-link models"),
+        (RobustRegressor(loss="tweedie"), np.exp(QUANTITY), "Log-link models"),
         (RidgeCV(), QUANTITY, "tuned on these rows"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -355,6 +358,12 @@ def test_a_model_that_ignores_its_own_weights_is_refused():
 def test_leave_one_out_names_the_setting_that_it_does_not_cover(model, y, message):
     with pytest.raises(ValueError, match=message):
         certify_in_sample(model.fit(X, y), X, y, method="leave_one_out")
+
+
+def test_a_fit_with_an_exposure_is_refused():
+    model = RobustRegressor(loss="poisson").fit(X, 1.0 * Y, exposure=np.exp(X[:, 1]))
+    with pytest.raises(ValueError, match="fitted with an exposure"):
+        certify_in_sample(model, X, 1.0 * Y, method="leave_one_out", cap=1)
 
 
 def test_a_prior_cannot_be_learnt_without_the_fits_subgroups():

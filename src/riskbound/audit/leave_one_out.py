@@ -39,7 +39,8 @@ def certify_leave_one_out(
         raise InputError(
             f"X has {n_weights - 1:,} columns, and method='leave_one_out' allows {_MOST_COLUMNS:,}."
         )
-    _check_settings(training.model)
+    loss = Logistic() if training.is_classifier else Squared()
+    _check_settings(training.model, loss)
     if question.cap is None and not training.is_classifier:
         raise InputError(
             "The squared error has no upper limit, so rare large errors that these rows lack could "
@@ -47,11 +48,8 @@ def certify_leave_one_out(
             "squared errors capped there."
         )
     declared = Range.of((0, math.inf), question.cap or _LOG_LOSS_CAP)
-    loss: Loss = Logistic() if training.is_classifier else Squared()
-    targets = -training.targets if training.is_classifier else training.targets
+    targets = loss.prepare(training.targets > 0 if training.is_classifier else training.targets)
     losses = loss.evaluate(_left_out_scores(training, loss, targets)[None], targets)[0]
-    if not training.is_classifier:
-        losses *= 2
     if n_weights > _COLUMNS_PER_ROW * n_rows:
         warnings.warn(
             f"With {n_weights:,} coefficients and {n_rows:,} rows, the leave-one-out bound covers "
@@ -59,7 +57,7 @@ def certify_leave_one_out(
             UserWarning,
             stacklevel=3,
         )
-    losses = declared.read(losses, "the loss")
+    losses = declared.read(loss.shown_factor * losses, "the loss")
     found = mean_bound(losses, bounds=declared.limits, confidence_level=question.confidence_level)
     target = "the mean log-loss" if training.is_classifier else "the mean squared error"
     worded = replace(
@@ -75,14 +73,15 @@ def certify_leave_one_out(
     return CertifiedModel(model=training.model, certificate=certificate)
 
 
-def _check_settings(model: Any) -> None:
+def _check_settings(model: Any, loss: Loss) -> None:
     """Refuse settings that are plainly not covered, however near a ridge optimum the fit lies."""
     options = model.get_params(deep=False)
     found = ["settings tuned on these rows"] * ("cv" in options)
     if "ambiguity" in options:
         covered = {
             "ambiguity": isinstance(model.ambiguity, ChiSquare | None),
-            "loss": model.loss in ("logistic", "squared"),
+            "loss": model.loss == loss.name,
+            "balance": not options.get("balance"),
             "l1_ratio": not model.l1_ratio,
             "max_norm": model.max_norm is None,
         }

@@ -131,6 +131,8 @@ def _check_model(model: Any) -> None:
         raise InputError("model has sparse coefficients; call model.densify() first.")
     if getattr(model, "class_weight", None) is not None:
         raise InputError(f"model was fitted with class weights, which are not covered. {_HOLD_OUT}")
+    if getattr(model, "has_exposure_", False):
+        raise InputError(f"model was fitted with an exposure, which is not covered. {_HOLD_OUT}")
     if getattr(model, "weighted_", False):
         raise InputError(
             "model was fitted with sample weights, so its rows are not a plain sample of the "

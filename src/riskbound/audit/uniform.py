@@ -29,14 +29,15 @@ def certify_rounded(training: Training, question: Question, random_state: int) -
     n_rows, largest = training.targets.size, float(np.abs(training.weights).max()) or 1.0
     steps = np.rint(np.outer(training.weights / largest, _LEVELS))
     steps[-1] -= _OFFSET
-    counts = sum(
-        _may_be_wrong(training, steps, rows).sum(0) for rows in training.blocks(_LEVELS.size)
-    )
+    # The bound holds for every b at once, so a plain count of errors may choose it.
+    counts = np.zeros(_LEVELS.size)
+    for rows in training.blocks(_LEVELS.size):
+        counts += ((training.scores(steps, rows) > 0) != (training.targets[rows, None] > 0)).sum(0)
     costs = len(steps) * np.log(2 * _LEVELS + 1) + math.log(_LEVELS.size / question.delta())
     best = int(np.argmin(list(map(theory.binary_kl_inverse, counts / n_rows, costs / n_rows))))
     model = training.with_weights(steps[:, best] * _shorten(largest / _LEVELS[best]))
     wrong = training.errors(model)
-    doubtful = _may_be_wrong(training, steps[:, [best]], slice(None))[:, 0]
+    doubtful = _may_be_wrong(training, steps[:, best])
     upper = theory.binary_kl_inverse(float((wrong | doubtful).mean()), costs[best] / n_rows)
     worded = replace(question, target="the error rate of the rounded model")
     note = (
@@ -61,12 +62,12 @@ def certify_by_dimension(
     )
 
 
-def _may_be_wrong(training: Training, weights: Floats, rows: slice) -> NDArray[np.bool_]:
-    """Mark the rows whose score, under each column of weights, is wrong or all but zero."""
-    sizes = abs(training.X[rows]) @ abs(weights[:-1]) + abs(weights[-1])
+def _may_be_wrong(training: Training, weights: Floats) -> NDArray[np.bool_]:
+    """Mark the rows whose score is wrong, or within rounding of zero."""
+    sizes = [abs(training.X[rows]) @ abs(weights[:-1]) for rows in training.blocks(weights.size)]
     # A sum of d products errs by at most d·ε/2 of their sizes, both here and in the model.
-    rounding = 2 * len(weights) * np.finfo(np.float64).eps * sizes
-    return np.asarray(training.targets[rows, None] * training.scores(weights, rows) <= rounding)
+    rounding = 2 * weights.size * math.ulp(1.0) * (np.concatenate(sizes) + abs(weights[-1]))
+    return np.asarray(training.targets * training.scores(weights) <= rounding)
 
 
 def _shorten(step: float) -> float:

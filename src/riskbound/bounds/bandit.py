@@ -78,7 +78,7 @@ class VarianceBandit:
             raise InputError(f"arm must be from 0 to {len(self._streams) - 1}; got {arm}.")
         values = read_batch(self._declared, rewards, "rewards")
         low, high = self._declared.limits
-        self._moments[arm] = self._moments[arm].merge(Moments.of((values - low) / (high - low)))
+        self._moments[arm] = self._moments[arm].add((values - low) / (high - low))
         self._streams[arm].add(values)
 
     def play(self, sampler: Callable[[int], ArrayLike], n_rounds: int) -> Allocation:

@@ -57,7 +57,8 @@ class Stream:
             self.n, self._total = self.n + 1, self._total + places
         else:
             self.n, self._total = self.n + places.size, self._total + float(places.sum())
-        if not self.crossed and self._is_contradicted():
+        lower, upper = self._tracker.interval
+        if not (self.crossed or lower <= self._total / self.n <= upper) and self._is_contradicted():
             self.crossed = True
             warnings.warn(_CROSSED, UserWarning, stacklevel=3)
 
@@ -68,8 +69,6 @@ class Stream:
         """
         lower, upper = self._tracker.interval
         mean, side = self._total / self.n, self._question.side
-        if lower <= mean <= upper:
-            return False
         outside = max(
             lower - mean if side != "upper" else 0, mean - upper if side != "lower" else 0
         )

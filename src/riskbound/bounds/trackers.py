@@ -95,7 +95,7 @@ class BernsteinTracker:
         return self._moments.squares / self._moments.n
 
     def add(self, values: Floats | float) -> None:
-        self._moments = self._moments.merge(Moments.of(values))
+        self._moments = self._moments.add(values)
         # The chances 3δ/(33·t^1.1) sum over all t to 0.96δ.
         width = bernstein_width(self._moments, math.log(33 * self._moments.n**1.1 / self._delta))
         lower, upper = self.interval

@@ -18,7 +18,7 @@ def as_array(values: Any) -> NDArray[Any]:
         is_short = values.is_floating_point() and values.element_size() < 4
         return np.asarray((values.float() if is_short else values).to_dense().numpy(force=True))
     try:
-        array = np.asanyarray(values)
+        array: NDArray[Any] = np.asanyarray(values)
     except (RuntimeError, TypeError):
         if not isinstance(values, list | tuple):
             raise

@@ -13,7 +13,7 @@ class Moments:
 
     Examples
     --------
-    >>> Moments.of(np.array([1.0, 3.0])).merge(Moments.of(5.0))
+    >>> Moments.of(np.array([1.0, 3.0])).merge(Moments().add(5.0))
     Moments(n=3, mean=3.0, squares=8.0)
     """
 
@@ -22,13 +22,18 @@ class Moments:
     squares: float = 0.0
 
     @classmethod
-    def of(cls, values: Floats | float) -> "Moments":
-        """Describe one value, or an array of at least one."""
-        if isinstance(values, float):
-            return cls(1, values)
+    def of(cls, values: Floats) -> "Moments":
+        """Describe an array of at least one value."""
         mean = float(values.sum()) / values.size
         deviations = values - mean
         return cls(values.size, mean, float(np.square(deviations, out=deviations).sum()))
+
+    def add(self, values: Floats | float) -> "Moments":
+        """Return these moments with one more value, or an array of them."""
+        if not isinstance(values, float):
+            return self.merge(Moments.of(values))
+        n, step = self.n + 1, values - self.mean
+        return Moments(n, self.mean + step / n, self.squares + step * step * self.n / n)
 
     def merge(self, other: "Moments") -> "Moments":
         """Return the moments of both sets of values together."""
