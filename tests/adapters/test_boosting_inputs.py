@@ -148,12 +148,13 @@ DAYS = np.arange(50).astype("datetime64[D]")
         (pd.DataFrame({"day": DAYS}), "'day'"),
         (pl.DataFrame({"day": DAYS}), "'day'"),
         (pl.DataFrame({"day": (DAYS - DAYS[0]).astype("timedelta64[ms]")}), "'day'"),
+        (pl.DataFrame({"town": "Ayr", "day": DAYS}).cast({"town": pl.Categorical}), "'day'"),
         (DAYS[:, None], "0"),
         ([[day] for day in DAYS], "0"),
     ],
 )
 def test_dates_and_durations_are_refused_by_name(kind, X, name):
-    with pytest.raises((TypeError, InputError), match=f"Column {name} of X .* to numbers"):
+    with pytest.raises((TypeError, InputError), match=f"olumn {name} .*to numbers"):
         kind().fit(X, np.arange(50))
 
 
@@ -164,5 +165,5 @@ def test_a_search_splits_a_frame_of_subgroups_and_a_dict_says_to_use_one(kind):
     model = kind(WorstGroup(), n_estimators=20)
     search = GridSearchCV(model, {"max_depth": [1, 3]}, cv=2, error_score="raise")
     assert search.fit(X, y, subgroups=pd.DataFrame(columns)).best_params_ == {"max_depth": 3}
-    with pytest.raises(InputError, match="data frame"):
+    with pytest.raises(InputError, match="do not split a dict"):
         search.fit(X, y, subgroups=columns)

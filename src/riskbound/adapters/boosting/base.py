@@ -2,7 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sized
+from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, NamedTuple, Self
@@ -258,8 +258,6 @@ class RobustBooster(BaseEstimator, ABC):  # type: ignore[misc]
         targets = read_targets(self, y, n_rows)
         task, weights = self._read_task(targets, check_weights(sample_weight, n_rows), reset=reset)
         ambiguity = check_ambiguity(self.ambiguity)
-        if ambiguity.needs_subgroups:
-            _refuse_unsplit_dict(subgroups, n_rows)
         sample = ambiguity.read_sample(n_rows, check_weights(weights, n_rows), subgroups)
         if weights is not None and (rows := sample.support) is not None:
             # The libraries would still count these rows, in leaves and in bins.
@@ -273,15 +271,6 @@ class RobustBooster(BaseEstimator, ABC):  # type: ignore[misc]
             # The libraries' limits on a leaf's weight take each row to count at least once.
             weights = weights / weights.mean()
         return BoostingProblem(features, task, weights, sample, ambiguity)
-
-
-def _refuse_unsplit_dict(subgroups: object, n_rows: int) -> None:
-    columns = subgroups.values() if isinstance(subgroups, Mapping) else ()
-    if any(isinstance(column, Sized) and len(column) > n_rows for column in columns):
-        raise InputError(
-            f"subgroups is a dict whose columns are longer than the {n_rows:,} rows of X. A search "
-            "or a cross-validation does not split a dict: pass the columns as a data frame."
-        )
 
 
 def _validation_pair(X: Any, y: Any, eval_set: Any) -> tuple[Any, Any] | None:

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.class_weight import compute_class_weight
 
 from riskbound.checks import Floats, Indices, InputError, check_vector, name_row
 from riskbound.linear.classifier import MAX_CLASSES, look_up_factors
 from riskbound.linear.labels import encode_labels, list_labels
+from riskbound.linear.links import LINKS, probabilities
 
 from .base import RobustBooster
 from .objective import BoostingProblem
@@ -31,9 +31,7 @@ class BoostedClassifier(ClassifierMixin, RobustBooster):  # type: ignore[misc]
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return each class's probability. Above radius 0 they are less confident."""
         scores = self._scores(X)
-        if scores.ndim == 1:
-            scores = np.column_stack([np.zeros_like(scores), scores])
-        return np.asarray(softmax(scores, axis=1))
+        return probabilities(scores.reshape(len(scores), -1))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """Return each row's likeliest class."""
@@ -89,14 +87,16 @@ class BoostedRegressor(RegressorMixin, RobustBooster):  # type: ignore[misc]
     def predict(self, X: ArrayLike) -> Floats:
         """Return each row's prediction."""
         scores = self._scores(X)
-        return self._task.predict(scores)
+        return LINKS[self._task.loss.link].predict(scores[:, None])
 
     def _finish(self, training: BoostingProblem, scores: Floats | None) -> None:
         super()._finish(training, scores)
         if getattr(self, "balance", None):
             task, scores = training.task, self._raw_scores(training.features)
-            predicted = training.sample.mean(task.predict(scores.astype(np.float64)))
-            self._rescale(1.0, training.start - task.link(np.array([predicted])))
+            shift = task.loss.balancing_shift(
+                scores[None].astype(float), task.targets, training.sample
+            )
+            self._rescale(1.0, np.array([shift]))
 
     def _read_task(
         self, y: NDArray[Any], weights: Floats | None, *, reset: bool
@@ -106,13 +106,13 @@ class BoostedRegressor(RegressorMixin, RobustBooster):  # type: ignore[misc]
             if getattr(self, "class_weight", None) is not None:
                 raise InputError("class_weight is for classifiers; pass sample_weight to fit.")
             self._task = self._named_task((Quantities, Counts))
-        low = max(self._task.lowest_target, -_LARGEST_TARGET)
-        outside = (values < low) | (values > _LARGEST_TARGET)
+        loss = self._task.loss
+        outside = ~loss.allows(values) | (np.abs(values) > _LARGEST_TARGET)
         if outside[row := int(outside.argmax())]:
             raise InputError(
                 f"y is {values[row]:g} at {name_row(row)}, but this objective needs "
-                f"values from {low:g} to {_LARGEST_TARGET:g}."
+                f"{loss.valid_targets}, of size up to {_LARGEST_TARGET:g}."
             )
-        if reset and self._task.has_link and not np.average(values, weights=weights):
-            raise InputError("y is zero in every row; a Poisson objective needs a positive mean.")
+        if reset and np.isinf(loss.score_of(float(np.average(values, weights=weights)))):
+            raise InputError("y is zero in every row, but this objective needs a positive mean.")
         return self._task(values), weights

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, csr_matrix, issparse
+from scipy.sparse import csr_matrix, issparse
 from sklearn.utils.validation import validate_data
 
-from riskbound.checks import InputError, named_columns, refuse_unreadable
+from riskbound.checks import InputError, refuse_dask
 from riskbound.extras import import_extra
+from riskbound.linear import inputs
 
 _COMPARED_ROWS = 1000
 # With fewer training rows, many new values fall outside their range by chance.
@@ -18,7 +19,7 @@ _FEWEST_COMPARED_ROWS = 20
 
 def read_features(model: Any, X: Any, escapes: Mapping[int, str], *, reset: bool) -> Any:
     """Return what the libraries can read. Record or check the columns and categories in `model`."""
-    refuse_unreadable(X, "X")
+    refuse_dask(X, "X")
     if reset:
         model.categories_ = {}
     if hasattr(X, "get_columns") and (model.categories_ or any(map(_is_label, X.dtypes))):
@@ -27,13 +28,9 @@ def read_features(model: Any, X: Any, escapes: Mapping[int, str], *, reset: bool
         return _read_frame(model, X, escapes, reset=reset)
     if model.categories_:
         raise TypeError("X must be a pandas or polars data frame, as the model has categories.")
-    _refuse_times(X)
-    kinds = [np.float64, np.float32]
-    array = validate_data(
-        model, X, reset=reset, accept_sparse="csr", dtype=kinds, ensure_all_finite=False
-    )
+    array = inputs.read_features(model, X, reset=reset)
     # The libraries know SciPy's sparse matrices, but not its sparse arrays.
-    return csr_matrix(array) if isinstance(array, csr_array) else array
+    return csr_matrix(array) if issparse(array) else array
 
 
 def warn_if_untransformed(training: Any, validation: Any) -> None:
@@ -59,7 +56,10 @@ def _some_numbers(features: Any) -> Any:
 
 
 def _read_frame(model: Any, X: Any, escapes: Mapping[int, str], *, reset: bool) -> Any:
-    validate_data(model, X, reset=reset, skip_check_array=True)
+    try:
+        validate_data(model, X, reset=reset, skip_check_array=True)
+    except ValueError as error:
+        raise InputError(str(error)) from None
     if reset:
         model.categories_ = {
             place: kind.categories for place, kind in enumerate(X.dtypes) if kind == "category"
@@ -101,33 +101,11 @@ def _from_polars(X: Any) -> Any:
 
     def convert(column: Any) -> Any:
         if not _is_label(column.dtype):
-            return column.cast(float).to_numpy()
+            return (column if column.dtype.is_temporal() else column.cast(float)).to_numpy()
         text = column.cast(str).to_numpy()
         return text if str(column.dtype) == "String" else pandas.Categorical(text)
 
-    _refuse_times(X)
     return pandas.DataFrame({column.name: convert(column) for column in X.get_columns()})
-
-
-def _refuse_times(X: Any) -> None:
-    """Refuse dates and durations, which would be read as counts of whatever unit they are in."""
-    if issparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "biuf"):
-        return
-    if hasattr(X, "get_columns"):
-        times = [name for name, kind in X.schema.items() if kind.is_temporal()]
-    elif (columns := named_columns(X, "X")) is not None:
-        times = [name for name, cells in columns.items() if np.asarray(cells).dtype.kind in "mM"]
-    else:
-        first = (
-            X[0] if isinstance(X, list | tuple | np.ndarray) and np.iterable(X) and len(X) else ()
-        )
-        cells = enumerate(first if np.iterable(first) else ())
-        times = [place for place, cell in cells if isinstance(cell, np.datetime64 | np.timedelta64)]
-    if times:
-        raise InputError(
-            f"Column {times[0]!r} of X holds dates or durations; convert it to numbers in a unit "
-            "of your choice, such as days."
-        )
 
 
 def _check_coding(name: object, given: Any, known: Any) -> None:

@@ -1,6 +1,5 @@
 """Targets with their loss. Scores have shape (n_scores, n_rows)."""
 
-import math
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 
 from riskbound.ambiguity import Sample
 from riskbound.checks import Floats
-from riskbound.solver.losses import Logistic, Poisson, Softmax, Squared
+from riskbound.solver.losses import Logistic, Loss, Poisson, Softmax, Squared
 
 # XGBoost holds the starting probability in single precision, where it must not round to one.
 _RAREST = 1e-6
@@ -20,16 +19,15 @@ _LARGEST_LOG_ODDS = 80.0
 class BoostingTask(ABC):
     """What a booster is asked to predict, on some rows."""
 
-    n_scores = 1
-    has_link = True
-    lowest_target = -math.inf
+    loss: Loss
 
     def __init__(self, labels: NDArray[Any]) -> None:
-        self.labels = labels
+        self.labels, self.targets = labels, self.loss.prepare(labels)
+        self.n_scores, self.has_link = self.loss.n_scores, self.loss.link != "identity"
 
-    @abstractmethod
     def evaluate(self, scores: Floats) -> tuple[Floats, Floats]:
         """Return each row's loss, and its slopes, shaped like `scores`."""
+        return self.loss.evaluate(scores, self.targets)
 
     @abstractmethod
     def curvature(self, slopes: Floats) -> Floats | float:
@@ -37,7 +35,7 @@ class BoostingTask(ABC):
 
     def losses(self, scores: Floats) -> Floats:
         """Return each row's loss, in double precision."""
-        return self.evaluate(scores.astype(np.float64, copy=False))[0]
+        return self.loss.evaluate(scores.astype(np.float64, copy=False), self.targets)[0]
 
     def mean(self, sample: Sample) -> Floats:
         """Return the constant prediction with the least mean loss."""
@@ -47,19 +45,11 @@ class BoostingTask(ABC):
         """Return the scores that give a prediction."""
         return mean
 
-    @staticmethod
-    def predict(scores: Floats) -> Floats:
-        """Return a regressor's predictions."""
-        return scores
-
 
 class Quantities(BoostingTask):
     """Half the squared error."""
 
-    has_link = False
-
-    def evaluate(self, scores: Floats) -> tuple[Floats, Floats]:
-        return Squared().evaluate(scores, self.labels)
+    loss = Squared()
 
     def curvature(self, slopes: Floats) -> float:
         return 1.0
@@ -68,14 +58,7 @@ class Quantities(BoostingTask):
 class Counts(BoostingTask):
     """Half the Poisson deviance."""
 
-    lowest_target = 0.0
-
-    def __init__(self, labels: NDArray[Any]) -> None:
-        super().__init__(labels)
-        self._targets = Poisson.prepare(labels)
-
-    def evaluate(self, scores: Floats) -> tuple[Floats, Floats]:
-        return Poisson().evaluate(scores, self._targets)
+    loss = Poisson()
 
     def curvature(self, slopes: Floats) -> Floats:
         return np.asarray(slopes + self.labels)
@@ -83,25 +66,20 @@ class Counts(BoostingTask):
     def link(self, mean: Floats) -> Floats:
         return np.log(mean)
 
-    @staticmethod
-    def predict(scores: Floats) -> Floats:
-        return np.exp(scores)
-
 
 class TwoClasses(BoostingTask):
     """The log-loss of labels 0 and 1, in single precision, which is what the trees are grown in."""
 
+    loss = Logistic()
+
     def __init__(self, labels: NDArray[Any]) -> None:
         super().__init__(labels)
-        self._targets = (1 - 2 * labels).astype(np.float32)
+        self.targets = self.targets.astype(np.float32)
 
     def evaluate(self, scores: Floats) -> tuple[Floats, Floats]:
         single: NDArray[Any] = scores.astype(np.float32)
         single.clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS, out=single)
-        return Logistic().evaluate(single, self._targets)
-
-    def losses(self, scores: Floats) -> Floats:
-        return Logistic().evaluate(scores.astype(np.float64, copy=False), self._targets)[0]
+        return super().evaluate(single)
 
     def curvature(self, slopes: Floats) -> Floats:
         return _variances(slopes)
@@ -117,12 +95,8 @@ class ManyClasses(BoostingTask):
     """The log-loss of labels 0, 1, 2 and so on."""
 
     def __init__(self, labels: NDArray[Any], n_classes: int) -> None:
+        self.loss = Softmax(n_classes, reduced=False)
         super().__init__(labels)
-        self.n_scores = n_classes
-        self._loss = Softmax(n_classes, reduced=False)
-
-    def evaluate(self, scores: Floats) -> tuple[Floats, Floats]:
-        return self._loss.evaluate(scores, self.labels)
 
     def curvature(self, slopes: Floats) -> Floats:
         return _variances(slopes)
