@@ -121,3 +121,12 @@ def test_balance_makes_a_predicted_mean_add_up_and_changes_nothing_else(loss):
 def test_bad_targets_and_options_are_refused(options, y, message):
     with pytest.raises(InputError, match=message):
         RobustRegressor(**options).fit(X[:3], y)
+
+
+@pytest.mark.parametrize("loss", ["poisson", "tweedie"])
+def test_a_vanishing_target_counts_as_zero_does(loss):
+    zeros, tiny = (
+        RobustRegressor(loss=loss, balance=True).fit(X, np.abs(VALUES) + least)
+        for least in (0, 1e-200)
+    )
+    np.testing.assert_allclose(tiny.predict(X), zeros.predict(X), rtol=1e-6)

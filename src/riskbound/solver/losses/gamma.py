@@ -7,7 +7,7 @@ from scipy.special import xlog1py
 from riskbound.checks import Floats
 
 from .base import Targets
-from .log_link import LARGEST_LOG_RATIO, LogLinkLoss
+from .log_link import LARGEST_LOG, LogLinkLoss
 
 
 class Gamma(LogLinkLoss):
@@ -22,12 +22,12 @@ class Gamma(LogLinkLoss):
         return y > 0
 
     def evaluate(self, scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
-        ratios = np.maximum(scores - targets[1], -LARGEST_LOG_RATIO)
+        ratios = np.maximum(scores - targets[1], -LARGEST_LOG)
         slopes = -np.expm1(-ratios)
         return ratios[0] - slopes[0], slopes
 
     def curvature(self, scores: Floats, targets: Targets) -> Floats:
-        return np.asarray(np.exp(np.minimum(targets[1] - scores[0], LARGEST_LOG_RATIO)))
+        return np.asarray(np.exp(np.minimum(targets[1] - scores[0], LARGEST_LOG)))
 
     def allowed_slopes(self, slopes: Floats, targets: Targets) -> Floats:
         return np.minimum(slopes, 1)

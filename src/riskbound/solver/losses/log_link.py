@@ -11,7 +11,9 @@ from riskbound.checks import Floats
 from .base import Loss, Targets
 
 # Only a trial step that will be refused goes further, and exp would overflow.
-LARGEST_LOG_RATIO = 150.0
+LARGEST_LOG = 150.0
+# A tiny target is far below any mean, so its ratio is limited only where exp must overflow.
+_LARGEST_LOG_RATIO = 700.0
 
 
 class LogLinkLoss(Loss):
@@ -45,8 +47,9 @@ class LogLinkLoss(Loss):
 
     def _log_ratios(self, scores: Floats, targets: Targets) -> Floats:
         """Return ln(mean/y), in terms of which large targets lose no digits to cancellation."""
-        ratios: Floats = scores[0] - targets[1]
-        return ratios.clip(-np.inf, LARGEST_LOG_RATIO, out=ratios)
+        ratios: Floats = np.minimum(scores[0], LARGEST_LOG)
+        ratios -= targets[1]
+        return np.minimum(ratios, _LARGEST_LOG_RATIO, out=ratios)
 
     def _means(self, scores: Floats, targets: Targets) -> Floats:
         ratios = np.exp(self._log_ratios(scores, targets))

@@ -8,7 +8,7 @@ from scipy.special import xlogy
 from riskbound.checks import Floats
 
 from .base import LossOption, Targets
-from .log_link import LARGEST_LOG_RATIO, LogLinkLoss
+from .log_link import LARGEST_LOG, LogLinkLoss
 
 _MOST_NEWTON_STEPS = 50
 
@@ -47,7 +47,7 @@ class Tweedie(LogLinkLoss):
 
     def _terms(self, scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
         """Return mean^a − y^a and y·mean^(−b) − y^a."""
-        ratios = np.maximum(self._log_ratios(scores, targets), -LARGEST_LOG_RATIO / self._b)
+        ratios = np.maximum(self._log_ratios(scores, targets), -LARGEST_LOG / self._b)
         scale, zero = targets[0] ** self._a, targets[0] == 0
         rising = scale * np.expm1(self._a * ratios)
         rising[zero] = np.exp(self._a * ratios[zero])
