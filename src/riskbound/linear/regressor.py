@@ -128,7 +128,8 @@ class RobustRegressor(RegressorMixin, RobustLinearModel):  # type: ignore[misc]
     @lazy_on_dask
     def predict(self, X: ArrayLike, exposure: ArrayLike | None = None) -> Floats:
         """Return each row's score or, with a log link, exp of that times any `exposure`."""
-        check_aligned(X=X, exposure=exposure)
+        if exposure is not None:
+            check_aligned(X=X, exposure=exposure)
         scores, link = self._scores(X), loss_class(self.loss).link
         checked = check_exposure(exposure, len(scores), link, allow_zero=True)
         return LINKS[link].predict(scores, checked)
