@@ -39,6 +39,7 @@ from .linear import RobustRegressorCV as RobustRegressorCV
 from .linear import risk_path as risk_path
 from .report import report_page as report_page
 from .results import Allocation as Allocation
+from .results import Baseline as Baseline
 from .results import Certificate as Certificate
 from .results import CertifiedModel as CertifiedModel
 from .results import Comparison as Comparison
@@ -52,4 +53,11 @@ from .results import Tuning as Tuning
 from .results import WeakSpot as WeakSpot
 from .results import WeakSpots as WeakSpots
 from .results import WorstCase as WorstCase
+from .table_model.estimators import TableClassifier as TableClassifier
+from .table_model.estimators import TableRegressor as TableRegressor
+from .table_model.estimators import load_model as load_model
+from .table_model.summary import ModelSummary as ModelSummary
+from .tables.frames import read_table as read_table
 from .uncertain import robust_lstsq as robust_lstsq
+
+__version__: str

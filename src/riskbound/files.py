@@ -14,6 +14,13 @@ Content: TypeAlias = bytes | Callable[[IO[bytes]], object]
 
 def write_atomically(contents: Mapping[Path, Content]) -> None:
     """Replace files, once all are written. Any failure before that leaves the old ones intact."""
+    with replacing(contents):
+        pass
+
+
+@contextmanager
+def replacing(contents: Mapping[Path, Content]) -> Iterator[None]:
+    """Write the files under temporary names, and put them in place if the block succeeds."""
     temporaries: dict[Path, Path] = {}
     try:
         for path, content in contents.items():
@@ -30,6 +37,7 @@ def write_atomically(contents: Mapping[Path, Content]) -> None:
                         shutil.copymode(path, temporary)
                     _write(content, stream)
                     os.fsync(stream.fileno())
+        yield
         for path, temporary in temporaries.items():
             with _blaming(path):
                 temporary.replace(path.resolve())

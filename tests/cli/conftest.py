@@ -112,9 +112,9 @@ def cut(monkeypatch):
             "tables.reading.MOST_ROWS": rows,
             "tables.reading._MEMORY": 0,
             "tables.chunks.base._ROWS_JOINED": 2 * rows,
-            "cli.commands.training._WHOLE": 0,
-            "cli.commands.training._BLOCK": 50_000,
-            "cli.commands.training._BLOCKS_IN_MEMORY": 0,
+            "table_model.training._WHOLE": 0,
+            "table_model.training._BLOCK": 50_000,
+            "table_model.training._BLOCKS_IN_MEMORY": 0,
         }.items():
             monkeypatch.setattr(f"riskbound.{name}", value)
         monkeypatch.setattr("riskbound.parts.spill._SMALLEST_ON_DISK", 0)

@@ -83,7 +83,7 @@ def test_the_fingerprint_cannot_single_out_rows():
     rng = np.random.default_rng(0)
     *columns, y = rng.normal(size=(4, 1_000))
     fingerprint = fingerprint_of(columns, y, 1_000)
-    assert fingerprint.bits.mean() > 0.05
+    assert fingerprint.rows.bits.mean() > 0.05
 
 
 def test_subgroups_and_units_come_from_the_model(run, refusal, loans):

@@ -110,6 +110,31 @@ def test_the_model_file_holds_no_rare_cell(run, loans):
 
 
 def test_too_many_features_are_refused_with_the_widest_columns(refusal, loans, monkeypatch):
-    monkeypatch.setattr("riskbound.cli.limits.FEATURES", 5)
+    monkeypatch.setattr("riskbound.table_model.training_set._MOST_FEATURES", 5)
     loans().write_csv("t.csv")
     assert "--drop the widest columns: region (3)" in refusal(FIT)
+
+
+RISING = np.cumsum(np.random.default_rng(0).integers(1, 30, size=N))
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "is_used"),
+    [
+        ("X", RISING, False),
+        ("case", -RISING, False),
+        ("index", NOISE, False),
+        ("Year", ROWS + 1600, True),
+        ("anno", ROWS + 1600, True),
+        ("ageInDays", RISING, True),
+        ("week_no", ROWS, True),
+        ("price index", NOISE % 900, True),
+    ],
+)
+def test_numbers_that_order_the_rows_are_left_out_unless_they_are_times(
+    run, loans, name, cells, is_used
+):
+    loans().sort("late").with_columns(pl.Series(name, cells)).write_csv("t.csv")
+    outcome = run(FIT)
+    assert (outcome.json["columns"][name]["treatment"] == "numbers") == is_used
+    assert (f"Left out '{name}'" in outcome.err and "--numbers" in outcome.err) != is_used

@@ -8,7 +8,7 @@ from cli.chunking import chunked, held_out
 from scipy.stats import beta
 from sklearn.linear_model import LogisticRegression
 
-from riskbound.cli.commands.comparison import compare_losses
+from riskbound.table_model.holdout.differences import compare_losses
 from riskbound.tables.units import Units
 
 FIT = "fit t.csv --target late"
@@ -99,14 +99,6 @@ def test_rows_with_no_target_are_counted(run, loans):
     assert "3 rows with no target (empty, '?', 'NA'), from line 6" in outcome.err
 
 
-def test_copied_rows_are_pointed_out_and_natural_repeats_are_not(run, loans):
-    table = loans().with_columns(height=np.random.default_rng(1).random(400))
-    pl.concat([table, table]).write_csv("t.csv")
-    assert "of the held-out rows are identical to a training row" in run(FIT).err
-    loans().select("region", "age", "late").write_csv("t.csv")
-    assert run(FIT + " --radius 0").err == ""
-
-
 def test_an_unlimited_loss_says_what_it_leaves_out_unless_bounded(run, loans):
     loans(1_000).write_csv("t.csv")
     assert "error, leaving out the highest" in run("fit t.csv --target debt").out
@@ -121,7 +113,7 @@ def test_a_collapsed_model_is_not_saved_and_the_radius_given_is_the_limit(run, r
     loans().write_csv("t.csv")
     Path("model.json").write_text("old")
     message = refusal(FIT + " --radius 50 --out model.json")
-    limit = float(re.search(r"largest useful radius for these rows is ([\d.]+);", message)[1])
+    limit = float(re.search(r"largest useful --radius is ([\d.]+);", message)[1])
     assert "collapses" in refusal(FIT + " --radius", 1.02 * limit)
     run(FIT + " --out model.json --radius", 0.98 * limit)
     assert Path("model.json").read_text() != "old"

@@ -1,6 +1,9 @@
 import errno
 import json
+import os
 import stat
+import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +11,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from riskbound.table_model.model_file import load_model, model_as_json
+from riskbound import InputError, load_model
+from riskbound.table_model.model_file import _checksum, model_as_json, model_from_json, read_model
 
 # Written by the first release. They must open in every later one, so never write them again.
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -26,7 +30,7 @@ def test_version_1_files_still_predict_and_know_their_training_rows(run, refusal
 
 
 def test_loading_and_saving_changes_nothing(fitted):
-    assert model_as_json(load_model(Path("model.json"))) == Path("model.json").read_bytes()
+    assert model_as_json(read_model(Path("model.json"))) == Path("model.json").read_bytes()
 
 
 def test_reformatting_is_not_damage(run, fitted):
@@ -79,7 +83,7 @@ def test_no_change_to_any_field_gets_through(fitted):
         for value in ("?", -7, 10**400, np.inf, [[]], {"a": None}):
             model.write_text(json.dumps(replaced(document, path, value)))
             with pytest.raises(ValueError, match=r"^model\.json (is damaged|is not|needs a newer)"):
-                load_model(model)
+                read_model(model)
 
 
 def test_a_file_that_is_not_json_is_refused(refusal, fitted):
@@ -105,3 +109,24 @@ def test_saving_again_keeps_permissions_and_links(run, fitted):
     assert link.is_symlink()
     assert model.read_bytes() != before
     assert stat.S_IMODE(model.stat().st_mode) == 0o600
+
+
+def test_a_file_nested_to_any_depth_is_refused(fitted):
+    text = Path("model.json").read_text()
+    for depth in (100, *range(sys.getrecursionlimit() - 120, sys.getrecursionlimit(), 3)):
+        nested = text.replace('"seed": 0', f'"seed": {"[" * depth}{"]" * depth}')
+        with pytest.raises(InputError, match="is damaged"):
+            model_from_json(nested.encode(), "model.json")
+
+
+def test_a_changed_file_with_a_true_checksum_works_or_is_refused(attempt, fitted):
+    """A checksum is no signature, so every field must be checked for itself."""
+    document, rng = json.loads(Path("model.json").read_text()), np.random.default_rng(0)
+    places = list(paths(document))[1:]
+    values = [None, True, 0, 1, -1, 2**62, 1e308, 1e-320, "", "late", "log", "/w==", [], ["a"], {}]
+    for _ in range(int(os.environ.get("RISKBOUND_FUZZ", 150))):
+        changed = replaced(document, places[rng.integers(len(places))], values[rng.integers(15)])
+        Path("changed.json").write_text(json.dumps(changed | {"checksum": _checksum(changed)}))
+        with suppress(InputError):
+            load_model("changed.json").summary().to_dict()
+            assert attempt("certify changed.json fresh.csv").status in (0, 2)

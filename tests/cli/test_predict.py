@@ -18,7 +18,7 @@ def test_every_row_gets_a_prediction_in_order(run, fitted, loans):
 
 def test_blocks_of_rows_give_the_same_predictions(run, fitted, monkeypatch):
     whole = run("predict model.json fresh.csv").table
-    monkeypatch.setattr("riskbound.table_model.linear._CELLS_A_BLOCK", 50)
+    monkeypatch.setattr("riskbound.table_model.predictor._CELLS_A_BLOCK", 50)
     blocks = run("predict model.json fresh.csv").table
     np.testing.assert_allclose(blocks["probability_yes"], whole["probability_yes"], rtol=1e-12)
 

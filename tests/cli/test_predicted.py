@@ -65,7 +65,11 @@ def test_predictions_are_read_as_they_were_meant(run, truth, name, predicted, op
         ("a,0.7,0\nb,0.2,1", "--probabilities p --classes c", "correct --classes"),
         ("a,0.7,0.3\nb,0.2,1", "--probabilities p q --classes a b", "do not sum to 1"),
         ("a,0.7,0.3\nc,0,1", "--probabilities p q --classes a b", "'c' is a class that has no"),
-        ("1,0.7,0\n0,1,1", "--probabilities p --loss log_loss", "line 3, column 'y': '0' was"),
+        (
+            "1,0.7,0\n0,1,1",
+            "--probabilities p --loss log_loss",
+            "line 3, column 'y': '0' gives no finite log-loss",
+        ),
     ],
 )
 def test_predictions_that_could_be_misread_are_refused(refusal, rows, options, message):

@@ -111,15 +111,15 @@ def test_work_on_a_sample_says_so_and_leaves_the_certificate_alone(
     run, refusal, loans, monkeypatch
 ):
     loans(2_000).with_columns(shop=np.arange(2_000) // 4).write_csv("t.csv")
-    monkeypatch.setattr("riskbound.cli.commands.slices._MOST_ROWS", 200)
-    monkeypatch.setattr("riskbound.cli.commands.training._TUNED", 0)
-    monkeypatch.setattr("riskbound.cli.commands.training._FEWEST_TUNED", 400)
+    monkeypatch.setattr("riskbound.table_model.holdout.slices._MOST_ROWS", 200)
+    monkeypatch.setattr("riskbound.table_model.training._TUNED", 0)
+    monkeypatch.setattr("riskbound.table_model.training._FEWEST_TUNED", 400)
     outcome = run("fit t.csv --target late --units shop --tune --report page.html --json")
     assert "certified on a random 200 of the 400 rows" in Path("page.html").read_text("utf-8")
     assert "Tuned on a random 400 of the 1,600 training rows" in outcome.err
     assert outcome.json["training"]["penalty"]["alpha"] == outcome.json["tuning"]["alpha"] / 4
     assert outcome.json["robust"]["mean"]["n"] == 100
-    monkeypatch.setattr("riskbound.cli.commands.slices._MOST_ROWS", 10)
+    monkeypatch.setattr("riskbound.table_model.holdout.slices._MOST_ROWS", 10)
     assert "no weak spots" in run("fit t.csv --target late --units shop --report page.html").err
     loans(2_000).with_columns(late=np.arange(2_000) < 20).write_csv("t.csv")
     assert "nearly all of those are of one class" in refusal("fit t.csv --target late --tune")
@@ -147,11 +147,11 @@ def test_a_cluster_fits_the_same_model(fitted, cluster_client):
 
 
 def test_a_cluster_lost_during_the_fit_is_named(refusal, fitted, cluster_client, monkeypatch):
-    def train_without_cluster(problem, options, progress, client):
+    def train_without_cluster(*arguments, with_plain, client):
         client.close()
         client.submit(int)
 
-    monkeypatch.setattr("riskbound.cli.commands.fit.train", train_without_cluster)
+    monkeypatch.setattr("riskbound.table_model.holdout.fitting.train", train_without_cluster)
     address = cluster_client.scheduler.address
     message = refusal("fit fresh.csv --target late --out model.json --scheduler", address)
     assert f"{address} stopped answering" in message

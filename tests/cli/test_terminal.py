@@ -3,7 +3,6 @@ import re
 import subprocess
 import sys
 import threading
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -29,7 +28,7 @@ def test_help_and_version(run):
         ("fit t.csv --target y --radius wide", "wide"),
         ("fit t.csv --target y --colour", "--colour"),
         ("fit t.csv --target y", "t.csv: No such file"),
-        ("bound . --column y", "is a folder with no .csv"),
+        ("bound . --column y", "is a folder with no file ending in .csv"),
     ],
 )
 def test_a_mistyped_command_is_one_message(refusal, command, message):
@@ -77,9 +76,10 @@ def test_an_interrupt_is_quiet_and_leaves_no_file(attempt, fitted, monkeypatch):
 
 
 def test_a_fit_that_stops_short_says_so(run, fitted, monkeypatch):
-    monkeypatch.setattr(
-        "riskbound.cli.commands.solving.fit_linear", partial(fit_linear, max_iter=1)
-    )
+    def one_step(objective, **options):
+        return fit_linear(objective, **options | {"max_iter": 1})
+
+    monkeypatch.setattr("riskbound.linear.fitting.fit_linear", one_step)
     outcome = run("fit train.csv --target late --json")
     assert outcome.json["rows"] == fitted["rows"]
     assert outcome.err.startswith("Note: The fit did not converge")
@@ -117,3 +117,44 @@ def test_the_demo_shows_a_lighter_tail_on_average_and_a_certificate(run):
     assert float(robust) < float(plain)
     assert int(wins) >= 24
     assert "With 95% confidence the error rate is at most" in out
+
+
+def in_shell(command, **environment):
+    line = f"{sys.executable} -m riskbound {command}"
+    return subprocess.run(line, shell=True, capture_output=True, env=os.environ | environment)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("redirection", ["> /dev/full", ">&-"])
+def test_output_that_cannot_be_printed_changes_no_file(fitted, redirection):
+    before = Path("model.json").read_bytes()
+    process = in_shell(f"fit fresh.csv --target late --out model.json {redirection}")
+    assert process.returncode == 2
+    assert process.stderr.splitlines()[-1].startswith(b"Error: ")
+    assert Path("model.json").read_bytes() == before
+
+
+def test_redirected_output_is_utf_8_whatever_the_locale(fitted, loans):
+    loans(5).with_columns(city=pl.lit("Łódź")).write_csv("t.csv")
+    process = in_shell("predict model.json t.csv --keep city", PYTHONIOENCODING="cp1252")
+    assert "Łódź," in process.stdout.decode()
+
+
+def test_an_interrupt_while_starting_is_quiet():
+    program = (
+        "import sys\n"
+        "class Interrupt:\n"
+        "    def find_spec(name, *more):\n"
+        "        if name == 'cyclopts': raise KeyboardInterrupt\n"
+        "sys.meta_path.insert(0, Interrupt)\n"
+        "from riskbound.cli import main\n"
+        "sys.exit(main(['--help']))"
+    )
+    process = subprocess.run([sys.executable, "-c", program], capture_output=True)
+    assert (process.returncode, process.stderr) == (130, b"")
+
+
+def test_a_bug_is_not_shown_as_the_users_mistake(attempt, fitted, monkeypatch):
+    monkeypatch.setattr("riskbound.table_model.training.build_problem", lambda *a, **k: int("x"))
+    with pytest.raises(ValueError, match="invalid literal"):
+        attempt("fit train.csv --target late")

@@ -41,7 +41,12 @@ def fit(target):
         ("--max-norm 0.5", rb.RobustClassifier(max_norm=0.5)),
         ("--fit-loss squared_hinge", rb.RobustClassifier(loss="squared_hinge")),
         ("--fit-loss absolute", rb.RobustRegressor(loss="absolute")),
-        ("--fit-loss poisson", rb.RobustRegressor(loss="poisson")),
+        ("--fit-loss poisson", rb.RobustRegressor(loss="poisson", balance=True)),
+        ("--fit-loss poisson --no-balance", rb.RobustRegressor(loss="poisson")),
+        (
+            "--fit-loss tweedie --power 1.2",
+            rb.RobustRegressor(loss="tweedie", power=1.2, balance=True),
+        ),
         ("--fit-loss quantile --quantile 0.9", rb.RobustRegressor(loss="quantile", quantile=0.9)),
         ("--fit-loss huber --huber-delta 0.3", rb.RobustRegressor(loss="huber", huber_delta=0.3)),
     ],
@@ -51,7 +56,7 @@ def test_the_saved_model_predicts_as_the_librarys(run, table, options, model):
     observed = run(f"{fit(target)} {options} --json").json["observed"]["mean"]["robust"]
     X, y = standardised(table), table[target].to_numpy()
     model.fit(X[~HELD], y[~HELD], subgroups=table["region"].to_numpy()[~HELD])
-    doubled = 1 + (model.loss == "poisson")
+    doubled = 1 + (model.loss in ("poisson", "tweedie"))
     assert observed == pytest.approx(doubled * model.losses(X[HELD], y[HELD]).mean(), rel=1e-4)
     predicted = run("predict model.json t.csv").table
     if target == "visits":
@@ -87,7 +92,7 @@ def test_a_mostly_one_hot_table_gives_the_same_model_stored_sparsely(run, loans,
     loans(2_000).with_columns(shop=shops).write_csv("t.csv")
     command = "fit t.csv --target late --categories shop --radius 0.1 --json"
     observed = run(command).json["observed"]["mean"]["robust"]
-    monkeypatch.setattr("riskbound.cli.commands.design.is_sparse", lambda features: False)
+    monkeypatch.setattr("riskbound.table_model.design.is_sparse", lambda features: False)
     assert run(command).json["observed"]["mean"]["robust"] == pytest.approx(observed, rel=1e-4)
 
 
@@ -112,7 +117,7 @@ def test_the_worst_share_takes_training_losses_as_its_reference(run, table):
 
 def test_the_share_at_which_cvar_collapses_is_the_limit(run, refusal, table):
     command = fit("late") + " --ambiguity cvar --cvar-share"
-    limit = float(re.search(r"share for these rows is ([\d.]+);", refusal(command, 0.02))[1])
+    limit = float(re.search(r"useful --cvar-share is ([\d.]+);", refusal(command, 0.02))[1])
     assert "collapses" in refusal(command, 0.98 * limit)
     run(command, 1.02 * limit)
 
@@ -147,11 +152,14 @@ def test_files_in_the_wrong_order_are_recognised(refusal, fitted):
         ("region --fit-loss hinge", "takes two classes, and 'region' has 3"),
         ("late --fit-loss hinge --loss brier", "needs probabilities"),
         ("late --fit-loss poisson --task classify", "does not suit --task classify"),
-        ("change --fit-loss poisson", "line 2, column 'change': '-1' (and 399 more) is negative"),
+        (
+            "change --fit-loss poisson",
+            "line 2, column 'change': '-1' (and 399 more) is not allowed",
+        ),
         ("late --ambiguity worst-group", "needs --subgroups"),
         ("late --ambiguity worst-group --subgroups region --tune", "no size to --tune"),
-        ("late --ambiguity worst-group --subgroups debt", "No model beats chance"),
-        ("late --alpha 50 --l1-ratio 1", "Lower --alpha"),
+        ("late --ambiguity worst-group --subgroups debt", "No model does better than chance"),
+        ("late --alpha 50 --l1-ratio 1", "--alpha"),
         ("late --ambiguity kl", "needs --radius or --tune"),
         ("late --ambiguity cvar --radius 1", "--radius applies only with"),
         ("late --tune --radius 0.1", "not both"),
@@ -166,6 +174,6 @@ def test_a_combination_with_no_meaning_is_refused(refusal, loans, options, messa
     assert message in refusal(f"fit t.csv --target {options}")
 
 
-def test_a_collapse_under_the_lasso_names_alpha_first(refusal, table):
+def test_a_collapse_under_the_lasso_names_the_penalty(refusal, table):
     message = refusal(fit("late") + " --l1-ratio 1 --alpha 0.2 --radius 1")
-    assert "Lower --alpha. Otherwise: the largest useful radius" in message
+    assert "A weaker L1 penalty also helps" in message

@@ -1,5 +1,6 @@
 """Certificates for a model, from rows that played no part in making it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -104,12 +105,13 @@ def certify(
     check_confidence_level(confidence_level)
     check_tail(share, reference)
     rows = HeldOutRows.of(X, y, subgroups, units, exposure).for_model(model)
-    if not is_out_of_core(rows.X):
-        rows.check_fresh(model)
+    assumptions = [] if is_out_of_core(rows.X) else rows.check_fresh(model)
     columns = {name: getattr(rows, name) for name in ("X", "y", "subgroups", "units", "exposure")}
     scored = summarise_blocks(partial(_summarise, model, metric, declared), columns)
     scored.labels.check()
-    return _report(metric, scored.losses, scored.truth, share, reference, confidence_level)
+    return _report(
+        metric, scored.losses, scored.truth, share, reference, confidence_level, assumptions
+    )
 
 
 def certify_losses(
@@ -180,6 +182,7 @@ def _report(
     share: float | None,
     reference: ArrayLike | Summary | None,
     level: float,
+    assumptions: Sequence[str] = (),
 ) -> Report:
     return certify_together(
         {"": losses},
@@ -187,5 +190,6 @@ def _report(
         truth=truth,
         share=share,
         references={"": reference},
+        assumptions=assumptions,
         confidence_level=level,
     ).reports[""]

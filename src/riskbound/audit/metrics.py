@@ -41,6 +41,8 @@ class Metric:
     needs_predictions, needs_probabilities : bool
     is_rate : bool
         Whether a row scores 0 or 1, so that the mean is a percentage and there is no tail to draw.
+    is_capped_in_fit : bool
+        Whether its tail is so heavy that `riskbound fit` caps it, instead of trimming it.
     requirement : str
         What a row needs for its loss to be finite, apart from numbers that do not overflow.
     best_constant : callable or None
@@ -60,6 +62,7 @@ class Metric:
     needs_predictions: bool = True
     needs_probabilities: bool = False
     is_rate: bool = False
+    is_capped_in_fit: bool = False
     requirement: str = ""
     best_constant: Callable[[Floats, Floats, Floats], float] | None = None
     for_model: Callable[[Any], "Metric"] | None = None
@@ -186,6 +189,7 @@ def _of_power(power: float, name: str, prose: str, definition: str) -> Metric:
         definition=definition,
         function=partial(_deviance, power),
         task="regress",
+        is_capped_in_fit=power == 0,
         requirement=f"a prediction above 0{targets}" if power else "",
         best_constant=partial(_mean_rate, power),
     )
@@ -223,7 +227,7 @@ METRICS = {
             task="classify",
             needs_predictions=False,
             needs_probabilities=True,
-            requirement="a probability above 0 for the true class, which the Brier score does not",
+            requirement="a probability above 0 for the true class, unlike the Brier score",
         ),
         Metric(
             name="brier",

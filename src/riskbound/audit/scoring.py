@@ -79,10 +79,10 @@ class HeldOutRows:
         unused = [name for name in self.named if name not in list(fitted)]
         return replace(self, X=drop_columns(self.X, unused), named=())
 
-    def check_fresh(self, model: Any) -> None:
-        """Let a model that can recognise its training rows refuse them."""
-        if check := getattr(model, "check_fresh_rows", None):
-            check(self.for_model(model).X, self.y, self.units)
+    def check_fresh(self, model: Any) -> list[str]:
+        """Let a model that knows its training rows refuse them, and add to the assumptions."""
+        check = getattr(model, "check_fresh_rows", None)
+        return list((check and check(self.for_model(model).X, self.y, self.units)) or ())
 
     def score(self, model: Any, metric: Metric) -> Scored:
         """Score rows that are all in memory."""

@@ -1,23 +1,22 @@
 """The commands' names and arguments. Each imports its work only when it runs."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeAlias
 
 from cyclopts import App, Parameter
 
+from riskbound import __version__
+from riskbound.progress import Progress
+
 from .options import BoundOptions, CertifyOptions, CompareOptions, FitOptions, PredictOptions
 
-
-def _version() -> str:
-    from importlib.metadata import version
-
-    return version("riskbound")
+Reporting: TypeAlias = Annotated[Progress, Parameter(parse=False)]
 
 
 app = App(
     name="riskbound",
     help="Fit models that hold up on the tail, and certify how bad they can be.",
-    version=_version,
+    version=__version__,
     help_format="plaintext",
     default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
     result_action="return_value",
@@ -28,29 +27,31 @@ app = App(
 
 
 @app.command(sort_key=0)
-def demo() -> None:
+def demo(*, progress: Reporting) -> None:
     """Compare a plain and a robust model on bundled data, and certify one."""
     from .commands.demo import run
 
-    run()
+    run(progress)
 
 
 @app.command(sort_key=1)
-def fit(file: Path, /, *, options: FitOptions) -> None:
+def fit(file: Path, /, *, options: FitOptions, progress: Reporting) -> None:
     """Fit a plain and a robust model to a table, and certify both on held-out rows.
 
     Parameters
     ----------
     file
-        A CSV, gzipped CSV, Parquet or Excel table, or a folder of them.
+        A table, such as a CSV, Parquet or Excel file; a folder of them; or - for standard input.
     """
     from .commands.fit import run
 
-    run(file, options)
+    run(file, options, progress)
 
 
 @app.command(sort_key=2)
-def predict(model: Path, file: Path, /, *, options: PredictOptions | None = None) -> None:
+def predict(
+    model: Path, file: Path, /, *, options: PredictOptions | None = None, progress: Reporting
+) -> None:
     """Write a saved model's prediction for each row of a table.
 
     Parameters
@@ -62,12 +63,14 @@ def predict(model: Path, file: Path, /, *, options: PredictOptions | None = None
     """
     from .commands.predict import run
 
-    run(model, file, options or PredictOptions())
+    run(model, file, options or PredictOptions(), progress)
 
 
 @app.command(sort_key=3)
 def certify(
-    *files: Annotated[Path, Parameter(name="[MODEL] FILE")], options: CertifyOptions | None = None
+    *files: Annotated[Path, Parameter(name="[MODEL] FILE")],
+    options: CertifyOptions | None = None,
+    progress: Reporting,
 ) -> None:
     """Bound a model's loss, from rows that it has never seen.
 
@@ -80,32 +83,32 @@ def certify(
     """
     from .commands.certify import run
 
-    run(files, options or CertifyOptions())
+    run(files, options or CertifyOptions(), progress)
 
 
 @app.command(sort_key=4)
-def bound(file: Path, /, *, options: BoundOptions) -> None:
+def bound(file: Path, /, *, options: BoundOptions, progress: Reporting) -> None:
     """Bound the population mean of a column, whatever its distribution.
 
     Parameters
     ----------
     file
-        A CSV, gzipped CSV, Parquet or Excel table, or a folder of them.
+        A table, such as a CSV, Parquet or Excel file; a folder of them; or - for standard input.
     """
     from .commands.bound import run
 
-    run(file, options)
+    run(file, options, progress)
 
 
 @app.command(sort_key=5)
-def compare(file: Path, /, *, options: CompareOptions) -> None:
+def compare(file: Path, /, *, options: CompareOptions, progress: Reporting) -> None:
     """Say which of two models has the lower mean loss, from their losses on the same rows.
 
     Parameters
     ----------
     file
-        A CSV, gzipped CSV, Parquet or Excel table, or a folder of them.
+        A table, such as a CSV, Parquet or Excel file; a folder of them; or - for standard input.
     """
     from .commands.compare import run
 
-    run(file, options)
+    run(file, options, progress)

@@ -19,3 +19,10 @@ def check_output(path: Path | None, option: str, *inputs: Path) -> None:
         raise InputError(f"{option} {path} would become part of the input; name another folder.")
     if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
         raise InputError(f"{option} {path} would overwrite an input; name another file.")
+
+
+def check_page(path: Path | None, *inputs: Path) -> None:
+    """Refuse a --report that could not be written, or might replace a table or a model."""
+    check_output(path, "--report", *inputs)
+    if path is not None and path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--report {path} must have a name that ends in .html.")

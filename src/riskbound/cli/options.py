@@ -6,6 +6,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from cyclopts import Group, Parameter
 
+from riskbound.registry import LOSSES, SETS
 from riskbound.tables.options import ReadOptions
 
 Column: TypeAlias = Annotated[str, Parameter(metavar="COL")]
@@ -19,9 +20,8 @@ Flag: TypeAlias = Annotated[bool, Parameter(show_default=False)]
 OptionalColumn: TypeAlias = Annotated[str | None, Parameter(metavar="COL")]
 Number: TypeAlias = Annotated[float | None, Parameter(metavar="NUMBER")]
 Task: TypeAlias = Literal["classify", "regress"]
-FitLoss: TypeAlias = Literal[
-    "logistic", "hinge", "squared_hinge", "squared", "absolute", "quantile", "huber", "poisson"
-]
+FitLoss: TypeAlias = Literal[*LOSSES]  # type: ignore[valid-type]
+SetName: TypeAlias = Literal[*SETS]  # type: ignore[valid-type]
 Output: TypeAlias = Annotated[Path | None, Parameter(metavar="FILE")]
 
 _TRAINING = Parameter(group=Group("How the models are trained", sort_key=1))
@@ -104,13 +104,14 @@ class LossOptions(ClaimOptions):
     Parameters
     ----------
     loss
-        The loss to certify: by default error for classes, and absolute_error for a quantity.
+        The loss to certify, such as log_loss, brier, squared_error or poisson_deviance. The default
+        is error for classes, and absolute_error for a quantity.
+    no_units
+        State that the rows are independent, even if many are equal or the model has --units.
     """
 
-    loss: Annotated[
-        Literal["error", "log_loss", "brier", "absolute_error", "squared_error"] | None,
-        Parameter(metavar="NAME"),
-    ] = None
+    loss: Annotated[str | None, Parameter(metavar="NAME")] = None
+    no_units: Flag = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,8 +131,12 @@ class ModelOptions:
         Columns to treat as categories, even if they hold numbers or dates.
     numbers
         Columns to treat as numbers, even if they look like identifiers.
+    exposure
+        A column, such as time at risk, that multiplies the mean of a poisson, gamma or tweedie fit.
     holdout
         The share of rows, or of units, kept from fitting to certify the model.
+    holdout_by
+        Hold out the latest rows by this column. The losses there are observed, not certified.
     seed
         Seeds the choice of held-out rows.
     """
@@ -142,7 +147,9 @@ class ModelOptions:
     drop: Columns = ()
     categories: Columns = ()
     numbers: Columns = ()
+    exposure: OptionalColumn = None
     holdout: float = 0.2
+    holdout_by: OptionalColumn = None
     seed: int = 0
 
 
@@ -167,6 +174,10 @@ class TrainingOptions:
         The level of --fit-loss quantile. The default is 0.5.
     huber_delta
         The error at which --fit-loss huber turns linear, in the target's units. The default is 1.
+    power
+        The power of --fit-loss tweedie, between 1 and 2. The default is 1.5.
+    no_balance
+        Keep the robust intercept, although the predictions may then not sum to the targets.
     alpha
         The penalty's strength, on standardised columns. The default is 1 / rows.
     l1_ratio
@@ -180,13 +191,13 @@ class TrainingOptions:
     radius: Annotated[Number, _TRAINING] = None
     tune: Annotated[Flag, _TRAINING] = False
     mean_budget: Annotated[Number, _TRAINING] = None
-    ambiguity: Annotated[
-        Literal["chi-square", "kl", "cvar", "worst-group"], Parameter(metavar="SET"), _TRAINING
-    ] = "chi-square"
+    ambiguity: Annotated[SetName, Parameter(metavar="SET"), _TRAINING] = "chi-square"
     cvar_share: Annotated[Number, _TRAINING] = None
     fit_loss: Annotated[FitLoss | None, Parameter(metavar="NAME"), _TRAINING] = None
     quantile: Annotated[Number, _TRAINING] = None
     huber_delta: Annotated[Number, _TRAINING] = None
+    power: Annotated[Number, _TRAINING] = None
+    no_balance: Annotated[Flag, _TRAINING] = False
     alpha: Annotated[Number, _TRAINING] = None
     l1_ratio: Annotated[float, _TRAINING] = 0.0
     max_norm: Annotated[Number, _TRAINING] = None
@@ -207,10 +218,8 @@ class CertifyOptions(LossOptions):
     ----------
     no_subgroups
         Leave out the subgroups that the model was fitted with.
-    no_units
-        State that these rows are independent, although the model was fitted with --units.
     target
-        The column of true labels or values.
+        The column of true labels or values. With a model file, the default is the model's.
     predictions
         The column of predicted labels or values.
     probabilities
@@ -222,8 +231,7 @@ class CertifyOptions(LossOptions):
     """
 
     no_subgroups: Flag = False
-    no_units: Flag = False
-    target: Annotated[OptionalColumn, _NO_MODEL] = None
+    target: OptionalColumn = None
     predictions: Annotated[OptionalColumn, _NO_MODEL] = None
     probabilities: Annotated[Columns, _NO_MODEL] = ()
     classes: Annotated[Columns, Parameter(metavar="LABEL"), _NO_MODEL] = ()

@@ -79,8 +79,7 @@ def report_page(
         raise InputError("model mixes classifiers and regressors; give one loss= for them all.")
     declared = Range.of(metric.narrow(bounds), cap)
     rows = HeldOutRows.of(X, y, subgroups, units, exposure)
-    for each in models.values():
-        rows.check_fresh(each)
+    assumptions = {text: None for each in models.values() for text in rows.check_fresh(each)}
     scored = {name: rows.score(each, metric) for name, each in models.items()}
     losses = {name: one.losses for name, one in scored.items()}
     first, last = next(iter(models)), next(reversed(models))
@@ -102,6 +101,7 @@ def report_page(
         share=share,
         pair=pair,
         searched=searched,
+        assumptions=list(assumptions),
         confidence_level=confidence_level,
     )
     if metric.is_rate:

@@ -1,1 +1,1 @@
-"""What a saved model holds, and how it is learnt, applied and stored."""
+"""Models of a raw table: its encoding, the split, the fit and the model file."""

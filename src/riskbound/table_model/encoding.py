@@ -8,8 +8,14 @@ import numpy as np
 import polars as pl
 
 from riskbound.checks import Floats
+from riskbound.phrases import listed, quoted
 from riskbound.tables.chunks import Chunked, Mask, Selection, any_row, count, each
-from riskbound.tables.chunks.statistics import Moments, evenly_spaced, few_distinct, moments
+from riskbound.tables.chunks.statistics import (
+    ColumnStatistics,
+    evenly_spaced,
+    few_distinct,
+    moments,
+)
 from riskbound.tables.chunks.tally import mix_into, tally
 from riskbound.tables.dates import look_like_dates
 from riskbound.tables.labels import Labels
@@ -22,13 +28,18 @@ _MOST_LEVELS = 500
 # Up to this many distinct values, a column may be a set of codes.
 FEW_VALUES = 20
 _ROWS_FOR_KIND = 2_000
-_IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|key|no|nr|number|index)\W*$|^id[\W_]|^unnamed)|[a-z]I[dD]$"
+_IDENTIFIER_NAMES = re.compile(r"\b(id|uuid|key|no|nr|number)$|^(id|unnamed)\b|^(row )?index$")
+_TIME_NAMES = re.compile(
+    r"\b(t|ts|yr|age|(year|quarter|month|week|day|hour|minute|second|date|time|timestamp|"
+    r"datetime|period|decade|season|wave)s?)\b"
 )
+_YEAR_NAMES = re.compile(r"\b(yr|year)\b")
+# Years, and dates written as 202401 or 20240131.
+_CALENDAR_RANGES = [(1500, 2200), (190001, 220012), (19000101, 22001231)]
 _DAYS_IN_CYCLE = {"month": 364, "weekday": 7, "hour": 1}
-_REMEDY = "Correct or empty the cell, or name the column in --categories or --drop."
 _LETTER_OF_NO_NUMBER = r"[\p{L}--[eE]]"
-_IDENTIFIER, _CONSTANT = "an identifier", "constant or almost empty"
+_IDENTIFIER, _FREE_TEXT = "an identifier", "an identifier or free text"
+_CONSTANT = "constant or almost empty"
 
 
 @dataclass(frozen=True)
@@ -69,6 +80,12 @@ def learn_encoding(
             reasons[name] = outcome
         else:
             features.append(outcome)
+    for reason, option in [(_IDENTIFIER, "numbers"), (_FREE_TEXT, "categories")]:
+        if names := [quoted(name) for name in reasons if reasons[name] == reason]:
+            table.progress.note(
+                f"Left out {listed(names)} as {reason}. "
+                f"To use such a column, name it in {table.option(option)}."
+            )
     return Encoding(features, reasons)
 
 
@@ -78,7 +95,10 @@ def holds_numbers(table: Table, name: str, rows: Chunked[Mask]) -> bool:
     if raw.dtype.is_numeric():
         return True
     # Reading all of a text column as numbers is slow, and a few rows show that it is text.
-    if raw.dtype == pl.String and _sample(raw.cells, rows).str.contains(_LETTER_OF_NO_NUMBER).all():
+    if (
+        raw.dtype == pl.String
+        and sample_cells(raw.cells, rows).str.contains(_LETTER_OF_NO_NUMBER).all()
+    ):
         return False
     column = table.numbers_and_words(name)
     has_value = ~each(np.isnan, column.values) & rows
@@ -97,7 +117,7 @@ def holds_numbers(table: Table, name: str, rows: Chunked[Mask]) -> bool:
     )
 
 
-def _sample(cells: Chunked[pl.Series], rows: Chunked[Mask]) -> pl.Series:
+def sample_cells(cells: Chunked[pl.Series], rows: Chunked[Mask]) -> pl.Series:
     """Return filled cells from all over these rows."""
 
     def is_filled(chunk: pl.Series, mask: Mask) -> Mask:
@@ -113,6 +133,8 @@ class _Learner:
 
     def __init__(self, table: Table, train: Selection, units: Units | None) -> None:
         self.table, self.train, self.units = table, train, units
+        either = f"{table.option('categories')} or {table.option('drop')}"
+        self.remedy = f"Correct or empty the cell, or name the column in {either}."
         independent = len(train) if units is None else np.count_nonzero(units.seen_in(train))
         # A rarer value teaches little, and storing it would put one person's cell in the model.
         self.fewest = min(max(int(independent) // 50, 2), 5)
@@ -123,12 +145,12 @@ class _Learner:
             return "neither numbers nor text"
         if holds_numbers(self.table, name, self.train.rows):
             return self.number(name)
-        if look_like_dates(_sample(column.cells, self.train.rows)):
+        if look_like_dates(sample_cells(column.cells, self.train.rows)):
             return self.date(name)
         return self.category(name)
 
     def date(self, name: str) -> Feature | str:
-        seconds = self.train.of(self.table.dates(name, _REMEDY))
+        seconds = self.train.of(self.table.dates(name, self.remedy))
         found = moments(seconds)
         if found.n_filled < self.fewest or not found.spread:
             return _CONSTANT
@@ -143,7 +165,7 @@ class _Learner:
         return Date(name, found.center, found.scale, found.n_missing > 0, cycles)
 
     def number(self, name: str, *, stated: bool = False) -> Feature | str:
-        values = self.train.of(self.table.numbers(name, _REMEDY))
+        values = self.train.of(self.table.numbers(name, self.remedy))
         found = moments(values)
         if found.n_filled < self.fewest or not (found.n_missing or found.spread):
             return _CONSTANT
@@ -165,7 +187,7 @@ class _Learner:
         n_uncounted = len(self.train) - int(counted["count"].sum())
         n_labels = counted.filter(is_filled).height + n_uncounted
         if not stated and n_labels > FEW_VALUES and is_mostly_rare:
-            return "an identifier or free text"
+            return _FREE_TEXT
         if counted.height + n_uncounted < 2:
             return _CONSTANT
         if kept.filter(is_filled).is_empty():
@@ -192,16 +214,44 @@ def _filled(column: Chunked[Floats]) -> Chunked[Floats]:
     return each(lambda values: values[~np.isnan(values)], column)
 
 
-def _is_identifier(name: str, values: Chunked[Floats], found: Moments) -> bool:
-    """Recognise whole numbers that count the rows, or that vary as their name suggests."""
-    n = found.n_filled
-    is_named, is_dense = _IDENTIFIER_NAME.search(name), n - 1 <= found.spread < 2 * n
-    if n <= FEW_VALUES or not (is_named or is_dense):
+def is_named_like_a_year(name: str) -> bool:
+    """Say whether a column of numbers is, by its name, one of years."""
+    return bool(_YEAR_NAMES.search(_words(name)))
+
+
+def _words(name: str) -> str:
+    """Spell "customerId" and "Customer_ID" as "customer id"."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def _is_identifier(name: str, values: Chunked[Floats], found: ColumnStatistics) -> bool:
+    """Recognise whole numbers that count or order the rows, or that vary as their name suggests."""
+    n, is_named = found.n_filled, _IDENTIFIER_NAMES.search(_words(name))
+    is_calendar = any(low <= found.low and found.high <= high for low, high in _CALENDAR_RANGES)
+    if n <= FEW_VALUES or _TIME_NAMES.search(_words(name)) or (is_calendar and not is_named):
+        return False
+    is_dense, is_ordered = n - 1 <= found.spread < 2 * n, _is_strictly_ordered(values)
+    if not (is_named or is_dense or is_ordered):
         return False
     if any((some != np.rint(some)).any() for some in values):
         return False
+    if is_ordered:
+        return True
     seen = tally(mix_into(np.zeros(len(some), np.uint64), some.view(np.int64)) for some in values)
     if is_named and seen.n_distinct > n / 2:
         return True
     # Measurements that filled their range so densely would repeat.
     return is_dense and bool((seen.counts == 1).all()) and seen.n_distinct > 0.98 * n
+
+
+def _is_strictly_ordered(values: Chunked[Floats]) -> bool:
+    """Say whether the values rise with every row, or fall with every row."""
+    last, directions = np.empty(0), set()
+    for some in values:
+        # A few rows are enough to rule out most columns.
+        for piece in (some[:FEW_VALUES], some[FEW_VALUES:]):
+            steps = np.diff(last := np.concatenate([last[-1:], piece]))
+            directions |= set(np.sign([steps.min(), steps.max()])) if steps.size else set()
+            if len(directions) > 1 or 0 in directions:
+                return False
+    return True

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from riskbound.checks import Floats, InputError
-from riskbound.phrases import listed, quoted
-from riskbound.tables.chunks import Chunked, each, total
+from riskbound.phrases import quoted
+from riskbound.tables.chunks import Chunked, each
 from riskbound.tables.table import Table
 
 # One value a row: standardised numbers with NaN for missing, or positions among categories.
@@ -33,8 +33,12 @@ class Number:
     def width(self) -> int:
         return 1 + self.flags_missing
 
+    @property
+    def treatment(self) -> str:
+        return "numbers with missing cells" if self.flags_missing else "numbers"
+
     def read(self, table: Table, name: str) -> Chunked[Column]:
-        return each(self._standardised, table.numbers(name))
+        return each(self.standardise, table.numbers(name))
 
     def write(self, column: Column, zeros: Floats) -> None:
         missing = np.isnan(column)
@@ -43,7 +47,7 @@ class Number:
         if self.flags_missing:
             zeros[:, 1] = missing
 
-    def _standardised(self, values: Floats) -> Floats:
+    def standardise(self, values: Floats) -> Floats:
         column = values - self.center
         with np.errstate(over="ignore"):
             column /= self.scale
@@ -60,8 +64,12 @@ class Date(Number):
     def width(self) -> int:
         return super().width + sum(CYCLES[cycle] for cycle in self.cycles)
 
+    @property
+    def treatment(self) -> str:
+        return f"dates ({', '.join(['trend', *self.cycles])})"
+
     def read(self, table: Table, name: str) -> Chunked[Column]:
-        return each(self._standardised, table.dates(name))
+        return each(self.standardise, table.dates(name))
 
     def write(self, column: Column, zeros: Floats) -> None:
         super().write(column, zeros)
@@ -85,6 +93,7 @@ class Category:
 
     name: str
     levels: tuple[str, ...]
+    treatment = "categories"
 
     @property
     def width(self) -> int:
@@ -122,23 +131,14 @@ def read_columns(features: Sequence[Feature], table: Table) -> list[Chunked[Colu
     return [feature.read(table, name) for name, feature in readers.items()]
 
 
-def note_unknown_labels(
-    features: Sequence[Feature], columns: Sequence[Chunked[Column]], table: Table
-) -> None:
-    """Point out categories that are mostly new, which usually means another coding."""
-    names = [
-        feature.name
-        for feature, column in zip(features, columns, strict=True)
-        if isinstance(feature, Category) and total(_known_less_unknown, column) < 0
-    ]
-    if names:
-        table.progress.note(
-            f"Most labels in {listed(names)} were rare or absent in training, so have no effect."
-        )
-
-
-def _known_less_unknown(positions: Column) -> int:
-    return len(positions) - 2 * int(np.count_nonzero(positions < 0))
+def read_exposure(table: Table, name: str | None) -> Chunked[Floats] | None:
+    """Read the column, if there is one, that multiplies each row's mean."""
+    if name is None:
+        return None
+    values = table.numbers(name := table.find(name, "the exposure"), "Correct the cell.")
+    table.refuse(name, each(np.isnan, values), "is missing. Every row needs an exposure.")
+    table.refuse(name, each(lambda some: some <= 0, values), "is no exposure; it must be above 0.")
+    return values
 
 
 def is_sparse(features: Sequence[Feature]) -> bool:

@@ -34,6 +34,9 @@ class Fields:
         items = self._list(key, dict, 1, "a list of objects")
         return [Fields(item, f"{self.prefix}{key}[{at}].") for at, item in enumerate(items)]
 
+    def has(self, key: str) -> bool:
+        return self.content.get(key) is not None
+
     def flag(self, key: str) -> bool:
         return self._typed(key, bool, "true or false")
 
@@ -41,7 +44,7 @@ class Fields:
         return self._typed(key, str, "text")
 
     def optional_text(self, key: str) -> str | None:
-        return None if self.content.get(key) is None else self.text(key)
+        return self.text(key) if self.has(key) else None
 
     def texts(self, key: str, *, fewest: int) -> tuple[str, ...]:
         expected = f"a list of {fewest} or more different texts"

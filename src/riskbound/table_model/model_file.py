@@ -15,25 +15,25 @@ from riskbound.tables.folders import is_named_like_a_table
 
 from .features import CYCLES, Category, Date, Feature, Number
 from .fields import Fields, NewerModelError
-from .fingerprint import Fingerprint
-from .linear import Linear
-from .model import Model
+from .fingerprint import Fingerprint, HashBits
+from .model import CLASS_TYPES, TableModel
+from .predictor import Linear
 from .target import Target
 
 _FORMAT, _VERSION = "riskbound-model", 1
+# The most features and classes make a file of about 600 MB.
+_MOST_BYTES = 2**30
 _KINDS = {Number: "number", Date: "date", Category: "category"}
 
 
-def model_as_json(model: Model) -> bytes:
+def model_as_json(model: TableModel) -> bytes:
     """Return the content of a model file."""
-    target, predictor, fingerprint = model.target, model.predictor, model.fingerprint
-    document = {
+    predictor, fingerprint = model.predictor, model.fingerprint
+    document: dict[str, Any] = {
         "format": _FORMAT,
         "version": _VERSION,
         "training": model.training,
-        "target": {"kind": "quantity", "name": target.name}
-        if target.classes is None
-        else {"kind": "classes", "name": target.name, "classes": target.classes},
+        "target": _target_as_json(model),
         "units": model.units,
         "subgroups": model.subgroups,
         "features": [
@@ -44,39 +44,72 @@ def model_as_json(model: Model) -> bytes:
             "link": predictor.link,
             "intercepts": predictor.intercepts.tolist(),
             "coefficients": predictor.coefficients.tolist(),
+            "importances": None if model.importances is None else model.importances.tolist(),
         },
         "fingerprint": {
             "kind": "row-bits",
-            **asdict(fingerprint),
-            "bits": base64.b64encode(np.packbits(fingerprint.bits).tobytes()).decode(),
+            **vars(fingerprint),
+            **_bits_as_json(fingerprint.rows),
+            "units": fingerprint.units and _bits_as_json(fingerprint.units),
         },
     }
+    del document["fingerprint"]["rows"]
     document["checksum"] = _checksum(document)
     return (json.dumps(document, indent=1, allow_nan=False) + "\n").encode()
 
 
-def load_model(path: Path) -> Model:
-    """Read a model, after checking all of it."""
+def _target_as_json(model: TableModel) -> dict[str, Any]:
+    """Each kind is new to any release that would misread it."""
+    target = model.target
+    if target.classes is not None:
+        kind = "exact classes" if target.is_exact else "classes"
+        classes = {"classes": target.classes, "type": model.class_type}
+        return {"kind": kind, "name": target.name, **classes}
+    if model.exposure is None:
+        return {"kind": "quantity", "name": target.name}
+    return {"kind": "rate", "name": target.name, "exposure": model.exposure}
+
+
+def _bits_as_json(hashes: HashBits) -> dict[str, Any]:
+    packed = np.packbits(hashes.bits).tobytes()
+    return {"slots": hashes.slots, "bits": base64.b64encode(packed).decode()}
+
+
+def read_model(path: Path) -> TableModel:
+    """Read a model file, after checking all of it."""
     if is_named_like_a_table(path):
         raise InputError(
             f"{path} is named like a table. Give the model file first, then the table."
         )
+    with path.open("rb") as stream:
+        if len(content := stream.read(_MOST_BYTES + 1)) > _MOST_BYTES:
+            raise InputError(f"{path} is over {_MOST_BYTES >> 20:,} MB, so it is no model file.")
+    return model_from_json(content, str(path))
+
+
+def model_from_json(content: bytes, name: str) -> TableModel:
+    """Read the content of a model file. Pickles call this, so its name and place must stay."""
     try:
-        document = json.loads(path.read_bytes())
+        document = json.loads(content)
+        # Writing needs a deeper stack than reading, so a deep file may fail only here.
+        checksum = isinstance(document, dict) and _checksum(document)
     except (ValueError, RecursionError) as error:
         raise InputError(
-            f"{path} is damaged or is not a riskbound model file: it is not valid JSON ({error})."
+            f"{name} is damaged or is not a riskbound model file: it is not valid JSON ({error})."
         ) from None
-    if not isinstance(document, dict) or document.get("format") != _FORMAT:
-        raise InputError(f"{path} is not a riskbound model file; `riskbound fit --out` writes one.")
+    if not checksum or document.get("format") != _FORMAT:
+        raise InputError(f"{name} is not a riskbound model file; `riskbound fit --out` writes one.")
     try:
-        return _read_model(Fields(document))
+        model = _read_model(fields := Fields(document))
+        if fields.text("checksum") != checksum:
+            raise InputError("its checksum shows that it has changed since it was certified")
     except NewerModelError as error:
         raise InputError(
-            f"{path} needs a newer release of riskbound: {error}. Upgrade riskbound."
+            f"{name} needs a newer release of riskbound: {error}. Upgrade riskbound."
         ) from None
-    except ValueError as error:
-        raise InputError(f"{path} is damaged: {error}. Restore it, or fit again.") from None
+    except InputError as error:
+        raise InputError(f"{name} is damaged: {error}. Restore it, or fit again.") from None
+    return model
 
 
 def _checksum(document: dict[str, Any]) -> str:
@@ -91,28 +124,38 @@ def _links(target: Target) -> tuple[str, ...]:
     return ("logit", "sign") if len(target.classes) == 2 else ("softmax",)
 
 
-def _read_model(fields: Fields) -> Model:
+def _read_model(fields: Fields) -> TableModel:
     if (version := fields.count("version")) > _VERSION:
         raise NewerModelError(f"it has format version {version}, and this reads up to {_VERSION}")
-    target = _read_target(fields.section("target"))
+    about, predictor = fields.section("target"), fields.section("predictor")
+    kind = about.choice("kind", "quantity", "rate", "classes", "exact classes")
+    has_classes = kind.endswith("classes")
+    target = Target(about.text("name"), about.texts("classes", fewest=2) if has_classes else None)
     features = [_read_feature(section) for section in fields.sections("features")]
-    model = Model(
+    links = ("log",) if kind == "rate" else _links(target)
+    return TableModel(
         target,
-        features,
-        _read_predictor(fields.section("predictor"), target, features),
+        _read_predictor(predictor, links, len(target.classes or ()), features),
+        _read_fingerprint(fields.section("fingerprint")),
+        _read_training(fields.section("training")),
         fields.optional_text("units"),
         list(fields.texts("subgroups", fewest=0)),
-        _read_fingerprint(fields.section("fingerprint")),
-        fields.section("training").content,
+        about.text("exposure") if kind == "rate" else None,
+        about.choice("type", *CLASS_TYPES) if about.has("type") else None,
+        predictor.array("importances", (len(features),)) if predictor.has("importances") else None,
     )
-    if fields.text("checksum") != _checksum(fields.content):
-        raise InputError("its checksum shows that it has changed since it was certified")
-    return model
 
 
-def _read_target(fields: Fields) -> Target:
-    is_quantity = fields.choice("kind", "quantity", "classes") == "quantity"
-    return Target(fields.text("name"), None if is_quantity else fields.texts("classes", fewest=2))
+def _read_training(fields: Fields) -> dict[str, Any]:
+    """Check the form of the settings. Predictions do not depend on them."""
+    for key in ("loss", "ambiguity", "penalty"):
+        section = fields.section(key)
+        for name, value in section.content.items():
+            if name != "kind" and not isinstance(value, bool | None):
+                section.number(name)
+        if key != "penalty":
+            section.text("kind")
+    return fields.content
 
 
 def _read_feature(fields: Fields) -> Feature:
@@ -128,12 +171,15 @@ def _read_feature(fields: Fields) -> Feature:
     return Date(name, center, scale, fields.flag("flags_missing"), cycles)
 
 
-def _read_predictor(fields: Fields, target: Target, features: list[Feature]) -> Linear:
+def _read_predictor(
+    fields: Fields, links: tuple[str, ...], n_classes: int, features: list[Feature]
+) -> Linear:
     fields.choice("kind", "linear")
-    link = fields.choice("link", *_links(target))
-    n_scores = len(target.class_keys) if link == "softmax" else 1
+    link = fields.choice("link", *links)
+    n_scores = n_classes if link == "softmax" else 1
     width = sum(feature.width for feature in features)
     return Linear(
+        features,
         link,
         fields.array("coefficients", (n_scores, width)),
         fields.array("intercepts", (n_scores,)),
@@ -145,8 +191,15 @@ def _read_fingerprint(fields: Fields) -> Fingerprint:
     return Fingerprint(
         fields.count("steps"),
         fields.number("target_scale", low=0, open_low=True),
-        fields.count("slots"),
-        np.unpackbits(np.frombuffer(fields.base64("bits"), dtype=np.uint8)).astype(bool),
+        _read_bits(fields),
         fields.number("repeat_chance", low=0),
         fields.texts("digests", fewest=1),
+        _read_bits(fields.section("units")) if fields.has("units") else None,
     )
+
+
+def _read_bits(fields: Fields) -> HashBits:
+    bits = np.unpackbits(np.frombuffer(fields.base64("bits"), dtype=np.uint8)).astype(bool)
+    if bits.all():
+        raise InputError(f"{fields.prefix}bits are all set")
+    return HashBits(fields.count("slots"), bits)

@@ -12,7 +12,7 @@ from riskbound.phrases import counted, listed, one_line, quoted
 from riskbound.table_model.classes import match_classes, read_classes, written_labels
 from riskbound.table_model.encoding import FEW_VALUES, holds_numbers
 from riskbound.table_model.features import Column
-from riskbound.table_model.linear import Predictions
+from riskbound.table_model.predictor import Predictions
 from riskbound.table_model.target import MOST_CLASSES, Target, Task
 from riskbound.tables.chunks import Chunked, any_row, count, each
 from riskbound.tables.chunks.statistics import few_distinct, outside

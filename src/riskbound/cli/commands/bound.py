@@ -6,22 +6,21 @@ from pathlib import Path
 from riskbound.audit.claims import bound_column
 from riskbound.bounds import summarise
 from riskbound.checks import InputError
+from riskbound.cli.claims import claim_settings
+from riskbound.cli.files import check_page
 from riskbound.cli.options import BoundOptions
-from riskbound.cli.pages import check_page
-from riskbound.cli.wording import Progress
+from riskbound.progress import Progress
 from riskbound.table_model.groups import read_groups
 
-from .claims import check_claim_options
 from .columns import open_columns, show
 from .values import read_values
 
 
-def run(file: Path, options: BoundOptions) -> None:
-    check_claim_options(options)
-    check_page(options, file)
+def run(file: Path, options: BoundOptions, progress: Progress) -> None:
+    level = claim_settings(options).confidence_level
+    check_page(options.report, file)
     if options.share is not None and options.side == "lower":
         raise InputError("--share bounds the highest values from above; use --side upper or both.")
-    progress, level = Progress(), options.confidence_level
     with progress.step(f"Reading {file}"):
         table = open_columns(file, [options.column], options, progress)
         name = table.find(options.column, "--column")

@@ -4,10 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from riskbound.cli.options import ClaimOptions
-from riskbound.cli.pages import identify
-from riskbound.cli.terminal import say_json
-from riskbound.cli.wording import notes_so_far
-from riskbound.files import write_atomically
+from riskbound.cli.terminal import deliver
 from riskbound.progress import Progress
 from riskbound.results.columns import ColumnBounds, ColumnComparison
 from riskbound.tables.reading import open_table
@@ -25,13 +22,12 @@ def open_columns(
 
 def show(result: ColumnBounds | ColumnComparison, table: Table, options: ClaimOptions) -> None:
     """Write any page, and print the result."""
+    pages = {}
     if options.report is not None:
         from riskbound.report.rendering import render_claims
+        from riskbound.report.table_page import identify
 
-        page = render_claims(result, len(table), identify(table), notes_so_far())
-        write_atomically({options.report: page.encode(errors="replace")})
+        page = render_claims(result, len(table), identify(table), table.progress.notes)
+        pages[options.report] = page.encode(errors="replace")
         table.progress.note(f"Wrote the report to {options.report}.")
-    if options.json:
-        say_json(result.to_dict())
-    else:
-        print(result)
+    deliver(result, options.json, pages)

@@ -7,27 +7,26 @@ from pathlib import Path
 from riskbound.audit.claims import compare_columns
 from riskbound.bounds import summarise_pair
 from riskbound.checks import InputError
+from riskbound.cli.claims import claim_settings
+from riskbound.cli.files import check_page
 from riskbound.cli.options import CompareOptions
-from riskbound.cli.pages import check_page
-from riskbound.cli.wording import Progress
 from riskbound.phrases import quoted
+from riskbound.progress import Progress
 from riskbound.table_model.groups import read_groups
 
-from .claims import check_claim_options
 from .columns import open_columns, show
 from .values import read_values
 
 
-def run(file: Path, options: CompareOptions) -> None:
-    check_claim_options(options)
-    check_page(options, file)
+def run(file: Path, options: CompareOptions, progress: Progress) -> None:
+    level = claim_settings(options).confidence_level
+    check_page(options.report, file)
     low, high = options.bounds or (0, 1)
     if math.isinf(low) or (math.isinf(high) and options.cap is None):
         raise InputError(
             "One huge, unseen loss could reverse the verdict, so --bounds must be finite. "
             "Where the loss has no upper limit, add a --cap chosen beforehand."
         )
-    progress, level = Progress(), options.confidence_level
     with progress.step(f"Reading {file}"):
         table = open_columns(file, options.columns, options, progress)
         a, *others = table.find_all(options.columns, "--columns")

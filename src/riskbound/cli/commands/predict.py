@@ -9,44 +9,43 @@ import polars as pl
 from riskbound.checks import InputError
 from riskbound.cli.files import check_output
 from riskbound.cli.options import PredictOptions
-from riskbound.cli.wording import Progress, note
 from riskbound.phrases import counted, printable, quoted
-from riskbound.table_model.features import not_numbers, note_unknown_labels, read_columns
-from riskbound.table_model.linear import Predictions, refuse_overflow
-from riskbound.table_model.model_file import load_model
+from riskbound.progress import Progress
+from riskbound.table_model.features import not_numbers, read_exposure
+from riskbound.table_model.model import TableModel
+from riskbound.table_model.model_file import read_model
+from riskbound.table_model.predictor import Predictions, refuse_overflow
 from riskbound.tables.chunks import advancing, each
 from riskbound.tables.reading import open_table
 from riskbound.tables.writing import as_csv, write_table
 
 
-def run(model_file: Path, file: Path, options: PredictOptions) -> None:
+def run(model_file: Path, file: Path, options: PredictOptions, progress: Progress) -> None:
     check_output(options.out, "--out", model_file, file)
-    model, progress = load_model(model_file), Progress()
+    model = read_model(model_file)
     with progress.step(f"Reading {file}"):
-        wanted = [feature.name for feature in model.features]
         table = open_table(
             file,
-            wanted,
+            model.needs,
             options.reading,
             progress,
             labels=[*not_numbers(model.features), *options.keep],
-            needed=[*wanted, *options.keep],
+            needed=[*model.needs, *options.keep],
             every_row=True,
             most_rows=model.predictor.most_rows,
         )
         kept = {name: table.flat(name) for name in table.find_all(options.keep, "--keep")}
-        columns = read_columns(model.features, table)
-        note_unknown_labels(model.features, columns, table)
+        columns, exposure = model.read(table), read_exposure(table, model.exposure)
 
     def as_frame(predicted: Predictions, *copied: pl.Series) -> pl.DataFrame:
-        predictions = _as_columns(predicted, model.target.classes)
+        predictions = _as_columns(predicted, model)
         if clash := kept.keys() & {cells.name for cells in predictions}:
             raise InputError(f"--keep {quoted(min(clash))} has the name of an output column.")
         return pl.DataFrame([*map(pl.Series.alias, copied, kept), *predictions])
 
     # All the rows are checked before any is written, since standard output cannot be taken back.
     with progress.step(f"Predicting {counted(len(table), 'row')}"):
-        predicted = advancing(model.predictor.predict(model.features, columns), progress).kept()
+        predicted = advancing(model.predictor.predict(columns, exposure), progress).kept()
         refuse_overflow(table, each(lambda chunk: chunk.overflowed, predicted))
     frames = advancing(each(as_frame, predicted, *kept.values()), progress)
     if options.out is None:
@@ -55,20 +54,13 @@ def run(model_file: Path, file: Path, options: PredictOptions) -> None:
         return
     with progress.step(f"Writing {options.out}"):
         write_table(options.out, frames)
-    note(f"Wrote {counted(len(table), 'prediction')} to {options.out}.")
+    progress.note(f"Wrote {counted(len(table), 'prediction')} to {options.out}.")
 
 
-def _as_columns(predicted: Predictions, classes: tuple[str, ...] | None) -> list[pl.Series]:
-    if classes is None:
+def _as_columns(predicted: Predictions, model: TableModel) -> list[pl.Series]:
+    if (classes := model.target.classes) is None:
         return [pl.Series("prediction", predicted.values)]
-    labels = pl.Series("prediction", classes)
-    # Typed output keeps the classes' type, unless that would change how one is written.
-    for dtype in (pl.Int64, pl.Float64):
-        typed = labels.cast(dtype, strict=False)
-        if typed.cast(pl.String).equals(labels):
-            labels = typed
-            break
-    output = [labels.gather(predicted.values)]
+    output = [model.typed_classes().gather(predicted.values)]
     if predicted.probabilities is not None:
         for name, probabilities in zip(classes, predicted.probabilities.T, strict=True):
             output.append(pl.Series(f"probability_{name}", probabilities))

@@ -5,14 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from riskbound.cli.wording import note
 from riskbound.phrases import one_line
 from riskbound.table_model.encoding import holds_numbers
 from riskbound.table_model.features import Category, Column, Date, Feature, place_in_cycle
+from riskbound.table_model.split import draw_sample
 from riskbound.tables.chunks import Chunked, Selection, each
 from riskbound.tables.labels import MOST_COUNTED, Labels
 
-from .holdout import draw_sample
 from .scoring import HeldOut
 
 _MOST_LABELS = 500
@@ -25,9 +24,11 @@ def sample_to_search(held_out: HeldOut, n_columns: int) -> Selection | None:
     most = min(_MOST_ROWS, _MOST_CELLS // n_columns)
     rows = draw_sample(held_out.rows, held_out.groups.units, most)
     if rows is None:
-        note("The report has no weak spots, because whole units are too large to search.")
+        held_out.table.progress.note(
+            "The report has no weak spots, because whole units are too large to search."
+        )
     elif rows is not held_out.rows:
-        note(
+        held_out.table.progress.note(
             f"Weak spots are found and certified on a random {len(rows):,} of the "
             f"{len(held_out.rows):,} rows. Every other bound uses them all."
         )

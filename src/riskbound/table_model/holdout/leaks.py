@@ -4,21 +4,19 @@ from functools import partial
 
 import numpy as np
 
-from riskbound.cli.wording import note
 from riskbound.phrases import listed, quoted
-from riskbound.table_model.linear import Linear, Predictions
+from riskbound.table_model.predictor import Linear, Predictions
 from riskbound.tables.chunks import Chunked, any_row, each, total
 from riskbound.tables.chunks.statistics import moments
 
-from .problem import Problem
+from .scoring import HeldOut
 
 _FEWEST_ROWS = 50
 _EXACT = 0.01
 
 
-def note_exact_fit(problem: Problem, predictor: Linear, predictions: Chunked[Predictions]) -> None:
+def note_exact_fit(held_out: HeldOut, predictor: Linear, predictions: Chunked[Predictions]) -> None:
     """Name the weightiest columns if the held-out rows are predicted almost without error."""
-    held_out, features = problem.held_out, problem.encoding.features
     y, n_rows, classes = held_out.rows.of(held_out.y), len(held_out.rows), held_out.target.classes
     slack = _EXACT * moments(y).scale if classes is None else 0.5
     is_off = each(lambda some, truth: np.abs(some.values - truth) >= slack, predictions, y)
@@ -27,12 +25,11 @@ def note_exact_fit(problem: Problem, predictor: Linear, predictions: Chunked[Pre
     # A rare class may have no errors by luck.
     if classes and n_rows - total(partial(np.bincount, minlength=len(classes)), y).max() < 20:
         return
-    starts = np.cumsum([0, *(feature.width for feature in features[:-1])])
-    weights = np.maximum.reduceat(np.abs(predictor.coefficients).max(axis=0), starts)
+    weights = np.array([np.abs(one).max() for one in predictor.by_feature])
     # A classifier also leans on honest columns, where an exact formula gives them nothing.
     least = weights.max() * (_EXACT if classes is None else 1 / 3)
-    names = [features[at].name for at in np.argsort(-weights) if weights[at] > least]
-    note(
+    names = [predictor.features[at].name for at in np.argsort(-weights) if weights[at] > least]
+    held_out.table.progress.note(
         f"{quoted(held_out.target.name)} follows almost exactly from the other columns, chiefly "
         f"{listed(names, 5)}. If these will not be known when you predict, --drop them."
     )

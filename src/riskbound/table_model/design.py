@@ -8,11 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from riskbound.parts import Block
-from riskbound.table_model.features import Category, Column, Date, design_matrix, is_sparse
 from riskbound.tables.chunks import Selection, each
 from riskbound.tables.chunks.threads import in_parallel
 
-from .problem import Problem
+from .features import Category, Column, Date, design_matrix, is_sparse
+from .training_set import TrainingSet
 
 # The solver holds about ten numbers for each row and score.
 _SOLVER_BYTES = 80
@@ -22,22 +22,23 @@ _Piece = tuple[int, slice]
 
 
 class Design:
-    """Some rows of a problem, each with its features, its target and perhaps its subgroups."""
+    """Some rows of a table, each with its features, its target and perhaps its subgroups."""
 
-    def __init__(self, problem: Problem, rows: Selection, *, with_subgroups: bool = False) -> None:
-        held_out, self._features = problem.held_out, problem.encoding.features
+    def __init__(self, data: TrainingSet, rows: Selection, *, with_subgroups: bool = False) -> None:
+        self._features = data.encoding.features
         self._is_sparse, self.n_rows = is_sparse(self._features), len(rows)
-        self._progress = held_out.table.progress
+        self._progress = data.table.progress
         self.width = sum(feature.width for feature in self._features)
         entries = sum(1 + len(one.cycles) if isinstance(one, Date) else 1 for one in self._features)
         stored = _SPARSE_BYTES * entries if self._is_sparse else 8 * self.width
-        self.row_bytes = stored + _SOLVER_BYTES * max(len(held_out.target.class_keys) - 1, 1)
-        self._y, groups = rows.of(held_out.y), held_out.groups.only(rows).subgroups
+        self.row_bytes = stored + _SOLVER_BYTES * max(len(data.target.classes or ()) - 1, 1)
+        self._y, groups = rows.of(data.y), data.groups.only(rows).subgroups
         self._codes = {name: one.codes for name, one in groups.items()} if with_subgroups else {}
-        self._columns = each(lambda *chunk: chunk, *map(rows.of, problem.columns))
+        self._columns = each(lambda *chunk: chunk, *map(rows.of, data.columns))
+        self._others = [one and rows.of(one) for one in (data.weights, data.exposure)]
 
     def blocks(self, most_bytes: float) -> list[Block]:
-        """Return functions that each make X, y and the subgroups' codes or None."""
+        """Return functions that each make X and y, and any subgroups, weights and exposures."""
         columns = lru_cache(maxsize=1)(self._columns.__getitem__)
         most = int(min(most_bytes / self.row_bytes + 1, self.n_rows))
         n_blocks = -(-self.n_rows // most)
@@ -79,7 +80,8 @@ class Design:
 
             list(in_parallel(write, range(len(pieces))))
         self._progress.advance(pieces[-1][0] / len(self._y))
-        return X, y, {name: gathered(codes) for name, codes in self._codes.items()} or None
+        subgroups = {name: gathered(codes) for name, codes in self._codes.items()} or None
+        return X, y, subgroups, *(one and gathered(one) for one in self._others)
 
     def _sparse(self, columns: tuple[Column, ...], rows: slice) -> Any:
         matrices = []

@@ -1,0 +1,252 @@
+"""What the two table estimators share."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from riskbound.ambiguity import AmbiguitySet, with_default_set
+from riskbound.checks import Floats, InputError, check_choice, check_count, named_columns
+from riskbound.files import write_atomically
+from riskbound.linear.base import all_or_nothing, warn_caller
+from riskbound.linear.classifier import CollapseWarning
+from riskbound.linear.fitting import FitSettings
+from riskbound.linear.links import check_exposure
+from riskbound.phrases import quoted
+from riskbound.progress import Progress, ProgressBar
+from riskbound.solver.losses import loss_class, loss_names
+from riskbound.tables.chunks import Selection, each
+from riskbound.tables.options import ReadOptions
+from riskbound.tables.table import Table
+
+from .features import Column, read_exposure
+from .frames import FrameTable, as_frame
+from .groups import read_groups
+from .model import TableModel, class_type_of
+from .model_file import model_as_json
+from .periods import period_assumptions
+from .predictor import Predictions, refuse_overflow
+from .summary import ModelSummary, summarise_model
+from .target import Task, rows_with_target
+from .training import TuneSettings, train
+from .training_set import Roles, prepare
+
+
+class TableEstimator(BaseEstimator):  # type: ignore[misc]
+    """Fits the command line's model to a frame. The fitted model is `model_`."""
+
+    _TASK: Task
+    ambiguity: AmbiguitySet | None
+    model_: TableModel
+
+    @all_or_nothing
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        subgroups: Any = None,
+        units: Any = None,
+        exposure: Any = None,
+    ) -> Self:
+        """Learn the encoding and the model from all the rows.
+
+        Parameters
+        ----------
+        X : pandas or polars DataFrame
+            Its columns may hold numbers, text, dates and gaps.
+        y : str or array-like of shape (n_rows,)
+            This and each later argument may name a column of `X`. A row with no target is left
+            out, with a warning.
+        sample_weight : str or array-like, optional
+            How many times each row counts in the loss.
+        subgroups : str, list of str, array-like or frame, optional
+            `WorstGroup` needs them. Columns that are named stay features.
+        units : str or array-like, optional
+            Labels of rows that are not independent. Tuning keeps each unit whole.
+        exposure : str or array-like, optional
+            For a loss with a log link, the mean is the exposure times a rate.
+        """
+        settings, frame = self._settings(), as_frame(X)
+        with self._reporting() as progress:
+            with progress.step(f"Studying the columns of {len(frame):,} rows"):
+                given = FrameTable(frame, self._read_options(), progress)
+                roles, added = self._roles(given, y, sample_weight, subgroups, units, exposure)
+                table = rows_with_target(given.table, roles.target)
+                groups = read_groups(table, roles.subgroups, roles.units)
+                rows = _rows_with_weight(table, roles.sample_weight)
+                data = prepare(table, roles, groups, rows, self._TASK)
+            seed = check_count(self.random_state, "random_state", low=0)
+            tune = TuneSettings(self.mean_budget, seed=seed) if self.tune else None
+            trained = train(data, settings, tune)
+            model = trained.as_model(seed)
+        if trained.fit.collapsed:
+            warn_caller(trained.fit.describe_collapse(), CollapseWarning)
+        named = [name for name in roles.subgroups if name not in added]
+        class_type = model.target.classes and class_type_of(table.columns[roles.target].dtype)
+        names = [name for name in map(str, frame.columns) if name != roles.target]
+        self._adopt(replace(model, subgroups=named, class_type=class_type), names, table)
+        self.tuning_ = trained.tuning
+        return self
+
+    def losses(self, X: Any, y: Any, exposure: Any = None) -> Floats:
+        """Return each row's value of the loss that was minimised."""
+        predictions, exposures = self._predict(X, exposure)
+        assert predictions.scores is not None
+        truth = self._truth(X, y, must_be_known=True)
+        return self.model_.settings().row_losses(predictions.scores, truth, exposures)
+
+    def summary(self) -> ModelSummary:
+        """Return the terms by importance, with their coefficients in the table's own units."""
+        check_is_fitted(self)
+        return summarise_model(self.model_)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the command line's model file. On any failure, an old file is left as it was."""
+        check_is_fitted(self)
+        write_atomically({Path(path): model_as_json(self.model_)})
+
+    def check_fresh_rows(self, X: Any, y: Any, units: Any = None) -> list[str]:
+        """Refuse rows or units that were trained on, and return what a claim about them assumes.
+
+        `certify`, `weak_spots` and `report_page` call this.
+        """
+        model = self.model_
+        with self._reporting() as progress:
+            given = FrameTable(self._frame(X), self._read_options(), progress)
+            given.column("y", y, model.target.name)
+            if units is None and model.units is not None and given.table.has(model.units):
+                raise InputError(
+                    f"The model was fitted with units={quoted(model.units)}. Pass those, or drop "
+                    "that column if these rows are independent."
+                )
+            name = None if units is None else given.column("units", units)
+            table = given.table
+            model.check_fresh(table, model.read(table), model.target.read(table), name)
+            return period_assumptions(table, model.features)
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters; `ambiguity__radius` also works while `ambiguity` is None."""
+        super().set_params(**with_default_set(params, self.ambiguity))
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        return tags
+
+    def _adopt(self, model: TableModel, names: Sequence[str], table: Table | None = None) -> None:
+        self.model_, self.tuning_ = model, None
+        self.feature_names_in_, self.n_features_in_ = np.array(names, dtype=object), len(names)
+
+    def _settings(self) -> FitSettings:
+        check_choice(self.terms, "terms", ["linear"])
+        check_choice(self.loss, "loss", loss_names(self._TASK))
+        return FitSettings(
+            loss=self.loss,
+            loss_options={name: getattr(self, name) for name in loss_class(self.loss).options},
+            ambiguity=self.ambiguity,
+            alpha=self.alpha,
+            l1_ratio=self.l1_ratio,
+            max_norm=self.max_norm,
+            balance=getattr(self, "balance", False),
+            option_names={"max_iter": ""},
+        )
+
+    def _read_options(self) -> ReadOptions:
+        choices = {
+            "decimal": ["point", "comma"],
+            "dates": ["day-first", "month-first"],
+            "labels": ["exact", "loose"],
+        }
+        for name, known in choices.items():
+            if getattr(self, name) is not None:
+                check_choice(getattr(self, name), name, known)
+        return ReadOptions(**{name: getattr(self, name) for name in choices})
+
+    def _roles(
+        self, given: FrameTable, y: Any, weights: Any, subgroups: Any, units: Any, exposure: Any
+    ) -> tuple[Roles, list[str]]:
+        """Return the columns' roles, and the columns that were added for subgroups."""
+        others = {"sample_weight": weights, "units": units, "exposure": exposure}
+        found = {role: given.column(role, one) for role, one in others.items() if one is not None}
+        names, added = _names(subgroups) if isinstance(subgroups, str) else [], []
+        if isinstance(subgroups, list | tuple) and len(subgroups) != len(given.table):
+            names = _names(subgroups)
+        elif subgroups is not None and not names:
+            for cells in (named_columns(subgroups, "subgroups") or {"": subgroups}).values():
+                added.append(given.column("subgroups", cells, given.unused("subgroups")))
+        roles = Roles(
+            target=given.column("y", y),
+            **found,
+            subgroups=[*names, *added],
+            drop=[*_names(self.drop), *added],
+            categories=_names(self.categories),
+            numbers=_names(self.numbers),
+        )
+        return roles.found_in(given.table), added
+
+    def _frame(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return as_frame(X, self.feature_names_in_)
+
+    def _truth(self, X: Any, y: Any, *, must_be_known: bool = False) -> Column:
+        """Return each row's value, or its class's position in the model, which is -1 if new."""
+        with self._reporting() as progress:
+            given = FrameTable(self._frame(X), self._read_options(), progress)
+            target = replace(self.model_.target, name=given.column("y", y))
+            table, truth = given.table, target.read(given.table)
+            if len(rows_with_target(table, target.name, target.class_keys)) < len(table):
+                raise InputError(f"Every row needs a target here. {progress.notes[-1]}")
+            if must_be_known and target.classes is not None:
+                table.refuse(target.name, each(lambda at: at < 0, truth), "is new to the model.")
+        return np.concatenate(list(truth))
+
+    def _predict(self, X: Any, exposure: Any = None) -> tuple[Predictions, Floats | None]:
+        """Return the predictions, and the exposures by which they were multiplied."""
+        frame, model = self._frame(X), self.model_
+        exposure = model.exposure if exposure is None else exposure
+        if isinstance(exposure, str) and exposure in frame.columns and len(frame) == 1:
+            exposure = frame[exposure]
+        if not isinstance(exposure, str):
+            exposure = check_exposure(exposure, len(frame), model.predictor.link)
+            if (columns := model.few_rows.read(frame)) is not None:
+                found = model.predictor.predict_chunk(columns, exposure)
+                if not found.overflowed.any():
+                    return found, exposure
+        with self._reporting() as progress:
+            given = FrameTable(frame, self._read_options(), progress)
+            name = None if exposure is None else given.column("exposure", exposure, "(exposure)")
+            table = given.table
+            exposures = read_exposure(table, name)
+            chunks = model.predictor.predict(model.read(table), exposures).kept()
+            refuse_overflow(table, each(lambda some: some.overflowed, chunks))
+        return Predictions.joined(list(chunks)), exposures and np.concatenate(list(exposures))
+
+    @contextmanager
+    def _reporting(self) -> Iterator[Progress]:
+        """Show long work, and turn its notes into warnings."""
+        yield (progress := ProgressBar() if self.progress else Progress())
+        for note in progress.notes:
+            warn_caller(note, UserWarning)
+
+
+def _names(given: Any) -> list[str]:
+    return [given] if isinstance(given, str) else list(map(str, () if given is None else given))
+
+
+def _rows_with_weight(table: Table, name: str | None) -> Selection:
+    if name is None:
+        return Selection(table.every_row)
+    weights = table.numbers(name, "Correct the cell.")
+    table.refuse(name, each(lambda some: ~(some >= 0), weights), "is no weight of zero or more.")
+    if not (rows := Selection(each(lambda some: some > 0, weights))):
+        raise InputError("sample_weight is zero for all rows; at least one must be positive.")
+    return rows

@@ -1,0 +1,99 @@
+"""From an estimator's arguments to one table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from riskbound.checks import (
+    InputError,
+    as_array,
+    check_aligned,
+    is_missing,
+    named_columns,
+    refuse_unreadable,
+)
+from riskbound.progress import Progress
+from riskbound.tables.frames import _from_objects as series_of_objects
+from riskbound.tables.frames import table_from_frame
+from riskbound.tables.options import ReadOptions
+
+
+def as_frame(X: Any, names: Sequence[str] | None = None) -> Any:
+    """Return a pandas or polars frame. An array's columns take these `names`, or x0, x1…"""
+    if isinstance(X, pl.DataFrame) or (type(X).__module__.startswith("pandas") and X.ndim == 2):
+        return X
+    refuse_unreadable(X, "X")
+    if (columns := named_columns(X, "X")) is not None and not isinstance(X, pl.LazyFrame):
+        return pl.DataFrame({str(name): _as_series(one) for name, one in columns.items()})
+    array = np.asarray(X, dtype=object) if isinstance(X, list | tuple) else as_array(X)
+    if array.ndim != 2:
+        raise InputError(
+            "X must be a pandas or polars DataFrame, a dict of columns or a dense array of rows; "
+            f"got {type(X).__name__}."
+        )
+    names = [f"x{at}" for at in range(array.shape[1])] if names is None else names
+    if len(names) != array.shape[1]:
+        raise InputError(f"X has {array.shape[1]} columns with no names, and needs {len(names)}.")
+    return pl.DataFrame({name: _as_series(one) for name, one in zip(names, array.T, strict=True)})
+
+
+class FrameTable:
+    """A frame as a table, to which other arguments are added as columns."""
+
+    def __init__(self, frame: Any, options: ReadOptions, progress: Progress) -> None:
+        self._frame, self.table = frame, table_from_frame(frame, options, progress)
+
+    def column(self, argument: str, given: Any, name: str | None = None) -> str:
+        """Return the column that `given` names, or add its cells as a column and name that.
+
+        The cells replace any column of their own name, which would otherwise stay a feature.
+        """
+        table = self.table
+        if isinstance(given, str):
+            return table.find(given, argument)
+        refuse_unreadable(given, argument)
+        check_aligned(X=self._frame, **{argument: given})
+        if np.isscalar(given):
+            given = np.full(len(table), given)
+        if name is None:
+            own = getattr(given, "name", None)
+            name = own if isinstance(own, str) and own else self.unused(argument)
+        if len(cells := one_column(given, argument)) != len(table):
+            raise InputError(
+                f"{argument} has {len(cells):,} values, but X has {len(table):,} rows."
+            )
+        [added] = table_from_frame(cells, table.options, table.progress).columns.values()
+        columns = table.columns | {name: added}
+        self.table = replace(table, names=list(columns), columns=columns)
+        return name
+
+    def unused(self, name: str) -> str:
+        """Return a name like this one that no column has."""
+        return self.unused(f"{name}.1") if self.table.has(name) else name
+
+
+def one_column(cells: Any, argument: str) -> Any:
+    """Return a frame that holds these cells."""
+    if hasattr(cells, "to_frame") and not hasattr(cells, "columns"):
+        return cells.to_frame()
+    if isinstance(cells, Mapping) or cells is None:
+        raise InputError(f"{argument} must name a column, or have a value for each row.")
+    array = np.asarray(cells, dtype=object) if isinstance(cells, list | tuple) else as_array(cells)
+    if array.ndim != 1 and array.shape[1:] != (1,):
+        raise InputError(f"{argument} must have one value for each row; got shape {array.shape}.")
+    return _as_series(array.ravel()).to_frame("cell")
+
+
+def _as_series(cells: Any) -> pl.Series:
+    if isinstance(cells, pl.Series):
+        return cells
+    array = np.asarray(cells, dtype=object) if isinstance(cells, list | tuple) else as_array(cells)
+    if array.dtype.kind in "OS":
+        plain = (one.item() if isinstance(one, np.generic) else one for one in array.tolist())
+        return series_of_objects([None if is_missing(one) else one for one in plain])
+    if array.dtype.kind == "M":
+        return pl.Series(array.astype("datetime64[us]"))
+    return pl.Series(np.atleast_1d(array), nan_to_null=True)

@@ -1,0 +1,1 @@
+"""What is observed and certified about table models, on rows that they never saw."""

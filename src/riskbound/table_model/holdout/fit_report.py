@@ -1,0 +1,246 @@
+"""What a fit with a holdout found: for a person, or as JSON."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from riskbound.phrases import counted, listed, quoted
+from riskbound.results import Certificate, Report
+from riskbound.results.certificate import describe_basis
+from riskbound.results.formatting import format_level, format_number, show_limit
+from riskbound.results.layout import Block, Paragraph, Result, TextTable
+from riskbound.table_model.encoding import FEW_VALUES
+from riskbound.table_model.features import Category
+from riskbound.table_model.training import Trained
+from riskbound.tables.chunks.statistics import few_distinct
+
+from .differences import Difference
+from .findings import Findings
+
+_MOST_NAMES = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitReport(Result):
+    """The models "plain" and "robust" on the held-out rows.
+
+    `latest` names the range of those rows if they are the latest, which are not certified.
+    """
+
+    trained: Trained
+    findings: Findings
+    differences: dict[str, Difference]
+    predicted_over_actual: dict[str, float]
+    n_without_target: int
+    seed: int
+    share: float | None
+    chose_cap: bool
+    periods: Sequence[str]
+    latest: str | None
+
+    @property
+    def reports(self) -> dict[str, Report]:
+        return self.findings.certified.reports
+
+    def to_dict(self) -> dict[str, Any]:
+        data, trained = self.trained.data, self.trained
+        used = {
+            feature.name: {"treatment": feature.treatment, "features": feature.width}
+            for feature in data.encoding.features
+        }
+        left_out = {
+            name: {"treatment": "left out", "reason": reason}
+            for name, reason in data.encoding.left_out.items()
+        }
+        observed = {
+            measure: {**asdict(difference), "within_noise": difference.within_noise}
+            for measure, difference in self.differences.items()
+        }
+        reports = {name: None if self.latest else r.to_dict() for name, r in self.reports.items()}
+        return {
+            "rows": data.sizes,
+            "rows_without_target": self.n_without_target,
+            "task": trained.fit.loss.task,
+            "classes": data.target.classes,
+            "radius": trained.fit.radius,
+            "training": trained.settings,
+            "tuning": trained.tuning and trained.tuning.to_dict(),
+            "columns": used | left_out,
+            **reports,
+            "latest": self.latest and self._latest_as_dict(),
+            "observed": {"loss": trained.fit.loss.shown_as, **observed},
+            "predicted_over_actual": self.predicted_over_actual or None,
+        }
+
+    def describe(self) -> list[str]:
+        """Return sentences on the task, the rows, the training and the columns."""
+        return [*self._describe_rows(), *self._describe_training(), *self._describe_columns()]
+
+    def _layout(self) -> list[Block]:
+        robust = self.reports["robust"]
+        blocks = [*self.describe(), "", *(self._latest() if self.latest else self._certificates())]
+        if self.differences:
+            blocks += ["", *self._losses()]
+        blocks.append("")
+        if not self.latest:
+            blocks.append(f"The robust model: {robust.mean.statement}")
+            blocks += [f"It assumes that {period}." for period in self.periods]
+            blocks += ["To see how it fares on later rows, use --holdout-by."] * bool(self.periods)
+        if robust.baseline is not None:
+            blocks.append(robust.baseline.describe(robust.mean))
+        return blocks
+
+    def _describe_rows(self) -> Iterator[str]:
+        data = self.trained.data
+        name, classes, units = quoted(data.target.name), data.target.classes, data.roles.units
+        if classes is None:
+            yield f"Regressing {name}."
+            if few_distinct(data.y, FEW_VALUES):
+                yield "It has few values; if they are codes for classes, use --task classify."
+        else:
+            yield f"Classifying {name} into {len(classes):,} classes ({listed(classes)})."
+        held = f"{data.sizes['holdout']:,}"
+        if self.latest:
+            held += f" (the latest, with {self.latest})"
+        else:
+            if data.groups.units is not None:
+                whole = counted(self.reports["plain"].mean.n, "whole unit")
+                held += f", as {whole} of {'equal rows' if units is None else quoted(units)}"
+            held += f" (at random, seed {self.seed})"
+        skipped = f"; left out {self.n_without_target:,} with no target" * bool(
+            self.n_without_target
+        )
+        yield f"Rows: trained on {len(data.train):,}; held out {held}{skipped}."
+
+    def _describe_columns(self) -> Iterator[str]:
+        encoding = self.trained.data.encoding
+        names: dict[str, list[str]] = {}
+        for feature in sorted(encoding.features, key=lambda one: one.treatment, reverse=True):
+            levels = f" ({feature.width})" if isinstance(feature, Category) else ""
+            names.setdefault(feature.treatment, []).append(feature.name + levels)
+        for name, reason in encoding.left_out.items():
+            names.setdefault(f"left out ({reason})", []).append(name)
+        width = sum(feature.width for feature in encoding.features)
+        yield f"Columns: {len(encoding.features):,} used, as {counted(width, 'feature')}."
+        for treatment, columns in names.items():
+            yield f"  {treatment}: {listed(columns, _MOST_NAMES)}"
+
+    def _describe_training(self) -> Iterator[str]:
+        loss, ambiguity, penalty = map(_described, self.trained.settings.values())
+        yield f"Training: loss {loss}; ambiguity {ambiguity}; penalty {penalty}."
+        if tuning := self.trained.tuning:
+            by_unit = ", by whole units" * bool(self.trained.data.groups.units)
+            yield f"Tuned on {tuning.n_folds} folds of the training rows{by_unit}. {tuning.summary}"
+        if not self.trained.fit.coef.any():
+            yield "Every coefficient is zero, so the model ignores the columns; lower --alpha."
+
+    def _pairs(self) -> list[tuple[str, Certificate, Certificate]]:
+        plain, robust = self.reports["plain"], self.reports["robust"]
+        pairs = [("all", plain.mean, robust.mean)]
+        if plain.tail and robust.tail and self.share:
+            worst = f"worst {format_number(self.share, percent=True)}"
+            pairs.append((worst, plain.tail, robust.tail))
+        if plain.above_cap and robust.above_cap:
+            pairs.append(("share above the cap", plain.above_cap, robust.above_cap))
+        return pairs + [(str(k), plain.subgroups[k], one) for k, one in robust.subgroups.items()]
+
+    def _certificates(self) -> list[Block]:
+        robust, pairs = self.reports["robust"], self._pairs()
+        trimmed = bool(robust.mean.excluded_share)
+        header = ["", f"{robust.mean.sampled}s", "plain", "at most", "robust", "at most"]
+        rows = [header + ["leaving out", "plain, whole", "robust, whole"] * trimmed]
+        for label, of_plain, of_robust in pairs:
+            whole = [one.format("estimate") for one in (of_plain, of_robust)]
+            cells = [label, f"{of_robust.n:,}", *_cells(of_plain), *_cells(of_robust)]
+            rows.append(cells + [of_robust.format_excluded(), *whole] * trimmed)
+        others = " and the report's others" * (robust.mean.n_claims > 2 * len(pairs))
+        sentences = [
+            f"These {2 * len(pairs):,} bounds{others} hold together with "
+            f"{format_level(robust.confidence_level)} confidence.",
+            "They cover only the subgroups seen." * bool(robust.subgroups),
+            "The loss has no limit, so each bound leaves out the highest share shown." * trimmed,
+            robust.mean.caveat,
+            robust.tail.note if robust.tail else "",
+        ]
+        if self.chose_cap and robust.mean.cap is not None:
+            sentences.append(
+                f"The cap, {show_limit(robust.mean.cap)}, is the largest loss in training. The "
+                "mean without a cap may be higher."
+            )
+        return [
+            f"Certified on the held-out rows: {robust.mean.heading}, observed and at most",
+            _table(rows),
+            Paragraph(" ".join(filter(None, sentences))),
+            *describe_basis([one for _, _, one in pairs]),
+        ]
+
+    def _latest(self) -> list[Block]:
+        mean = self.reports["robust"].mean
+        rows = [["", f"{mean.sampled}s", "plain", "robust"]] + [
+            [label, f"{robust.n:,}", plain.format("estimate"), robust.format("estimate")]
+            for label, plain, robust in self._pairs()
+        ]
+        return [
+            f"Observed on the latest rows, not certified: {mean.target}",
+            _table(rows),
+            "They are no random sample, so they support no bound on other rows.",
+        ]
+
+    def _latest_as_dict(self) -> dict[str, Any]:
+        rows = {
+            label: {"n": robust.n, "plain": plain.estimate, "robust": robust.estimate}
+            for label, plain, robust in self._pairs()
+        }
+        baseline = self.reports["robust"].baseline
+        about = {"range": self.latest, "loss": self.findings.metric.name}
+        return about | {"observed": rows, "baseline": baseline and baseline.to_dict()}
+
+    def _losses(self) -> list[Block]:
+        rows = [["", "plain", "robust", "change", ""]]
+        for measure, difference in self.differences.items():
+            plain, robust = difference.plain, difference.robust
+            change = f"{robust / plain - 1:+.1%}" if plain else ""
+            noise = "within noise" if difference.within_noise else ""
+            cells = [format_number(plain), format_number(robust), change, noise]
+            rows.append([measure.replace("_", " "), *cells])
+        if ratios := self.predicted_over_actual:
+            rows.append(["predicted over actual", *(f"{r:.3f}" for r in ratios.values()), "", ""])
+        loss = self.trained.fit.loss.shown_as.replace("log_loss", "log-loss").replace("_", " ")
+        heading = f"Observed on the held-out rows, not certified: {loss}"
+        return [heading, _table(rows), *self._verdict()]
+
+    def _verdict(self) -> Iterator[str]:
+        tail, fit, is_tuned = self.differences["worst_tenth"], self.trained.fit, self.trained.tuning
+        if fit.radius == 0:
+            yield "At radius 0 the robust model is the plain one."
+        elif tail.margin is None:
+            yield "The difference is within noise: too little was held out to tell them apart."
+        elif tail.within_noise:
+            yield "The difference in the tail is within noise."
+        elif tail.robust < tail.plain:
+            yield "The robust model has a lighter tail."
+        else:
+            advice = " Use --tune, which keeps the plain model if that is better."
+            can_tune = not is_tuned and fit.radius is not None
+            yield f"The robust model has a heavier tail here.{advice * can_tune}"
+            return
+        if fit.ambiguity.has_default_radius:
+            yield "The default radius changes a model little; try --tune, or --radius 0.1."
+
+
+def _described(setting: dict[str, Any]) -> str:
+    """Return a phrase such as "huber, huber delta 2", leaving out what is unset."""
+    return ", ".join(
+        value if name == "kind" else name.replace("_", " ") + f" {value:.4g}" * (value is not True)
+        for name, value in setting.items()
+        if value or name in ("radius", "alpha")
+    )
+
+
+def _cells(certificate: Certificate) -> list[str]:
+    upper = "vacuous" if certificate.vacuous else certificate.format("upper")
+    return [certificate.format("observed"), upper]
+
+
+def _table(rows: list[list[str]]) -> TextTable:
+    return TextTable([list(column) for column in zip(*rows, strict=True)])

@@ -1,0 +1,127 @@
+"""A table's columns in their roles, with an encoding learnt from its training rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from riskbound.checks import Floats, InputError
+from riskbound.phrases import listed, quoted
+from riskbound.tables.chunks import Chunked, Selection
+from riskbound.tables.table import Table
+
+from .encoding import Encoding, learn_encoding
+from .features import Column, read_columns, read_exposure
+from .groups import Groups
+from .target import Target, Task, learn_target
+
+_MOST_FEATURES = 20_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Roles:
+    """The columns that the user has named. All the others are features."""
+
+    target: str
+    units: str | None = None
+    exposure: str | None = None
+    sample_weight: str | None = None
+    subgroups: Sequence[str] = ()
+    drop: Sequence[str] = ()
+    categories: Sequence[str] = ()
+    numbers: Sequence[str] = ()
+
+    def found_in(self, table: Table) -> Self:
+        """Return the table's own spellings, and refuse a column with roles that conflict."""
+        found: dict[str, str | list[str]] = {}
+        first_role: dict[str, str] = {}
+        for role, given in vars(self).items():
+            option = table.option(role)
+            names = table.find_all([given] if isinstance(given, str) else given or (), option)
+            if names:
+                found[role] = names[0] if isinstance(given, str) else names
+            for name in names * (role != "subgroups"):
+                first = first_role.setdefault(name, role)
+                # Units, exposure and weights are no features anyway.
+                if first != role and (role != "drop" or first == "target"):
+                    raise InputError(
+                        f"{quoted(name)} is in both {table.option(first)} and {option}."
+                    )
+        return replace(self, **found)  # type: ignore[arg-type]
+
+    def not_features(self, table: Table) -> dict[str, str]:
+        """Return the reason why each column with another role is no feature."""
+        reasons = {
+            self.units: "labels the units",
+            self.exposure: "the exposure",
+            self.sample_weight: "the weights",
+        }
+        dropped = dict.fromkeys(self.drop, f"named in {table.option('drop')}")
+        return dropped | {name: reason for name, reason in reasons.items() if name is not None}
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """A table ready to fit. Each column covers all its rows, and not just those to `train` on."""
+
+    table: Table
+    roles: Roles
+    groups: Groups
+    train: Selection
+    target: Target
+    encoding: Encoding
+    columns: list[Chunked[Column]]
+    y: Chunked[Column]
+    exposure: Chunked[Floats] | None
+    weights: Chunked[Floats] | None
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {"train": len(self.train), "holdout": len(self.table) - len(self.train)}
+
+
+def prepare(
+    table: Table, roles: Roles, groups: Groups, train: Selection, task: Task | None
+) -> TrainingSet:
+    """Learn the target and the features from the `train` rows alone."""
+    target = learn_target(table, roles.target, train, task)
+    encoding = learn_encoding(
+        table,
+        train,
+        left_out=roles.not_features(table),
+        target=roles.target,
+        units=groups.units,
+        numbers=roles.numbers,
+        categories=roles.categories,
+    )
+    _check_size(table, encoding)
+    return TrainingSet(
+        table,
+        roles,
+        groups,
+        train,
+        target,
+        encoding,
+        read_columns(encoding.features, table),
+        target.read(table),
+        read_exposure(table, roles.exposure),
+        None if roles.sample_weight is None else table.numbers(roles.sample_weight),
+    )
+
+
+def _check_size(table: Table, encoding: Encoding) -> None:
+    if not encoding.features:
+        reasons = [f"{name} ({reason})" for name, reason in encoding.left_out.items()]
+        hint = (
+            f" Left out: {listed(reasons)}. {table.option('numbers')} or "
+            f"{table.option('categories')} can keep a column. Free text and sequences must first "
+            "be turned into columns."
+        )
+        raise InputError(f"{table.path} has no column to predict from.{hint if reasons else ''}")
+    width = sum(feature.width for feature in encoding.features)
+    if width > _MOST_FEATURES:
+        widest = sorted(encoding.features, key=lambda feature: -feature.width)
+        raise InputError(
+            f"{table.path} makes {width:,} features, and the limit is {_MOST_FEATURES:,}. "
+            f"{table.option('drop')} the widest columns: "
+            f"{listed([f'{f.name} ({f.width})' for f in widest], 5)}."
+        )
