@@ -11,7 +11,19 @@ import warnings
 from threadpoolctl import threadpool_limits
 
 # Importing a module declares its cases.
-from . import adapters, ambiguity, audit, bounds, cli, geometry, linear, report, theory, uncertain  # noqa: F401
+from . import (  # noqa: F401
+    adapters,
+    ambiguity,
+    audit,
+    bounds,
+    cli,
+    geometry,
+    linear,
+    report,
+    table_model,
+    theory,
+    uncertain,
+)
 from .cases import CASES
 
 PUBLIC = ["", ".audit", ".geometry", ".uncertain", ".report", ".adapters.boosting"]

@@ -30,7 +30,7 @@ def read_features(model: Any, X: Any, escapes: Mapping[int, str], *, reset: bool
         raise TypeError("X must be a pandas or polars data frame, as the model has categories.")
     array = inputs.read_features(model, X, reset=reset)
     # The libraries know SciPy's sparse matrices, but not its sparse arrays.
-    return csr_matrix(array) if issparse(array) else array
+    return array if isinstance(array, np.ndarray) else csr_matrix(array)
 
 
 def warn_if_untransformed(training: Any, validation: Any) -> None:
