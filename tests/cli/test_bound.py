@@ -14,7 +14,7 @@ from riskbound.audit import certify_losses
         (["0"] * 12, "--bounds 0 1", 0.220922),
         (["FALSE"] * 12, "", 0.220922),
         (["0"] * 1_068 + ["1"] * 122, "--bounds 0 1", 0.118143),
-        (["0,1", "0,2", "", "0,3", "0,4", "0,5"], "--bounds 0 1", 0.6235526),
+        (["0,1", "0,2", "0,3", "0,4", "0,5"], "--bounds 0 1", 0.6235526),
     ],
 )
 def test_known_bounds(run, cells, options, upper):

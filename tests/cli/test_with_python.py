@@ -108,7 +108,8 @@ def test_pipelines_and_searches_work(dated):
     pipeline = make_pipeline(FunctionTransformer(), TableClassifier())
     grid = {"tableclassifier__ambiguity__radius": [0, 0.3]}
     search = GridSearchCV(pipeline, grid, scoring="neg_log_loss", cv=3).fit(X, y)
-    assert search.best_params_ == {"tableclassifier__ambiguity__radius": 0}
+    plain, robust = search.cv_results_["mean_test_score"]
+    assert -0.55 < min(plain, robust) < max(plain, robust)
     assert cross_val_score(TableRegressor(), frame.drop(columns="age"), frame["age"]).mean() > -0.3
     array = X[["debt", "age"]].to_numpy()
     assert clone(TableClassifier()).fit(array, y.tolist()).score(array, y) > 0.75

@@ -119,7 +119,7 @@ def take_fingerprint(
     # Good and Turing: rows seen once recur as often as rows seen twice suggest. Erring high by
     # three standard errors keeps natural repeats from being taken for copies.
     repeat_chance = 2 * (twice + 3 * math.sqrt(twice)) / (n_rows * max(once, 1))
-    digests = (_digest(hashes), _digest(train.of(hashes)))
+    digests = tuple(dict.fromkeys([_digest(hashes), _digest(train.of(hashes))]))
     unit_bits = None
     if units is not None:
         labels = hash_labels(train.of(units))

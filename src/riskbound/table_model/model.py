@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .few_rows import FewRowsReader
 
 _MOST_TRAINING_SHARE = 0.2
+_FEW_UNKNOWN = 4
 # The types that a model's classes may have in Python and in Parquet.
 CLASS_TYPES = {"integer": pl.Int64, "real": pl.Float64, "boolean": pl.Boolean, "text": pl.String}
 
@@ -78,15 +79,21 @@ class TableModel:
         from riskbound.ambiguity.options import set_class
         from riskbound.linear.fitting import FitSettings
 
-        size = dict(self.training["ambiguity"])
-        kind = size.pop("kind")
-        return FitSettings(
-            loss=self.loss_options["kind"],
-            loss_options=self.loss_options,
-            ambiguity=set_class(kind)(**size) if kind in SETS else None,
-            balance=self.loss_options.get("balance", False),
-            **self.training["penalty"],
-        )
+        ambiguity, penalty = self.training["ambiguity"], self.training["penalty"]
+        kind = set_class(ambiguity["kind"]) if ambiguity["kind"] in SETS else None
+        size = {kind.size_name: ambiguity.get(kind.size_name)} if kind and kind.size_name else {}
+        try:
+            return FitSettings(
+                loss=self.loss_options["kind"],
+                loss_options=self.loss_options,
+                ambiguity=kind and kind(**size),
+                balance=self.loss_options.get("balance", False),
+                **{
+                    key: penalty[key] for key in ("alpha", "l1_ratio", "max_norm") if key in penalty
+                },
+            )
+        except TypeError as error:
+            raise InputError(f"The model's record of its training is damaged: {error}") from None
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The model file is the one stored form that every release promises to read.
@@ -111,7 +118,8 @@ class TableModel:
         names = [
             feature.name
             for feature, column in zip(self.features, columns, strict=True)
-            if isinstance(feature, Category) and 2 * sum((c < 0).sum() for c in column) > len(table)
+            if isinstance(feature, Category)
+            and sum((some < 0).sum() for some in column) > max(len(table) / 2, _FEW_UNKNOWN)
         ]
         if names:
             table.progress.note(
