@@ -1,7 +1,6 @@
 """Losses: a value and two derivatives for each row, from scores and targets alone."""
 
 from .base import Loss, Targets
-from .criterion import CLASS_LOSSES, LOSS_OPTIONS, VALUE_LOSSES, Criterion
 from .huber import Huber
 from .kinked import Absolute, Hinge, Quantile
 from .logistic import Logistic
@@ -12,11 +11,7 @@ from .squared import Squared
 from .squared_hinge import SquaredHinge
 
 __all__ = [
-    "CLASS_LOSSES",
-    "LOSS_OPTIONS",
-    "VALUE_LOSSES",
     "Absolute",
-    "Criterion",
     "Hinge",
     "Huber",
     "Logistic",
