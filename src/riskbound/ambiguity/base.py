@@ -70,8 +70,6 @@ class AmbiguitySet(ABC):
     size_name : str or None
         The parameter that gives its size. Paths and searches need one.
     needs_subgroups : bool
-    has_kinks : bool
-        Whether its worst case has kinks at a typical optimum, so that fits are always smoothed.
     has_linear_weights : bool
         Whether each weight is share·gain·(loss − threshold)₊, or the share if the gain is zero.
     """
@@ -79,7 +77,6 @@ class AmbiguitySet(ABC):
     name: ClassVar[str]
     size_name: ClassVar[str | None] = None
     needs_subgroups = False
-    has_kinks = False
     has_linear_weights = False
 
     def worst_case(

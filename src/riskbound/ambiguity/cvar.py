@@ -34,7 +34,6 @@ class CVaR(AmbiguitySet):
 
     name = "cvar"
     size_name = "share"
-    has_kinks = True
 
     def __init__(self, share: float) -> None:
         self.share = share

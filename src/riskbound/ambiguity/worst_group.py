@@ -23,7 +23,6 @@ class WorstGroup(AmbiguitySet):
 
     name = "worst-group"
     needs_subgroups = True
-    has_kinks = True
 
     def __init__(self) -> None:
         pass
