@@ -9,8 +9,8 @@ from scipy.special import chdtri, ndtri, stdtrit
 
 from riskbound.checks import Floats, Indices, InputError
 
-from .norms import in_safe_units, squared_norms
-from .observations import Observations, effective_size
+from .norms import in_safe_units, squared_norms, sum_of_squares
+from .observations import Observations
 from .radius import NORMALITY, Radius, untrusted
 
 FEWEST_OBSERVATIONS = 10
@@ -66,12 +66,9 @@ def sum_radius(
     terms: Floats, scale: float, sample: Observations, level: float, rng: np.random.Generator
 ) -> Radius:
     """Return the radius of an error that is `scale` times a sum, with a term for each draw."""
-    with np.errstate(over="ignore"):
-        squares = squared_norms(terms)
-    if not 1e-200 < squares.max() < 1e200:
-        terms, unit = in_safe_units(terms)
-        squares, scale = squared_norms(terms), scale * unit
-    value = scale * error_quantile(spectrum(terms, squares, rng), level)
+    terms, unit = in_safe_units(terms)
+    squares = squared_norms(terms)
+    value = scale * unit * error_quantile(spectrum(terms, squares, rng), level)
     return widen(value, squares, sample, level, "sandwich")
 
 
@@ -96,8 +93,8 @@ def widen(value: float, squares: Floats, sample: Observations, level: float, met
 
 def count_contributors(contributions: Floats) -> float:
     """Return how many equal contributions would be as concentrated as these."""
-    total = contributions.sum()
-    return effective_size(contributions / total) if total > 0 else math.inf
+    squares = sum_of_squares(contributions)
+    return round(float(contributions.sum()) ** 2 / squares, 6) if squares else math.inf
 
 
 def is_cheap(n_rows: int, width: int) -> bool:
@@ -110,7 +107,7 @@ def spectrum(rows: Floats, squares: Floats, rng: np.random.Generator) -> tuple[f
     if not is_cheap(*rows.shape):
         return sampled_spectrum(squares, rows.__getitem__, rows.shape[1], rng)
     total = float(squares.sum())
-    if not 0 < total < math.inf:
+    if not total:
         return total, 1, 1
     if min(rows.shape) <= _FLOAT64_WIDTH:
         return total, *_traces(smaller_gram(rows) / total)

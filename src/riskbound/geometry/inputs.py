@@ -124,9 +124,14 @@ def _first_masked(items: Any) -> int | None:
     """Find a masked value, in lists too: stacking would drop its mask."""
     if isinstance(items, np.ma.MaskedArray) and np.ma.is_masked(items):
         return int(np.argwhere(np.atleast_1d(items.mask))[0, 0])
-    if isinstance(items, list | tuple) and not set(map(type, items)) <= {float, int, np.ndarray}:
-        return next((i for i, item in enumerate(items) if _first_masked(item) is not None), None)
-    return None
+    if not isinstance(items, list | tuple):
+        return None
+    kinds = set(map(type, items))
+    # In a list of numbers a masked one becomes NaN, which is refused too.
+    is_table = kinds == {list} and isinstance(next(iter(items[0]), None), float | int)
+    if is_table or kinds <= {float, int, np.ndarray}:
+        return None
+    return next((i for i, item in enumerate(items) if _first_masked(item) is not None), None)
 
 
 def _densify(table: Any, argument: str) -> Any:

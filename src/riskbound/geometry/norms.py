@@ -7,11 +7,19 @@ import numpy as np
 from riskbound.checks import Floats
 
 EPSILON = float(np.finfo(np.float64).eps)
+_NARROW, _BLOCK_ROWS = 8, 4096
 
 
 def squared_norms(rows: Floats) -> Floats:
     """Return the sum of squares of each row."""
-    squares: Floats = np.einsum("ij,ij->i", rows, rows)
+    if not (2 <= rows.shape[1] <= _NARROW and rows.flags.c_contiguous):
+        return np.asarray(np.einsum("ij,ij->i", rows, rows))
+    # einsum is slow on short rows. Blocks stay in the cache.
+    squares, ones = np.empty(len(rows)), np.ones(rows.shape[1])
+    with np.errstate(over="ignore"):
+        for start in range(0, len(rows), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            np.matmul(np.square(rows[block]), ones, out=squares[block])
     return squares
 
 

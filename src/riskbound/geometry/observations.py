@@ -18,7 +18,7 @@ class Observations:
 
     def __init__(self, weights: Floats, units: Indices | None = None) -> None:
         self.weights, self.units = weights, units
-        self.draw_weights = weights if units is None else np.bincount(units, weights)
+        self.draw_weights = self.totals(weights)
         self.n_draws, self.size = len(self.draw_weights), effective_size(self.draw_weights)
         self.noun = "observations" if units is None else "units"
 

@@ -199,9 +199,9 @@ def _asymptotic_radius(
 ) -> Radius:
     scores, k = axes.scores(), len(axes.vectors)
     top, rest, n = scores[:k], scores[k:], scores.shape[1]
-    draws = sample.n_draws
-    gaps = sample.totals(top[-1] ** 2 - np.sum(rest[:1] ** 2, axis=0)) * (draws / n)
-    if not rest.size or gap <= 4 * np.std(gaps) / math.sqrt(draws):
+    # The gap is the sum of these terms over n, so their spread gives its standard error.
+    spread = np.std(sample.totals(top[-1] ** 2 - rest[0] ** 2)) if rest.size else math.inf
+    if gap <= 4 * spread * math.sqrt(sample.n_draws) / n:
         return untrusted(
             f"eigenvalues {k} and {k + 1} are within four standard errors of each other, so their "
             "axes could change places; try another k"
