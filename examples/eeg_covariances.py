@@ -1,7 +1,7 @@
 """How much do four sensor spikes move the average covariance of an EEG recording?
 
 The table has 14 channels, and 128 rows a second. Windows of one recording are not independent, so
-the radii here illustrate the method and certify nothing.
+no radius is given. A move is measured against a typical window's distance from the mean.
 """
 
 import numpy as np
@@ -26,15 +26,18 @@ def main(data):
     figure, row = panels(1, 4, height=2.8)
     shifts = {}
     for axes, space in zip(row, ["euclidean", "bures", "log-euclidean", "spd"], strict=True):
-        clean = barycenter(covariances[is_clean], space)
-        mean = barycenter(covariances, space).center
-        shifts[space] = shift = clean.distance(mean) / clean.radius
-        print(f"{space}: radius {clean.radius:.3g}; the spikes move the mean {shift:,.1f} radii")
+        clean = barycenter(covariances[is_clean], space, confidence_level=None)
+        mean = barycenter(covariances, space, confidence_level=None).center
+        typical = np.median([clean.distance(window) for window in covariances[is_clean]])
+        shifts[space] = shift = clean.distance(mean) / typical
+        print(f"{space}: the spikes move the mean {shift:,.2f} times the typical distance")
         scales = np.sqrt(np.diag(mean))
         image = axes.imshow(mean / np.outer(scales, scales), vmin=-1, vmax=1, cmap="RdBu_r")
-        axes.set(title=space, xlabel=f"moved {shift:,.1f} radii", xticks=[], yticks=[])
+        axes.set(title=space, xlabel=f"moved {shift:,.2f} ×", xticks=[], yticks=[])
     figure.colorbar(image, ax=row, shrink=0.7, label="correlation")
-    figure.suptitle("Mean of the windows' covariances, spikes included")
+    figure.suptitle(
+        "Mean covariances with the spikes. A move of 1 × is a typical window's distance"
+    )
     return figure, {"spikes": np.sum(~is_clean), "shifts": shifts}
 
 

@@ -147,6 +147,16 @@ def test_a_weighted_fit_is_refused():
         coefficient_radius(RobustRegressor().fit(X, Y, sample_weight=np.arange(N)), X, Y)
 
 
+@pytest.mark.parametrize("radius", [0, 0.1])
+def test_medical_spending_seldom_gives_a_false_ball(radius, data_dir):
+    table = pd.read_csv(data_dir / "rand_hie.csv.gz")
+    x, y = table[["xage", "female", "disea", "physlm"]].to_numpy(), table["meddol"].to_numpy()
+    model = RobustRegressor(ChiSquare(radius), alpha=0)
+    truth, samples = parameters(model.fit(x, y)), np.random.default_rng(2).choice(len(y), (80, 250))
+    balls = [coefficient_radius(model.fit(x[i], y[i]), x[i], y[i]) for i in samples]
+    assert np.mean([not ball.contains(truth) for ball in balls]) <= 0.1
+
+
 def test_an_all_zero_lasso_near_its_threshold_has_a_radius():
     model = Lasso(1.01 * np.abs(X.T @ Y).max() / N, fit_intercept=False).fit(X, Y)
     assert not model.coef_.any()

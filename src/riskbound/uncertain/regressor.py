@@ -10,7 +10,14 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from riskbound.checks import Floats, check_aligned, check_choice, check_weights, refuse_unreadable
+from riskbound.checks import (
+    Floats,
+    InputError,
+    check_aligned,
+    check_choice,
+    check_weights,
+    refuse_unreadable,
+)
 from riskbound.theory.times import refuse_times
 
 from .inputs import check_array, is_sparse, spread
@@ -71,12 +78,10 @@ class RobustLeastSquares(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model. `sample_weight` counts repeats of a row."""
-        refuse_unreadable(X, "X")
-        refuse_times(X, "X")
         refuse_unreadable(y, "y")
         refuse_times(y, "y")
         check_aligned(X=X, y=y, sample_weight=sample_weight)
-        A, b = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, y_numeric=True)
+        A, b = self._read(X, y=y, y_numeric=True)
         m, n = A.shape
         model, weights = self._model(n), check_weights(sample_weight, m)
         if self.fit_intercept:
@@ -95,15 +100,20 @@ class RobustLeastSquares(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Floats:
         """Return each row's prediction."""
         check_is_fitted(self)
-        refuse_unreadable(X, "X")
-        refuse_times(X, "X")
-        A = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
-        return np.asarray(A @ self.coef_ + self.intercept_)
+        return np.asarray(self._read(X, reset=False) @ self.coef_ + self.intercept_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    def _read(self, X: Any, **options: Any) -> Any:
+        refuse_unreadable(X, "X")
+        refuse_times(X, "X")
+        try:
+            return validate_data(self, X, accept_sparse="csr", dtype=np.float64, **options)
+        except ValueError as error:
+            raise InputError(str(error)) from None
 
     def _model(self, n_features: int) -> Uncertainty:
         check_choice(self.uncertainty, "uncertainty", ("norm", "columnwise"))

@@ -86,7 +86,10 @@ def coefficient_radius(
     check_model(model)
     check_aligned(X=X, y=y, units=units, exposure=exposure)
     rows: Any = X if issparse(X) else read_rows(X, "X")
-    validate_data(model, X, reset=False, skip_check_array=True)
+    try:
+        validate_data(model, X, reset=False, skip_check_array=True)
+    except ValueError as error:
+        raise InputError(str(error)) from None
     n = rows.shape[0]
     objective, sample = read_objective(model, y, n, exposure), weigh_rows_equally(n, units)
     if x_bound is not None:
