@@ -3,12 +3,21 @@
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from .phrases import printable_line
 
 _QUIET_SECONDS, _SECONDS_BETWEEN_LINES = 2.0, 10.0
+
+
+def warn_caller(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the line that called into this library."""
+    level, ours = 2, ("riskbound.", "contextlib")
+    while sys._getframe(level - 1).f_globals.get("__name__", "").startswith(ours):
+        level += 1
+    warnings.warn(message, category, stacklevel=level)
 
 
 class Progress:

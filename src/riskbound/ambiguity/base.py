@@ -173,6 +173,11 @@ class AmbiguitySet(ABC):
         return None
 
     @property
+    def worst_share(self) -> float | None:
+        """The share of the rows whose mean is the worst case, if it is such a mean."""
+        return None
+
+    @property
     def has_default_radius(self) -> bool:
         """Whether the radius was left to the library, which may then lower it."""
         return False

@@ -46,6 +46,10 @@ class CVaR(AmbiguitySet):
         """Return 1/share − 1: how far a weight may rise above its row's share, as a multiple."""
         return 1 / self._checked_share() - 1
 
+    @property
+    def worst_share(self) -> float:
+        return float(self.share)
+
     @staticmethod
     def size_of(radius: float) -> float:
         return 1 / (1 + radius)

@@ -65,8 +65,6 @@ class Bins:
         """Return the independent draws, as `UnitTotals` does."""
         return self
 
-    cells = bins
-
     def coarsened(self, most: int = MOST_BINS) -> "Bins":
         """Return the same values in at most `most` bins, with ties together."""
         return self if self.lows.size <= most and self.level > _UNGROUPED else self._regrouped(most)

@@ -73,7 +73,7 @@ def std_bound(
         target=f"the standard deviation{'' if units is None else ' of the unit means'}",
         sampled="row" if units is None else "unit",
     )
-    sample = hold_draws(vector, read_units(units, vector.size)).cells()
+    sample = hold_draws(vector, read_units(units, vector.size)).bins()
     scaled = coarsen_for_mean(sample).mapped(lambda values: (values - low) / width)
     lower, upper = _METHODS[method](scaled, side, question.delta())
     return question.certificate(

@@ -57,7 +57,7 @@ def quantile_bound(
         target=f"the {level} quantile{'' if units is None else ' of the unit means'}",
         sampled="row" if units is None else "unit",
     )
-    sample = hold_draws(vector, read_units(units, vector.size)).cells()
+    sample = hold_draws(vector, read_units(units, vector.size)).bins()
     lower, upper = bracket_quantile(sample, level, limits, question.delta())
     estimate, _ = sample.at_rank(math.ceil(level * sample.size) - 1)
     return question.certificate(estimate, sample.size, lower=lower, upper=upper)

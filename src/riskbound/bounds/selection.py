@@ -147,7 +147,7 @@ class _Candidates:
         for column in self.columns:
             target = self._declared.name(f"the mean loss of column {column}")
             question = replace(self._question, target=target, n_claims=n_claims)
-            sample = hold_draws(self._read(column), self._units).cells()
+            sample = hold_draws(self._read(column), self._units).bins()
             yield (
                 column,
                 sample,

@@ -63,8 +63,6 @@ class UnitTotals:
         """Return the independent draws: each unit's mean."""
         return self._means
 
-    cells = bins
-
     def mean_of_rows(self) -> float:
         """Return the mean in which each row counts once."""
         _, sums, counts = _join(self.batches)

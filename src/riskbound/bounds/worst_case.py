@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.ambiguity import AmbiguitySet, CVaR
+from riskbound.ambiguity import AmbiguitySet
 from riskbound.checks import Floats, InputError
 from riskbound.results import Certificate
 from riskbound.results.formatting import OVER_UNITS, format_number
@@ -138,9 +138,9 @@ def answer_worst_case(
 def worst_case_of_rate(rate: Certificate, sample: Bins, ambiguity: AmbiguitySet) -> Certificate:
     """Carry a bound on the mean of a 0/1 loss over to its worst case. The two hold together."""
     upper, note = min(ambiguity.dual(rate.n).of_rate(rate.upper), rate.bounds[1]), ""
-    if isinstance(ambiguity, CVaR):
+    if share := ambiguity.worst_share:
         note = (
-            f"For a 0/1 loss this is only {rate.target} divided by {ambiguity.share:g}, since that "
+            f"For a 0/1 loss this is only {rate.target} divided by {share:g}, since that "
             "share can hold every error. To learn more, give units or look for weak spots."
         )
     target = _name_target(rate.target, rate.sampled, ambiguity)
@@ -188,8 +188,8 @@ def _upper(
     dual, scaled = ambiguity.dual(size), sample.mapped(scale)
     if reference is not None:
         bound = bound_by_reference(dual, scaled, reference.mapped(scale), delta)
-    elif isinstance(ambiguity, CVaR) and ambiguity.share < 1:
-        bound = bound_by_lattice(dual, scaled, ambiguity.share, delta)
+    elif (share := ambiguity.worst_share) and share < 1:
+        bound = bound_by_lattice(dual, scaled, share, delta)
     else:
         bound = bound_by_grid(dual, scaled, delta)
     return high if bound >= 1 else math.nextafter(2 * (low / 2 + half_span * bound), math.inf)
@@ -223,7 +223,7 @@ def _worst_subgroup(question: MeanQuestion, summary: Summary) -> Certificate:
 
 
 def _name_target(mean: str, sampled: str, ambiguity: AmbiguitySet) -> str:
-    if not isinstance(ambiguity, CVaR):
+    if ambiguity.worst_share is None:
         return f"the worst case of {mean}{OVER_UNITS * (sampled == 'unit')} under {ambiguity!r}"
-    share = format_number(float(ambiguity.share), 10, percent=True)
+    share = format_number(ambiguity.worst_share, 10, percent=True)
     return f"{mean} over the worst {share} of {sampled}s"

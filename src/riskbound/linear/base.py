@@ -4,7 +4,6 @@ import copy
 import functools
 import inspect
 import sys
-import warnings
 from collections.abc import Callable
 from operator import add
 from typing import Any, Self, TypeVar, cast
@@ -27,6 +26,7 @@ from riskbound.parts import (
     map_blocks,
     run_in_parts,
 )
+from riskbound.progress import warn_caller
 from riskbound.solver.design import multiply
 from riskbound.solver.losses import loss_class, loss_names
 
@@ -70,14 +70,6 @@ def all_or_nothing(fit: _Method) -> _Method:
             raise
 
     return cast(_Method, guarded)
-
-
-def warn_caller(message: str, category: type[Warning]) -> None:
-    """Warn at the line that called into this library."""
-    level = 2
-    while sys._getframe(level - 1).f_globals.get("__name__", "").startswith("riskbound."):
-        level += 1
-    warnings.warn(message, category, stacklevel=level)
 
 
 class RobustLinearModel(BaseEstimator):  # type: ignore[misc]

@@ -12,11 +12,12 @@ from sklearn.utils.metaestimators import available_if
 from riskbound.ambiguity import AmbiguitySet
 from riskbound.checks import Floats, Indices, InputError, check_aligned, check_number, name_row
 from riskbound.parts import Parts
+from riskbound.progress import warn_caller
 from riskbound.registry import LOSSES
 from riskbound.solver import MAX_ITER, TOL
 from riskbound.solver.losses import loss_class
 
-from .base import RobustLinearModel, all_or_nothing, lazy_on_dask, warn_caller
+from .base import RobustLinearModel, all_or_nothing, lazy_on_dask
 from .fitting import LinearFit, LinearProblem
 from .inputs import read_targets, read_weights
 from .labels import encode_labels, list_labels

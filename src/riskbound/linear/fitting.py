@@ -88,12 +88,12 @@ class LinearProblem:
         limit = fit.collapse_radius
         if limit is None or not ambiguity.has_default_radius:
             return fit
-        if limit == 0 and self.objective.penalty.lasso:
-            return fit  # The penalty is the cause, and the user chose that.
         for radius in (_SHARE_OF_COLLAPSE_RADIUS * limit, 0.0):
             lower = self.under(ambiguity.with_radius(radius))._solve_once(None, report)
             if not lower.collapsed:
                 break
+        if self.objective.penalty.lasso and not lower.coef.any():
+            return replace(fit, collapse_radius=0.0)  # The user's penalty is the cause.
         return replace(lower, lowered_from=fit.radius)
 
     def _solve_once(

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 from riskbound.checks import (
     Floats,
     InputError,
+    as_array,
     check_repeats,
     is_dask,
     refuse_dask,
@@ -62,9 +63,9 @@ def read_targets(model: object, y: ArrayLike, n_rows: int) -> NDArray[Any]:
     require_targets(model, y)
     refuse_masked(y, "y")
     refuse_dask(y, "y")
-    if hasattr(y, "isna"):
+    if hasattr(y, "isna") or hasattr(y, "detach"):
         # scikit-learn would turn pandas' nullable integers and booleans into floats.
-        y = np.asarray(y)
+        y = as_array(y)
     try:
         targets = y if type(y) is np.ndarray and y.ndim == 1 else column_or_1d(y, warn=True)
     except ValueError as error:
@@ -103,7 +104,7 @@ def _convert(X: Any, check: Callable[..., Any]) -> Any:
     refuse_masked(X, "X")
     _refuse_times(X)
     try:
-        return check(X, **_ARRAY_OPTIONS)
+        return check(as_array(X) if hasattr(X, "detach") else X, **_ARRAY_OPTIONS)
     except (TypeError, ValueError) as error:
         _refuse_other_columns(X)
         if isinstance(error, TypeError):

@@ -14,9 +14,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from riskbound.ambiguity import AmbiguitySet
 from riskbound.checks import check_aligned, check_labels
+from riskbound.progress import warn_caller
 from riskbound.solver import MAX_ITER, TOL
 
-from .base import all_or_nothing, warn_caller
+from .base import all_or_nothing
 from .classifier import RobustClassifier, _gives_probabilities
 from .radii import check_has_radius
 from .regressor import RobustRegressor

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .formatting import as_json, format_number
-from .layout import Block, Paragraph, Result, Table
+from .layout import Block, Paragraph, Result, TextTable
 
 _TOO_FEW = "those rows are too few for a standard error"
 
@@ -204,8 +204,8 @@ def _with_changes(heading: str, values: NDArray[np.float64]) -> list[list[str]]:
     return [[heading, *numbers], ["change", "", *changes]]
 
 
-def _tabulate(result: RiskPath | Tuning, columns: list[list[str]]) -> Table:
+def _tabulate(result: RiskPath | Tuning, columns: list[list[str]]) -> TextTable:
     if result.sizes is not None and result.size_name != "radius":
         columns = [[result.size_name, *(f"{size:.4f}" for size in result.sizes)], *columns]
     names = ["radius", *(f"{radius:.4g}" for radius in result.radii)]
-    return Table([names, *columns])
+    return TextTable([names, *columns])

@@ -15,12 +15,12 @@ from sklearn.utils.validation import check_is_fitted
 from riskbound.ambiguity import AmbiguitySet, with_default_set
 from riskbound.checks import Floats, InputError, check_choice, check_count, named_columns
 from riskbound.files import write_atomically
-from riskbound.linear.base import all_or_nothing, warn_caller
+from riskbound.linear.base import all_or_nothing
 from riskbound.linear.classifier import CollapseWarning
 from riskbound.linear.fitting import FitSettings
 from riskbound.linear.links import check_exposure
 from riskbound.phrases import quoted
-from riskbound.progress import Progress, ProgressBar
+from riskbound.progress import Progress, ProgressBar, warn_caller
 from riskbound.solver.losses import loss_class, loss_names
 from riskbound.tables.chunks import Selection, each
 from riskbound.tables.options import ReadOptions

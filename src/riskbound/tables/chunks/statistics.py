@@ -30,9 +30,6 @@ class ColumnStatistics:
         return self.high - self.low
 
 
-Moments = ColumnStatistics
-
-
 def moments(column: Iterable[Floats]) -> ColumnStatistics:
     """Describe a column in one pass."""
     pieces, n_missing, low, high = [], 0, math.inf, -math.inf
