@@ -173,3 +173,9 @@ def test_a_model_of_exact_classes_reads_a_fresh_file_with_no_option(run, loans, 
     errors = predicted["prediction"] != pl.read_csv("t.csv", infer_schema=False)["late"]
     found = run("certify model.json t.csv --json").json["mean"]
     assert (found["n"], found["estimate"]) == (400, pytest.approx(errors.mean()))
+
+
+def test_columns_of_probabilities_may_be_numbered(run):
+    Path("t.csv").write_text("y,0,1\ncat,0.9,0.1\ndog,0.8,0.2\n")
+    found = run(f"{CERTIFY} --probabilities 0 1 --classes cat dog --json").json
+    assert found["mean"]["estimate"] == 0.5

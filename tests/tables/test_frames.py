@@ -167,3 +167,11 @@ def test_what_is_no_table_is_refused(frame, message):
 def test_the_options_load_without_the_reader():
     code = "import sys, riskbound.tables.options; assert not {'numpy', 'polars'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(("dtype", "most"), [(pl.Date, 2**31 - 1), (pl.Datetime("us"), 2**63 - 1)])
+def test_a_date_of_infinity_is_missing(dtype, most):
+    frame = pl.DataFrame({"day": [0, most]}).cast(dtype)
+    table = table_from_frame(frame, ReadOptions(), Progress())
+    np.testing.assert_array_equal(table.dates("day")[0], [0, np.nan])
+    assert len(table.labels("day").keys) == 1

@@ -5,7 +5,7 @@ import polars as pl
 from riskbound.tables.chunks import Chunked, each
 
 from .distinct import DistinctValues, count_rows, distinct_values, rows_that
-from .numbers import Numbers, Refuse, without_missing
+from .numbers import Numbers, Refuse, as_floats, without_missing
 from .options import ReadOptions
 
 _FORMATS = ["%Y-%m-%d", "%Y-%b-%d", "%d-%b-%Y", "%b-%d-%Y"]
@@ -28,7 +28,7 @@ def parse_dates(cells: Chunked[pl.Series], options: ReadOptions, refuse: Refuse)
     """Read a column as seconds from the start of 1970, by the clock as it is written."""
     if (dtype := cells[0].dtype) in (pl.Date, pl.Datetime):
         clock = cells if dtype == pl.Date else each(lambda c: c.dt.replace_time_zone(None), cells)
-        return Numbers(each(lambda some: some.dt.epoch("s").cast(pl.Float64).to_numpy(), clock))
+        return Numbers(each(lambda some: as_floats(some.dt.epoch("s")), clock))
     column = each(_with_readings, each(distinct_values, cells)).kept()
     readings, is_filled = {order: pl.col(order) for order in _FORMAT_BY_ORDER}, pl.col("is_filled")
     differ = readings["day-first"].ne_missing(readings["month-first"])

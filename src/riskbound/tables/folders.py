@@ -25,10 +25,8 @@ def list_files(path: Path, progress: Progress) -> list[Path]:
         return [path]
     for kind, log in _LOGS.items():
         if any(path.rglob(log)) or any(any(one.glob(log)) for one in path.resolve().parents):
-            raise InputError(
-                f"{path} holds files of a {kind} table, which may include old rows. Read it with "
-                f"a {kind} reader, and save the rows as Parquet."
-            )
+            problem = f"{path} holds files of a {kind} table, which may include old rows"
+            raise InputError(f"{problem}. Export its rows as Parquet with a {kind} reader.")
     files, others = [], []
     for entry in sorted(path.rglob("*"), key=_natural_order):
         parts = entry.relative_to(path).parts

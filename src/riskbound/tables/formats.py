@@ -150,8 +150,8 @@ def _read_text(path: Path, text: IO[bytes], place_word: str, request: Request) -
     body = islice(lines_of(path, text), header.last_line, header.last_line + ROWS_FOR_DECIMAL_MARK)
     first_rows = "".join(body).encode()
     rows, marks = Rows(path, place_word, header, {}), set[Decimal]()
-    for sample, _ in rows.read([first_rows] * bool(first_rows), is_whole=False):
-        if looks_like_data(header.names, sample):
+    for sample, _ in rows.read([first_rows], is_whole=False):
+        if looks_like_data(header.names, sample, request.wanted):
             raise InputError(
                 f"The header of {path} looks like data. {advice} If not, put a letter in its names."
             )

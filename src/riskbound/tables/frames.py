@@ -22,7 +22,14 @@ from . import reading
 from .dates import look_like_dates
 from .header import check_names
 from .labels import codes_like_missing, label_keys
-from .numbers import ROWS_FOR_DECIMAL_MARK, TEXT_TYPES, as_stated, marks_in_use, without_missing
+from .numbers import (
+    ROWS_FOR_DECIMAL_MARK,
+    TEXT_TYPES,
+    as_floats,
+    as_stated,
+    marks_in_use,
+    without_missing,
+)
 from .options import ReadOptions
 from .table import Places, RawColumn, Table
 
@@ -201,7 +208,7 @@ def table_from_frame(frame: Any, options: ReadOptions, progress: Progress) -> Ta
     def column(whole: pl.Series) -> RawColumn:
         whole = as_stated(whole.alias("cell"), options.missing)
         cells = places.alike(lambda index: whole[parts[index]])
-        values = each(lambda some: some.cast(pl.Float64).to_numpy(), cells)
+        values = each(as_floats, cells)
         return RawColumn(cells, whole.dtype, values if whole.dtype.is_numeric() else None)
 
     columns = dict(zip(names, map(column, found), strict=True))

@@ -25,10 +25,7 @@ _NUMBER, _YEAR = r"^[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?%?$", r"^(18|19|20)\d\d$"
 
 @dataclass(frozen=True)
 class Header:
-    """A file's column names, their separator and the line they are on, counting from 1.
-
-    It `fits` if it names most columns of the rows below.
-    """
+    """Column names, their separator, their lines from 1, and whether they fit the rows below."""
 
     names: list[str]
     separator: str
@@ -69,20 +66,22 @@ def numbered_header(lines: list[str]) -> Header:
     return Header(names, best.separator, n_above + 1, n_above)
 
 
-def looks_like_data(names: list[str], sample: pl.DataFrame) -> bool:
+def looks_like_data(names: list[str], sample: pl.DataFrame, wanted: Collection[str]) -> bool:
     """Say whether a header has numbers above numbers, or else only words that recur below it."""
     columns = [without_missing(cells.str.strip_chars()).drop_nulls() for cells in sample]
     # pandas numbers the columns of an array from 0.
     if names == list(map(str, range(len(names)))):
         return len(names) < 3 and all(cells.str.contains(r"^\d+$").all() for cells in columns)
-    is_data = []
+    has_numbers, keys = False, set(map(name_key, wanted))
     for name, cells in zip(without_missing(pl.Series(names)), columns, strict=True):
         if name and 2 * cells.str.contains(_NUMBER).sum() > len(cells):
             is_heading = re.match(_YEAR, name) and not cells.str.contains(_YEAR).all()
             if is_heading or not re.match(_NUMBER, name):
                 return False
-            is_data.append(True)
-    return any(is_data) or all((one == n).sum() > 1 for n, one in zip(names, columns, strict=True))
+            has_numbers = True
+        elif name and name_key(name) in keys and not (cells == name).any():
+            return False
+    return has_numbers or all((one == n).sum() > 1 for n, one in zip(names, columns, strict=True))
 
 
 def check_names(source: object, names: list[str], advice: str = "") -> None:

@@ -42,7 +42,8 @@ class Labels:
 
     def every_key(self) -> pl.Series:
         """Return the sorted keys of the filled cells, however many there are."""
-        return _added_up(self._filled(), ["key"], most=np.inf)["key"].sort()
+        keys = _added_up((forms.frame for forms in self.forms), ["key"], most=np.inf)["key"]
+        return keys.filter(keys != "").sort()
 
     def positions_in(self, keys: Sequence[str] | pl.Series) -> Chunked[NDArray[np.int32]]:
         """Return each row's position in `keys`, or -1. The key of a missing cell is ""."""
@@ -79,13 +80,11 @@ class Labels:
             counts = _added_up(recounted, ["key"], most=np.inf)
         return counts.filter(pl.col("count") * MOST_COUNTED > n_rows).sort("key")
 
-    def _filled(self) -> Iterable[pl.DataFrame]:
-        return (forms.frame.filter(pl.col("key") != "") for forms in self.forms)
-
     @cached_property
     def _known(self) -> pl.DataFrame:
         return (
-            _added_up(self._filled(), ["key", "cell"], most=MOST_COUNTED)
+            _added_up((forms.frame for forms in self.forms), ["key", "cell"], most=MOST_COUNTED)
+            .filter(pl.col("key") != "")
             .sort("key", "count", "cell", descending=[False, True, False])
             .group_by("key", maintain_order=True)
             .agg(pl.col("cell").first())

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import takewhile
 from typing import Literal, TypeAlias
 
@@ -26,6 +25,7 @@ _NO_NUMBER = [*MISSING_SPELLINGS, "-", "--", "–", "—", "none", "nil", "missi
 _DECIMAL_AND_THOUSANDS: dict[Decimal, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
 _CURRENCY = r"(\p{Sc})"
 _OTHER_FORMS = dict(zip("−－．，０１２３４５６７８９", "--.,0123456789", strict=True))
+_YEARS_1_TO_9999 = -62_135_596_800, 253_402_300_799
 ROWS_FOR_DECIMAL_MARK = 500
 TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 
@@ -77,12 +77,18 @@ def parse_numbers(
     cells: Chunked[pl.Series], options: ReadOptions, marks: set[Decimal], refuse: Refuse
 ) -> Numbers:
     """Read a column as numbers, given the user's decimal mark or else those seen in the file."""
-    # Most columns are plain numbers, for which the cast is all the work.
     has_point = ({options.decimal} if options.decimal else marks) == {"point"}
-    cast = each(partial(_plain_values, has_point=has_point), cells)
-    plain = cells.hold(takewhile(lambda values: values is not None, cast))
+
+    def plainly(chunk: pl.Series) -> pl.Series | None:
+        text = chunk.cast(pl.String)
+        is_plain = has_point or not text.str.contains(".", literal=True).any()
+        return cast_plainly(text, pl.Float64) if is_plain else None
+
+    # Most columns are plain numbers, for which the cast is all the work.
+    cast = takewhile(lambda values: values is not None, map(plainly, cells))
+    plain = cells.hold(map(np.asarray, cast))
     if len(plain) == len(cells):
-        return Numbers(each(np.asarray, plain))
+        return Numbers(plain)
 
     column = each(_with_readings, each(distinct_values, cells)).kept()
     signs = {sign for forms in column for sign in forms.frame["sign"].drop_nulls().unique()}
@@ -131,24 +137,25 @@ def without_missing(text: pl.Series) -> pl.Series:
     return text.set(missing.fill_null(False), None)
 
 
+def as_floats(stored: pl.Series | Floats) -> Floats:
+    """Return stored numbers as an array, with NaN for a missing one."""
+    return stored.cast(pl.Float64).to_numpy() if isinstance(stored, pl.Series) else stored
+
+
 def as_stated(cells: pl.Series, missing: Sequence[str]) -> pl.Series:
-    """Make null the cells that the user calls missing, and make stored durations seconds."""
+    """Make null the `missing` cells and impossible dates, and make durations seconds."""
     if cells.dtype == pl.Duration:
         cells = cells.dt.total_seconds(fractional=True)
+    elif cells.dtype in (pl.Date, pl.Datetime):
+        # Databases store "infinity" as a date that no calendar can write.
+        is_real = cells.dt.epoch("s").is_between(*_YEARS_1_TO_9999).fill_null(False)
+        return cells.zip_with(is_real, cells.clear(1))
     if not missing or not (cells.dtype.is_numeric() or cells.dtype in TEXT_TYPES):
         return cells
     words, text = pl.Series(missing).str.strip_chars(), cells.cast(pl.String).str.strip_chars()
     numbers, values = (one.cast(pl.Float64, strict=False) for one in (words, text))
     is_missing = text.is_in(words.implode()) | values.is_in(numbers.implode())
     return cells.zip_with(~is_missing.fill_null(False), cells.clear(1))
-
-
-def _plain_values(cells: pl.Series, has_point: bool) -> Floats | None:
-    text = cells.cast(pl.String)
-    if not has_point and text.str.contains(".", literal=True).any():
-        return None
-    values = cast_plainly(text, pl.Float64)
-    return None if values is None else values.to_numpy()
 
 
 def _with_readings(forms: DistinctValues) -> DistinctValues:

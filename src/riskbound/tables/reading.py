@@ -20,7 +20,7 @@ from riskbound.tables.chunks import Chunked, each
 
 from .folders import columns_in_path, list_files
 from .formats import Contents, EmptyFileError, Request, open_contents
-from .numbers import Decimal, as_stated
+from .numbers import Decimal, as_floats, as_stated
 from .options import ReadOptions
 from .table import Places, RawColumn, Table, is_flat, name_key
 from .text import pieces_of, temporary_copy
@@ -48,10 +48,8 @@ def open_table(
     Naming the only columns whose numbers may be `labels`, or that are `needed` at all, saves work.
     With `every_row`, a row of empty cells or of totals is a row like any other.
     """
-    keys = (
-        None if names is None else frozenset(map(name_key, names)) for names in (labels, needed)
-    )
-    request = Request(wanted, next(keys), next(keys), min(most_rows, MOST_ROWS), options, progress)
+    keys = [None if one is None else frozenset(map(name_key, one)) for one in (labels, needed)]
+    request = Request(wanted, keys[0], keys[1], min(most_rows, MOST_ROWS), options, progress)
     with ExitStack() as stack:
         copy = None
         # A file may have to be read twice, which a pipe cannot be.
@@ -109,11 +107,8 @@ class _Reading:
     def next_request(self) -> Request:
         """Ask as text for numbers that turned out not to be plain, and for all that totals need."""
         request = self.request
-        mixed = [
-            name
-            for name, dtypes in self.dtypes.items()
-            if len({dtype.is_numeric() for dtype in dtypes}) > 1
-        ]
+        kinds = {name: {one.is_numeric() for one in found} for name, found in self.dtypes.items()}
+        mixed = [name for name, found in kinds.items() if len(found) > 1]
         if mixed and request.labels is not None:
             request = replace(request, labels=request.labels | set(map(name_key, mixed)))
         if self.may_have_totals and len(self.cells) < len(self.names):
@@ -122,10 +117,8 @@ class _Reading:
 
     def table(self) -> Table:
         if self.n_empty:
-            rows = counted(self.n_empty, "empty row")
-            self.request.progress.note(
-                f"{'Kept' if self.every_row else 'Skipped'} {rows}, from {self.first_empty}."
-            )
+            rows = f"{counted(self.n_empty, 'empty row')}, from {self.first_empty}"
+            self.request.progress.note(f"{'Kept' if self.every_row else 'Skipped'} {rows}.")
         if not self.places:
             raise InputError(f"{self.path} {'has a header but' if self.names else 'has'} no rows.")
         receipts, options = self.places, self.request.options
@@ -211,7 +204,7 @@ class _Reading:
                 cells = as_stated(cells.alias("cell"), self.request.options.missing)
                 value: Any = cells
                 if cells.dtype.is_numeric() and not self.request.may_be_labels(name):
-                    value = value.cast(pl.Float64).to_numpy()
+                    value = as_floats(cells)
                 elif not is_flat(cells.dtype):
                     value = value.clear(len(cells))
                 self.cells[name].append((self.shelf.put(value), cells.dtype))
@@ -225,7 +218,7 @@ class _Reading:
         has_commas = (self.request.options.decimal or next(iter(self.marked_by), None)) == "comma"
         own_dtypes = places.alike(lambda index: pieces[index][1])
         cells = each(partial(_as_cells, dtype, has_commas), stored, own_dtypes)
-        return RawColumn(cells, dtype, each(_as_values, stored) if dtype.is_numeric() else None)
+        return RawColumn(cells, dtype, each(as_floats, stored) if dtype.is_numeric() else None)
 
 
 def _common_type(dtypes: set[pl.DataType]) -> pl.DataType:
@@ -246,7 +239,3 @@ def _as_cells(dtype: pl.DataType, has_commas: bool, stored: Any, own: pl.DataTyp
     if has_commas and own.is_numeric() and dtype == pl.String:
         return cells.str.replace(".", ",", literal=True)
     return cells
-
-
-def _as_values(stored: Any) -> Any:
-    return stored.cast(pl.Float64).to_numpy() if isinstance(stored, pl.Series) else stored

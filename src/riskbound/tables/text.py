@@ -20,7 +20,7 @@ LONGEST_ROW = 2**26
 _BYTES_AT_ONCE = 2**20
 _BYTES_FOR_ENCODING = 2**22
 # Offered every encoding that it knows, chardet takes short labels for EBCDIC or old Mac text.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_ENCODINGS = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _ENCODINGS += ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "iso8859-2"]
 _ENCODINGS += ["gb18030", "big5", "cp932", "euc-jp", "cp949"]
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
@@ -91,7 +91,8 @@ def as_utf8(
     """Convert text where that is needed, and explain any failure to decode it within the block."""
     start, option = start_of(stream, _BYTES_FOR_ENCODING), options.option("encoding")
     encoding = options.encoding or "utf-8"
-    if not (options.encoding or start.isascii()):
+    # chardet takes time and memory to load. The sample may end within a character.
+    if not options.encoding and "\ufffd" in start.decode(errors="replace")[:-1]:
         import chardet
 
         found = chardet.detect(start, max_bytes=len(start), include_encodings=_ENCODINGS)

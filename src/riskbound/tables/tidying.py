@@ -60,7 +60,10 @@ def without_totals(table: Table, names_by_file: dict[Path, list[str]]) -> Table:
         while count(data) > 2:
             row, cells = _last_row(table, data, names)
             found = summary_title(cells)
-            if found is None or _recurs(table, own, found[0], found[1].string):
+            if found is None:
+                break
+            column = table.columns[found[0]].cells.where(own)
+            if sum((some == found[1].string).sum() for some in column) > 1:
                 break
             titles.append((row, found[1]))
             data &= ~row
@@ -81,10 +84,6 @@ def _last_row(table: Table, rows: Chunked[Mask], names: list[str]) -> tuple[Chun
     at = int(rows[chunk].nonzero()[0][-1])
     row = rows.alike(lambda index: (np.arange(len(rows[index])) == at) & (index == chunk)).kept()
     return row, {name: table.columns[name].cells[chunk][at] for name in names}
-
-
-def _recurs(table: Table, rows: Chunked[Mask], name: str, cell: str) -> bool:
-    return bool(total(lambda some: (some == cell).sum(), table.columns[name].cells.where(rows)) > 1)
 
 
 def _sums_up(table: Table, name: str, data: Chunked[Mask], row: Chunked[Mask], kind: str) -> bool:

@@ -52,10 +52,7 @@ def sheet_as_csv(
             columns = list(map(_with_seconds, columns, load(name, "duration").to_polars()))
     except (fastexcel.FastExcelError, pl.exceptions.PanicException) as error:
         reason = str(error).partition("\n")[0]
-        raise InputError(
-            f"{path} is a damaged workbook, or another kind of archive ({reason}). "
-            "Save the table as CSV or xlsx."
-        ) from None
+        raise InputError(f"{path} is a damaged workbook ({reason}). Save it as CSV.") from None
     if len(names) > 1:
         progress.note(f"Read the sheet {quoted(name)}, of {listed(names)}; {option} picks another.")
     return pl.DataFrame(columns).write_csv(include_header=False).encode()

@@ -23,12 +23,7 @@ def as_csv(frames: Chunked[pl.DataFrame]) -> Iterator[str]:
         safe = pl.DataFrame([one if one.dtype.is_numeric() else _defused(one) for one in columns])
         return safe.write_csv(include_header=False)
 
-    yield (
-        _defused(pl.Series(frames[0].columns))
-        .to_frame()
-        .transpose()
-        .write_csv(include_header=False)
-    )
+    yield rows(pl.DataFrame([frames[0].columns], orient="row"))
     yield from each(rows, frames).ahead()
 
 
