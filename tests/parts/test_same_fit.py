@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 from riskbound import KL, ChiSquare, CVaR, RobustClassifier, WorstGroup
 from riskbound.parts import jobs, sources
-from riskbound.solver import start
+from riskbound.solver import constants
 from riskbound.solver.design import DenseDesign
 
 SETS = [ChiSquare(0.1), ChiSquare(1.5), KL(0.1), CVaR(0.6), WorstGroup()]
@@ -70,7 +70,7 @@ def test_a_long_memory_map_with_its_state_on_disk(
 ):
     monkeypatch.setattr(sources, "_SMALLEST_MAP_IN_PARTS", 0)
     monkeypatch.setattr(sources, "_MOST_BLOCK_ROWS", 19_999)  # The last part has two rows.
-    monkeypatch.setattr(start, "_STEP_WORTH_VISITS", 2e5)
+    monkeypatch.setattr(constants, "START_STEP_TIME_IN_PARTS", 2e5)
     monkeypatch.setitem(jobs.run_in_parts.__kwdefaults__, "memory", 0)
     X, y, groups = table(40_000, n_classes)
     weights = np.random.default_rng(1).integers(3, size=len(y)) if weighted else None

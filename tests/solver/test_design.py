@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse import coo_matrix, csc_array, csr_array
 
-from riskbound.solver.design import N_TICKETS, as_design
+from riskbound.solver.design import N_HASHES, as_design
 
 STORAGE = {
     "C": np.ascontiguousarray,
@@ -51,19 +51,19 @@ def test_sums_match_plain_arithmetic(store, offset, density):
     )
 
 
-def test_tickets_follow_the_rows_and_spread_evenly():
+def test_hashes_follow_the_rows_and_spread_evenly():
     hours = np.arange(24_000)
     X = np.column_stack([hours % 24, hours // 24]).astype(float)
     order = np.random.default_rng(0).permutation(len(X))
-    tickets = as_design(X, intercept=True).tickets
-    assert np.array_equal(as_design(X[order], intercept=True).tickets, tickets[order])
-    drawn = np.bincount(hours[tickets < N_TICKETS / 8] % 24, minlength=24)
+    hashes = as_design(X, intercept=True).row_hashes
+    assert np.array_equal(as_design(X[order], intercept=True).row_hashes, hashes[order])
+    drawn = np.bincount(hours[hashes < N_HASHES / 8] % 24, minlength=24)
     assert 85 < drawn.min() <= drawn.max() < 165
 
 
-def test_wild_rows_are_found_and_follow_a_sample():
+def test_outliers_are_found_and_follow_a_sample():
     X = np.random.default_rng(0).normal(size=(5000, 4))
     X[[7, 4000], 2] = 300, -300
     data = as_design(X, intercept=True)
-    assert data.wild_rows.tolist() == [7, 4000]
-    assert data.take(np.arange(0, 5000, 2)).wild_rows.tolist() == [2000]
+    assert data.outlier_rows.tolist() == [7, 4000]
+    assert data.take(np.arange(0, 5000, 2)).outlier_rows.tolist() == [2000]

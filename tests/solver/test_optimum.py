@@ -9,7 +9,7 @@ from problems import FAMILIES, PENALTIES, estimator, random_fit
 from scipy.sparse import random_array
 
 from riskbound import KL, ChiSquare, CollapseWarning, CVaR, WorstGroup
-from riskbound.solver import newton, proximal
+from riskbound.solver import constants
 
 # One line a set.
 SETS = [ChiSquare(0.3), KL(0.1), CVaR(0.7), WorstGroup()]
@@ -56,8 +56,7 @@ def test_table_of_combinations(loss, n_classes, ambiguity, penalty, weighted):
 @every_set
 @pytest.mark.parametrize("l1_ratio", [0, 0.7])
 def test_sparse_and_wide_without_a_matrix(loss, n_classes, ambiguity, l1_ratio, monkeypatch):
-    monkeypatch.setattr(newton, "LARGEST_MATRIX", 64)
-    monkeypatch.setattr(proximal, "LARGEST_MATRIX", 400)
+    monkeypatch.setattr(constants, "LARGEST_MATRIX", 400 if l1_ratio else 64)
     rng = np.random.default_rng(0)
     X = random_array((45, 330), density=0.06, rng=rng, data_sampler=rng.standard_normal).tocsr()
     y, groups = targets(X, loss, n_classes, rng), np.arange(45) % 3
@@ -80,7 +79,7 @@ def test_awkward_problems_converge(seeds):
 @every_family
 @every_set
 def test_long_tables_reach_the_same_optimum_in_any_order(loss, n_classes, ambiguity):
-    """Long enough to be sampled, with a rare column and a wild row for the samples to miss."""
+    """Long enough to be sampled, with a rare column and an outlier for the samples to miss."""
     rng = np.random.default_rng(0)
     X = rng.normal(size=(12_000, 30))
     X[:, 0] = np.arange(12_000) < 3

@@ -4,15 +4,15 @@ import numpy as np
 
 from riskbound.checks import Floats
 
-from .constants import LARGEST_MATRIX
+from . import constants
 from .minimise import Outcome
 from .objective import Objective
 from .stopping import StoppingRule
 
 
-def shortest_optimum(objective: Objective, outcome: Outcome, goal: StoppingRule) -> Outcome:
+def shortest_optimum(objective: Objective, outcome: Outcome, rule: StoppingRule) -> Outcome:
     """Among equally good coefficients, take the shortest in standard deviations of the columns."""
-    if objective.data.n_columns > LARGEST_MATRIX:
+    if objective.data.n_columns > constants.LARGEST_MATRIX:
         return outcome
     data, sample, targets = objective.data, objective.sample, objective.targets
 
@@ -37,6 +37,6 @@ def shortest_optimum(objective: Objective, outcome: Outcome, goal: StoppingRule)
     shorter = objective.at(outcome.point.params - change)
     # Columns that are only nearly collinear may be in real use.
     rise = shorter.value - outcome.point.value
-    if rise > goal.rounding(shorter.value) + 0.1 * goal.allowed_gap(shorter.value):
+    if rise > rule.rounding(shorter.value) + 0.1 * rule.allowed_gap(shorter.value):
         return outcome
     return outcome._replace(point=shorter, gap=outcome.gap + max(rise, 0))

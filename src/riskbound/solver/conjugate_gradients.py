@@ -8,7 +8,7 @@ import numpy as np
 
 from riskbound.checks import Floats
 
-from .constants import MOST_PRODUCTS
+from . import constants
 
 Operator: TypeAlias = Callable[[Floats], Floats]
 
@@ -27,7 +27,7 @@ def conjugate_gradients(
     accuracy: float,
     *,
     precondition: Operator = np.copy,
-    max_products: int = MOST_PRODUCTS,
+    max_products: int = constants.MOST_PRODUCTS,
 ) -> IterativeSolution:
     """Solve ``times(x) = target``, until the residual is `accuracy` times the target.
 

@@ -10,9 +10,10 @@ from riskbound.checks import Floats
 
 from .collinear import shortest_optimum
 from .losses import Targets
-from .minimise import Outcome, Start, Status, minimise
+from .minimise import Outcome, Status
 from .objective import Objective
-from .start import Collapse, find_start
+from .start import ZeroIsOptimal, solve
+from .steps import StepSelector
 from .stopping import StoppingRule
 from .threads import suitable_threads
 
@@ -43,49 +44,43 @@ def fit_linear(
     tol: float = TOL,
     max_iter: int = MAX_ITER,
     start: tuple[Floats, Floats] | None = None,
-    adjust: Callable[[Start], None] | None = None,
+    selector: StepSelector | None = None,
     report: Callable[[int, float, float], None] | None = None,
 ) -> Fit:
     """Minimise `objective`.
 
-    `start` holds the coefficients and intercepts of an earlier fit, and `adjust` may add what else
-    that fit has learnt to the solver's first state.
+    `start` holds the coefficients and intercepts of an earlier fit. A `selector` may bring that
+    fit's Hessian, and can be asked afterwards for this one's.
     """
     at_zero = _value_at_zero(objective, classify)
     kinked = objective.loss.smoothed(1e-9 * at_zero) is not objective.loss
     ceiling = at_zero if classify else None
-    goal = StoppingRule(tol, max_iter, at_zero, ceiling, kinked=kinked, report=report)
+    rule = StoppingRule(tol, max_iter, at_zero, ceiling, kinked=kinked, report=report)
     if at_zero == 0:
         return _result(objective, Outcome(objective.at_zero(), 0.0, True, 1, "converged"))
     if classify and objective.penalty.is_absent:
         # Separable classes may have no optimum: the loss nears zero as the coefficients grow.
-        goal = replace(goal, target=1e-10 * at_zero)
+        rule = replace(rule, target=1e-10 * at_zero)
 
     guess = None if start is None else as_params(objective, *start)
     with suitable_threads(objective.data):
-        return _fit(objective, goal, guess, adjust)
+        return _fit(objective, rule, guess, selector)
 
 
 def _fit(
-    objective: Objective,
-    goal: StoppingRule,
-    guess: Floats | None,
-    adjust: Callable[[Start], None] | None,
+    objective: Objective, rule: StoppingRule, guess: Floats | None, selector: StepSelector | None
 ) -> Fit:
-    first = find_start(objective, goal, guess)
-    if isinstance(first, Collapse):
-        zero = Outcome(objective.at_zero(), goal.rounding(goal.scale), False, 1, "converged")
-        return replace(_result(objective, zero), status="collapsed", collapse_radius=first.limit)
-
-    if adjust is not None:
-        adjust(first)
-    outcome = minimise(objective, first, goal)
-    if goal.ceiling and outcome.status == "converged" and outcome.point.value >= goal.ceiling:
+    try:
+        outcome = solve(objective, rule, guess, selector)
+    except ZeroIsOptimal as collapse:
+        zero = Outcome(objective.at_zero(), rule.rounding(rule.scale), False, 1, "converged")
+        return replace(_result(objective, zero), status="collapsed", collapse_radius=collapse.limit)
+    if rule.ceiling and outcome.status == "converged" and outcome.point.value >= rule.ceiling:
         fit = _result(objective, outcome._replace(point=objective.at_zero()))
         radius = objective.ambiguity.radius_at(objective.sample.size)
         return fit if radius == 0 else replace(fit, status="collapsed", collapse_radius=radius)
     if objective.penalty.is_absent:
-        outcome = shortest_optimum(objective, outcome, goal)
+        outcome = shortest_optimum(objective, outcome, rule)
     fit = _result(objective, outcome)
     return replace(fit, status="separable") if outcome.status == "reached target" else fit
 

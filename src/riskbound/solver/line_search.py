@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from riskbound.checks import Floats
 
-from .foresight import Guess
+from . import constants
+from .fused_gradient import ThresholdEstimate
 from .objective import Objective, Point, Smoothing
-
-_MAX_TRIALS = 40
 
 
 class Line(NamedTuple):
@@ -21,13 +20,13 @@ class Line(NamedTuple):
     step: Floats
     step_scores: Floats
     slope: float
-    guess: Guess | None
+    estimate: ThresholdEstimate | None
 
     @classmethod
     def through(cls, objective: Objective, point: Point, step: Floats, slope: float) -> "Line":
         """Set out from `point`, with one pass over the data."""
         start = point.params, point.scores, point.value, point.smoothing
-        return cls(*start, step, objective.scores(step), slope, objective.guess_near(point))
+        return cls(*start, step, objective.scores(step), slope, objective.threshold_near(point))
 
 
 def search_line(
@@ -48,12 +47,12 @@ def search_line(
     def move(length: float) -> Point:
         scores = objective.parts.each(lambda: _moved(line.scores, line.step_scores, length))
         # The full step is tried in the pass that finds its scores, and is usually taken.
-        guess = line.guess if length == 1 else None
-        return objective.at(line.params + length * line.step, scores, line.smoothing, guess)
+        estimate = line.estimate if length == 1 else None
+        return objective.at(line.params + length * line.step, scores, line.smoothing, estimate)
 
     short, long = _Trial(0.0, line.value, line.slope), None
     length = min(length, longest)
-    for _ in range(_MAX_TRIALS):
+    for _ in range(constants.MOST_TRIALS):
         point = move(length)
         if _fell_like_a_parabola(objective, line, point, length, flat, rounding):
             return point, length
@@ -64,13 +63,15 @@ def search_line(
         trial = _Trial(length, point.value, slope)
         del point
         if lower and slope < 0:
-            # A secant falls short where the slope levels off, so go a little further.
             reach = (length - short.length) * slope / min(short.slope - slope, 1e-9 * line.slope)
-            short, length = trial, length + min(1.5 * reach, 4 * length)
+            short = trial
+            length += min(constants.OVERSHOOT * reach, constants.MOST_GROWTH * length)
         else:
             long = trial
         if long is not None:
-            part = min(max(_interpolate(short, long, rounding), 1e-3), 0.9 if lower else 0.6)
+            least, after_rise, after_fall = constants.BRACKET_SHARES
+            part = max(_interpolate(short, long, rounding), least)
+            part = min(part, after_fall if lower else after_rise)
             length = short.length + (long.length - short.length) * part
     return (move(short.length), short.length) if short.length else None
 

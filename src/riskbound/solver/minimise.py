@@ -1,29 +1,18 @@
 """The iteration loop."""
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from riskbound.checks import Floats
 
+from . import constants
+from .duality.gap_checker import GapChecker
 from .line_search import Line, search_line
 from .objective import EXACT, Objective, Point, Smoothing
-from .prover import Prover
-from .smoothing import Sharpener, centered_promise, first_smoothing
-from .steering import Steering
+from .smoothing.schedule import SmoothingSchedule, centered_decrease, first_smoothing
+from .steps import Step, StepSelector
 from .stopping import StoppingRule
 
 Status = Literal["converged", "out of steps", "stalled", "reached target"]
-
-_SHORT_ROW = 80
-
-
-@dataclass
-class Start:
-    """A first point, what has been learnt of the curvature, and a smoothing if one is known."""
-
-    point: Point
-    steering: Steering
-    smoothing: Smoothing | None = None
 
 
 class Outcome(NamedTuple):
@@ -37,113 +26,101 @@ class Outcome(NamedTuple):
     smoothing: Smoothing = EXACT
 
 
-def minimise(objective: Objective, start: Start, goal: StoppingRule) -> Outcome:
-    """Minimise from `start`, which counts as the first step and is used up.
+def minimise(
+    objective: Objective, point: Point, selector: StepSelector, rule: StoppingRule
+) -> Outcome:
+    """Minimise from `point`, which counts as the first step. To save memory, keep no hold on it.
 
     The optimum may lie on kinks, of the loss or of the worst case where losses tie. They are
     rounded off, less and less. Where there are none near, the smoothing has no effect at all.
 
-    Without a proof, the gap is a multiple of the promise of Newton's step, plus the slack: what
+    Without a proof, the gap is a multiple of the decrease of Newton's step, plus the slack: what
     the smoothing may hide.
     """
-    steering, n_iter = start.steering, 1
-    point = _smoothed_start(objective, start, goal)
-    prover = Prover(objective, steering, needed=not goal.rough)
-    sharpener = Sharpener(objective, steering)
+    models, schedule = selector.models, SmoothingSchedule(objective)
+    checker = GapChecker(objective, models, needed=not rule.rough)
+    n_iter, length = 1, 0.0
     exact = point.value  # without smoothing, where it was last known
     status: Status
     while True:
-        value, slack, near_kinks = (
-            point.value,
-            objective.slack(point),
-            objective.is_near_kinks(point),
-        )
-        floor = max(goal.target, goal.rounding(goal.scale if near_kinks else 1e-20 * goal.scale))
+        value, slack = point.value, objective.slack(point)
+        near_kinks = objective.is_near_kinks(point)
+        floor = rule.floor(near_kinks)
         if min(value, exact) <= floor:
-            status, gap = "reached target" if floor == goal.target else "converged", value
+            status, gap = "reached target" if floor == rule.target else "converged", value
             break
         if not near_kinks:
             narrower = map(min, point.smoothing, first_smoothing(value))
             point = point._replace(smoothing=Smoothing(*narrower))
-        allowed, centered = goal.allowed_gap(value), centered_promise(point, slack)
-        gradient = objective.gradient(point)
-        wanted = centered if slack > allowed else prover.wanted_promise(allowed)
-        step = steering.step(point, gradient, wanted)
 
-        exact, margin = value, 5 if near_kinks else 1
-        if near_kinks and (steering.promise < max(centered, allowed) or slack > value / 2):
+        # Choose a step.
+        allowed, centered = rule.allowed_gap(value), centered_decrease(point, slack)
+        gradient = objective.gradient(point)
+        wanted = centered if slack > allowed else allowed / checker.caution
+        step, length = selector.step(point, gradient, wanted, length), 0.0
+
+        # Stop if the gap is proved, or if it looks small and no proof is to be had.
+        exact, margin = value, constants.KINK_MARGIN if near_kinks else 1
+        if near_kinks and (step.decrease < max(centered, allowed) or slack > value / 2):
             exact = objective.at(point.params, point.scores).value
-            slack, allowed = max(slack - (value - exact), 0.0), goal.allowed_gap(exact)
-        if slack + margin * steering.promise <= allowed:
-            if not prover.gave_up:
-                prover.attempt(point, gradient, exact - allowed, allowed - slack)
-            if prover.gave_up and not (goal.rough or steering.is_fresh):
-                steering.newton.matrices.be_careful()
-                step = steering.newton_step(point, gradient)
-        gap = slack + margin * steering.promise
-        if goal.report is not None:
-            goal.report(n_iter, exact, gap)
-        if exact - prover.bound <= allowed or (gap <= allowed and prover.gave_up):
+            slack, allowed = max(slack - (value - exact), 0.0), rule.allowed_gap(exact)
+        if slack + margin * step.decrease <= allowed:
+            if not checker.gave_up:
+                checker.attempt(point, gradient, step, exact - allowed, allowed - slack)
+            if checker.gave_up and not (rule.rough or step.is_fresh):
+                models.increase_accuracy()
+                step = selector.newton_step(point, gradient)
+        gap = slack + margin * step.decrease
+        if rule.report is not None:
+            rule.report(n_iter, exact, gap)
+        if exact - checker.bound <= allowed or (gap <= allowed and checker.gave_up):
             status = "converged"
-            point = point if goal.rough else _polish(objective, point, gradient, step, steering)
+            point = point if rule.rough else _polish(objective, point, gradient, step, selector)
             break
-        if n_iter >= goal.max_iter:
+        if n_iter >= rule.max_iter:
             status = "out of steps"
             break
         if exact <= floor:
             continue
 
+        # Narrow the smoothing, or take the step.
         n_iter += 1
-        if slack > allowed / 3 and steering.promise < centered:
-            point = sharpener.sharpen(point, gradient, n_iter, allowed / slack / 5)
+        aimed, accepted = constants.SLACK_SHARES
+        if slack > accepted * allowed and step.decrease < centered:
+            factor = schedule.next_factor(n_iter, aimed * allowed / slack)
+            point, length = schedule.narrow(point, gradient, selector.release(), factor)
             continue
-        line = Line.through(objective, point, step, -steering.promise)
+        line = Line.through(objective, point, step.direction, -step.decrease)
         del point  # Its other arrays would be half of the search's memory.
-        # On short rows a second trial costs nearly as much as a new step.
-        flat = 0.35 if near_kinks or objective.data.row_cells > _SHORT_ROW else 0.65
-        found = search_line(objective, line, flat=flat, rounding=goal.rounding(value))
-        if found is None:
-            point = objective.at(line.params, line.scores, line.smoothing)
-            if not steering.newton.matrices.be_careful() and steering.is_fresh:
+        flat = constants.FLAT_ON_KINKS if near_kinks else constants.FLAT
+        found = search_line(objective, line, flat=flat, rounding=rule.rounding(value))
+        point, length = found or (objective.at(line.params, line.scores, line.smoothing), 0.0)
+        del found, line
+        if not length:
+            if step.is_fresh and models.is_accurate:
                 status = "converged" if gap <= allowed else "stalled"
                 break
-            steering.forget()
-        else:
-            point, steering.step_length = found
-        del found, line
+            models.increase_accuracy()
+            selector.release()
 
     smoothing, point = point.smoothing, objective.with_smoothing(point, EXACT)
-    proved_gap, rounding = point.value - prover.bound, goal.rounding(point.value)
-    proved = proved_gap <= goal.allowed_gap(point.value) + rounding
+    proved_gap, rounding = point.value - checker.bound, rule.rounding(point.value)
+    proved = proved_gap <= rule.allowed_gap(point.value) + rounding
     gap = max(proved_gap if proved else min(gap, proved_gap), rounding)
     return Outcome(point, gap, proved, n_iter, status, smoothing)
 
 
-def _smoothed_start(objective: Objective, start: Start, goal: StoppingRule) -> Point:
-    point, smoothing = start.point, start.smoothing
-    del start.point  # Or its arrays would last as long as the fit.
-    if smoothing is None:
-        smoothing = first_smoothing(point.value)
-        radius = objective.ambiguity.radius_at(objective.sample.size)
-        if goal.ceiling is not None and radius is not None and radius <= 1:
-            # Near collapse the losses differ little, and a wide smoothing would blur them all.
-            # A larger set keeps it, as its optimum is apt to lie on a kink.
-            spread = max(30 * (goal.ceiling - point.value), 0.01 * point.value)
-            smoothing = smoothing._replace(of_set=min(smoothing.of_set, 0.3 * spread))
-    return objective.with_smoothing(point, smoothing)
-
-
 def _polish(
-    objective: Objective, point: Point, gradient: Floats, step: Floats, steering: Steering
+    objective: Objective, point: Point, gradient: Floats, step: Step, selector: StepSelector
 ) -> Point:
     """Take a last step: for its exact zeros, or to double the correct digits at no cost."""
-    costs, size = steering.newton.costs, point.params.size
-    tiny = costs.n_rows <= 800 and size <= 200 and costs.n_rows * size**2 < 1.2e6
+    n_rows, size = objective.data.n_rows, point.params.size
+    tiny = n_rows <= constants.POLISH_ROWS and n_rows * size**2 < constants.POLISH_WORK
     if tiny and not objective.is_near_kinks(point):
-        step = step if steering.is_fresh else steering.newton_step(point, gradient)
+        step = step if step.is_fresh else selector.newton_step(point, gradient)
     elif not objective.penalty.makes_zeros:
         return point
-    point = objective.with_smoothing(point, EXACT)
-    scores = objective.parts.each(lambda: point.scores + objective.scores(step))
-    polished = objective.at(point.params + step, scores)
+    point, direction = objective.with_smoothing(point, EXACT), step.direction
+    scores = objective.parts.each(lambda: point.scores + objective.scores(direction))
+    polished = objective.at(point.params + direction, scores)
     return polished if polished.value <= point.value * (1 + 1e-15) else point

@@ -1,7 +1,6 @@
 """The function that is minimised: the worst case of the row losses, plus a penalty."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -12,11 +11,10 @@ from riskbound.checks import Floats, Indices
 from riskbound.parts import Parts
 
 from .design import DesignMatrix
-from .foresight import Foresight, Guess
+from .fused_gradient import FusedGradient, ThresholdEstimate
 from .losses import Loss, Targets
 from .penalty import Penalty
 
-_SCORES_IN_CACHE = 32_768
 _PLAIN = ChiSquare(0)
 
 
@@ -45,7 +43,7 @@ class Point(NamedTuple):
     loss: Loss
     smoothing: Smoothing
     loss_weights: Floats
-    foresight: Foresight | None = None
+    fused: FusedGradient | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,32 +80,32 @@ class Objective:
         params: Floats,
         scores: Floats | None = None,
         smoothing: Smoothing = EXACT,
-        guess: Guess | None = None,
+        estimate: ThresholdEstimate | None = None,
     ) -> Point:
         """Evaluate at `params`. Given their `scores`, this needs no pass over the data.
 
-        With a `guess`, the gradient is prepared in the same pass as the scores.
+        With an `estimate`, the gradient is prepared in the same pass as the scores.
         """
         if scores is None:
             scores = self.scores(params)
         parts, data, sample, targets = self.parts, self.data, self.sample, self.targets
-        loss, foresight = self.loss.smoothed(smoothing.of_loss), None
-        losses, slopes = parts.several(2, lambda: _evaluate_rows(loss, scores, targets))
-        if guess is not None:
-            foresight = parts.each(lambda: Foresight.take(data, sample, losses, slopes, guess))
+        loss, fused = self.loss.smoothed(smoothing.of_loss), None
+        losses, slopes = parts.several(2, lambda: loss.evaluate(scores, targets))
+        if estimate is not None:
+            fused = parts.each(
+                lambda: FusedGradient.prepare(data, sample, losses, slopes, estimate)
+            )
         worst = self.ambiguity.maximise(losses, sample, smoothing.of_set)
         if worst.slack or worst.gain == math.inf:
-            foresight = None
+            fused = None
         value = worst.value + self.penalty.value(params)
-        return Point(
-            params, scores, slopes, worst, value, loss, smoothing, worst.weights, foresight
-        )
+        return Point(params, scores, slopes, worst, value, loss, smoothing, worst.weights, fused)
 
-    def guess_near(self, point: Point) -> Guess | None:
-        """Return the guess for `at` near `point`, if it would save a pass that is worth saving."""
+    def threshold_near(self, point: Point) -> ThresholdEstimate | None:
+        """Return the estimate for `at` near `point`, if it would save a slow pass."""
         if self.parts.is_whole or not self.ambiguity.has_linear_weights:
             return None
-        return None if self.is_near_kinks(point) else Guess.like(point.worst)
+        return None if self.is_near_kinks(point) else ThresholdEstimate.like(point.worst)
 
     def at_zero(self, smoothing: Smoothing = EXACT) -> Point:
         """Evaluate the all-zero model."""
@@ -140,17 +138,17 @@ class Objective:
         self, scores: Floats, targets: Targets, weights: Floats, slopes: Floats
     ) -> float:
         """Return the height at `scores` of one part's weighted tangents with these slopes."""
-        height = 0.0
-        for rows in _row_blocks(self.loss, weights.size):
-            block = scores[:, rows], targets[..., rows], slopes[:, rows]
-            height += float(weights[rows] @ self.loss.minorant(*block))
-        return height
+        return float(weights @ self.loss.minorant(scores, targets, slopes))
 
     def gradient(self, point: Point) -> Floats:
         """Return the gradient of all but the L1 term, in one pass over the data at most."""
         gradient = self.parts.total(lambda: self._risk_gradient(point))
         self.penalty.coef(gradient)[...] += self.penalty.ridge * self.penalty.coef(point.params)
         return gradient
+
+    def first_order_change(self, params: Floats, gradient: Floats, step: Floats) -> float:
+        """Return the change that `gradient` predicts for `step`, plus that of the L1 term."""
+        return float(np.vdot(gradient, step)) + self.penalty.lasso_change(params, step)
 
     def slope(self, point: Point, step: Floats, step_scores: Floats) -> float:
         """Return the gradient times `step`, whose scores are given."""
@@ -173,28 +171,14 @@ class Objective:
 
     def on_features(self, features: Indices) -> Self:
         """Return the same problem on a copy of some features, with the others held at zero."""
-        penalty = self.penalty.on_features(features.size)
+        penalty = replace(self.penalty, n_features=features.size)
         return replace(self, data=self.data.take_features(features), penalty=penalty)
 
     def _risk_gradient(self, point: Point) -> Floats:
-        if point.foresight is not None:
-            gradient = point.foresight.gradient(
+        if point.fused is not None:
+            gradient = point.fused.gradient(
                 self.data, self.sample, point.loss, self.targets, point.scores, point.worst
             )
             if gradient is not None:
                 return gradient
         return self.data.sum_rows(point.slopes * point.worst.weights)
-
-
-def _row_blocks(loss: Loss, n_rows: int) -> Iterator[slice]:
-    size = max(_SCORES_IN_CACHE // loss.n_scores, 1024)
-    return (slice(start, start + size) for start in range(0, n_rows, size))
-
-
-def _evaluate_rows(loss: Loss, scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
-    if scores.size <= 4 * _SCORES_IN_CACHE:
-        return loss.evaluate(scores, targets)
-    losses, slopes = np.empty(scores.shape[1]), np.empty_like(scores)
-    for rows in _row_blocks(loss, len(losses)):
-        losses[rows], slopes[:, rows] = loss.evaluate(scores[:, rows], targets[..., rows])
-    return losses, slopes

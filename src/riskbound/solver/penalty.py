@@ -1,7 +1,7 @@
 """The penalty on the coefficients, and the limit on their norm."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -51,10 +51,6 @@ class Penalty:
         """Whether some L1 norm is involved."""
         return bool(self.lasso or (self.l1_ratio and self.max_norm < math.inf))
 
-    def on_features(self, n_features: int) -> Self:
-        """Return the same penalty on another number of features."""
-        return replace(self, n_features=n_features)
-
     def coef(self, params: Floats) -> Floats:
         """Return a view of w."""
         return params[:, : self.n_features]
@@ -79,9 +75,9 @@ class Penalty:
 
     def without_ridge(self, params: Floats, gradient: Floats) -> Floats:
         """Return the risk's part of the objective's gradient."""
-        pull = gradient.copy()
-        self.coef(pull)[...] -= self.ridge * self.coef(params)
-        return pull
+        of_risk = gradient.copy()
+        self.coef(of_risk)[...] -= self.ridge * self.coef(params)
+        return of_risk
 
     def norm(self, params: Floats) -> float:
         """Return the norm that is limited."""
@@ -97,25 +93,25 @@ class Penalty:
         self.coef(inside)[...] *= self.max_norm / self.norm(params)
         return inside
 
-    def fall(self, params: Floats, pull: Floats) -> tuple[float, float]:
-        """Bound how far scale·pull·w + penalty(w) can fall from `params`. Return that, and scale.
+    def fall(self, params: Floats, tilt: Floats) -> tuple[float, float]:
+        """Bound how far scale·tilt·w + penalty(w) can fall from `params`. Return that, and scale.
 
         The scale is one, unless the fall would then have no end, as under a pure L1 penalty.
         """
-        coef, pull = self.coef(params), self.coef(pull)
+        coef, tilt = self.coef(params), self.coef(tilt)
         if self.is_smooth:
-            residual = pull + self.ridge * coef
+            residual = tilt + self.ridge * coef
             return float(np.vdot(residual, residual)) / (2 * self.ridge), 1.0
-        sizes, scale = np.abs(pull).ravel(), 1.0
+        sizes, scale = np.abs(tilt).ravel(), 1.0
         if self.max_norm == math.inf and not self.ridge:
             scale = self.lasso / max(float(sizes.max()), self.lasso)
             conjugate = 0.0
         else:
             conjugate = self._conjugate(sizes)
-        return self.value(params) + scale * float(np.vdot(pull, coef)) + conjugate, scale
+        return self.value(params) + scale * float(np.vdot(tilt, coef)) + conjugate, scale
 
     def _conjugate(self, sizes: Floats) -> float:
-        """Return the largest pull·w − penalty(w), as the least bound over a price on the norm."""
+        """Return the largest tilt·w − penalty(w), as the least bound over a price on the norm."""
         sizes, l1, l2 = sizes[sizes > self.lasso] - self.lasso, self.l1_ratio, 1 - self.l1_ratio
         if not sizes.size:
             return 0.0
@@ -123,7 +119,7 @@ class Penalty:
             return float(sizes @ sizes) / (2 * self.ridge)
 
         def unpriced(price: float) -> tuple[float, float]:
-            """Return the length of the pull that the price leaves, and how fast that falls."""
+            """Return the length of the tilt that the price leaves, and how fast that falls."""
             left = np.maximum(sizes - price * l1, 0)
             length = math.sqrt(left @ left)
             return length - price * l2, l2 + (l1 * float(left.sum()) / length if length else 0)

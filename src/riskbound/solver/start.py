@@ -1,98 +1,104 @@
 """Find a good first point cheaply, or find that the classifier collapses."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
+from riskbound.ambiguity.collapse import CollapseTest
 from riskbound.checks import Floats, Indices
 
-from .collapse import CollapseTest, collapse_problem, collapse_test
-from .costs import estimate_costs
+from . import constants
+from .collapse import collapse_problem, collapse_test
 from .line_search import Line, search_line
-from .minimise import Outcome, Start, minimise
+from .minimise import Outcome, minimise
+from .newton.costs import estimate_costs
 from .objective import EXACT, Objective, Point
-from .smoothing import first_smoothing
-from .steering import Steering
+from .smoothing.schedule import first_smoothing
+from .steps import StepSelector
 from .stopping import StoppingRule
 
-# In nanoseconds. Rows in parts cost a visit for every sum, however few they are.
-_STEP_WORTH_SAVING = 4e5
-_STEP_WORTH_VISITS = 2e7
+
+class ZeroIsOptimal(Exception):
+    """A classifier's search for a start proved that it collapses, from the radius `limit` up."""
+
+    def __init__(self, limit: float | None) -> None:
+        self.limit = limit
 
 
-class Collapse(NamedTuple):
-    """Zero is the optimum, as it is from this radius up."""
+def solve(
+    objective: Objective,
+    rule: StoppingRule,
+    guess: Floats | None = None,
+    selector: StepSelector | None = None,
+) -> Outcome:
+    """Find a start, and minimise from it. May raise `ZeroIsOptimal`."""
+    selector = selector or StepSelector(objective)
+    return minimise(objective, _find_start(objective, rule, guess, selector), selector, rule)
 
-    limit: float | None
 
-
-def find_start(
-    objective: Objective, goal: StoppingRule, guess: Floats | None = None
-) -> Start | Collapse:
+def _find_start(
+    objective: Objective, rule: StoppingRule, guess: Floats | None, selector: StepSelector
+) -> Point:
     """Start from `guess`, from a fit to a sample of the rows, or from a plain Newton step.
 
     A classifier's losses all tie at zero, where the objective has a kink that traps solvers.
     So it starts lower than zero does, unless there is no such point.
     """
-    steering, smoothing, like = Steering(objective), None, None
-    if guess is None and (rough := _fit_sample(objective, goal)):
+    smoothing, estimate = None, None
+    if guess is None and (rough := _fit_sample(objective, rule)):
         guess, smoothing = rough.point.params, rough.smoothing
-        like = objective.guess_near(rough.point)
+        estimate = objective.threshold_near(rough.point)
     if guess is not None:
-        point = objective.at(objective.penalty.shrink_inside(guess), guess=like)
-        if goal.ceiling is None or point.value < goal.ceiling:
-            return Start(point, steering, smoothing)
+        point = objective.at(objective.penalty.shrink_inside(guess), estimate=estimate)
+        if rule.ceiling is None or point.value < rule.ceiling:
+            return objective.with_smoothing(point, smoothing or first_smoothing(point.value))
         del point
+    point = _step_from_zero(objective, rule, selector)
+    return objective.with_smoothing(point, first_smoothing(point.value))
 
+
+def _step_from_zero(objective: Objective, rule: StoppingRule, selector: StepSelector) -> Point:
     plain = objective.plain()
-    zero = plain.at_zero(first_smoothing(goal.scale))
+    zero = plain.at_zero(first_smoothing(rule.scale))
     gradient = plain.gradient(zero)
-    step = steering.first_step(plain, zero, gradient)
-    if goal.ceiling is None:
-        slope = float(np.vdot(gradient, step)) + objective.penalty.lasso_change(zero.params, step)
+    step = selector.first_step(plain, zero, gradient)
+    if rule.ceiling is None:
+        slope = plain.first_order_change(zero.params, gradient, step)
         point = _search(plain, Line.through(plain, zero, step, slope)) or zero
-        return Start(objective.at(point.params, point.scores), steering)
+        return objective.at(point.params, point.scores)
 
     zero = zero if zero.loss is objective.loss else plain.at_zero()
     found = _leave_zero(objective, zero, step)
     test = collapse_test(objective.ambiguity, objective.sample.size)
-    if found is None and test is not None and not goal.rough:
+    if found is None and test is not None and not rule.rough:
         way_down = _find_way_down(objective, zero, test)
-        if isinstance(way_down, Collapse):
-            return way_down
         found = _leave_zero(objective, zero, objective.penalty.shrink_inside(way_down))
-    if found is None:
-        return Start(objective.at(step / 2), steering)
-    return Start(found, steering)
+    return found or objective.at(step / 2)
 
 
 def _leave_zero(objective: Objective, zero: Point, step: Floats) -> Point | None:
-    line = Line.through(objective, zero, step, 0.0)._replace(smoothing=EXACT, guess=None)
+    line = Line.through(objective, zero, step, 0.0)._replace(smoothing=EXACT, estimate=None)
     # Where all losses tie, the worst case's slope is the worst case of their slopes.
     rises = objective.parts.each(lambda: np.einsum("ki,ki->i", zero.slopes, line.step_scores))
     slope = objective.ambiguity.maximise(rises, objective.sample).value
     del rises
     slope += objective.penalty.lasso_value(step)
-    length = 1 + objective.loss.shortfall * min(-slope / zero.value, 1.5)
+    length = 1 + objective.loss.shortfall * min(-slope / zero.value, constants.MOST_GAIN)
     return _search(objective, line._replace(slope=slope), length)
 
 
 def _search(objective: Objective, line: Line, length: float = 1.0) -> Point | None:
-    found = search_line(objective, line, flat=0.15, length=length)
+    found = search_line(objective, line, flat=constants.FLAT_AT_START, length=length)
     return found[0] if found else None
 
 
-def _find_way_down(objective: Objective, zero: Point, test: CollapseTest) -> Floats | Collapse:
-    """Return a direction in which the objective falls from zero, if there is one."""
+def _find_way_down(objective: Objective, zero: Point, test: CollapseTest) -> Floats:
+    """Return a direction in which the objective falls from zero, or raise `ZeroIsOptimal`."""
     lasso, guess, least = objective.penalty.lasso, None, 1.0
     factor = test.with_lasso(1.0, 0.0)[1]
+    rule = StoppingRule(1e-9, 500, scale=1.0, target=0.0 if lasso else test.target)
     while True:
-        problem = collapse_problem(objective, zero, test, lasso * factor)
-        goal = StoppingRule(1e-9, 500, scale=1.0, target=0.0 if lasso else test.target)
-        start = find_start(problem, goal, guess)
-        assert isinstance(start, Start)
-        outcome = minimise(problem, start, goal)
+        outcome = solve(collapse_problem(objective, zero, test, lasso * factor), rule, guess)
         best = outcome.point
         guess, previous = best.params, least
         least, factor = test.with_lasso(best.worst.value, objective.penalty.lasso_value(guess))
@@ -100,10 +106,10 @@ def _find_way_down(objective: Objective, zero: Point, test: CollapseTest) -> Flo
         if least <= test.target or outcome.status != "converged":
             return guess
         if not lasso or least > previous * (1 - 1e-8):
-            return Collapse(test.limit(min(max(least, test.level), 1.0)))
+            raise ZeroIsOptimal(test.limit(min(max(least, test.level), 1.0)))
 
 
-def _fit_sample(objective: Objective, goal: StoppingRule) -> Outcome | None:
+def _fit_sample(objective: Objective, rule: StoppingRule) -> Outcome | None:
     rows = _sample_rows(objective)
     if rows is None:
         return None
@@ -112,23 +118,22 @@ def _fit_sample(objective: Objective, goal: StoppingRule) -> Outcome | None:
     # A light ridge is kept as strong against the fewer rows, or they would overfit.
     ridge = max(ridge, min(ridge * objective.data.n_rows, 1) / n_rows)
     smaller = replace(smaller, penalty=replace(objective.penalty, ridge=ridge))
-    # Nothing is gained by solving the sample more closely than it resembles the whole.
-    tol = 0.3 * objective.data.n_columns * objective.loss.n_scores / n_rows
-    rough = StoppingRule(tol, 12, goal.scale, goal.ceiling, target=1e-3 * goal.scale, rough=True)
-    start = find_start(smaller, rough)
-    return minimise(smaller, start, rough) if isinstance(start, Start) else None
+    tol = constants.START_TOL * objective.data.n_columns * objective.loss.n_scores / n_rows
+    target = constants.START_TARGET * rule.scale
+    rough = StoppingRule(tol, constants.START_STEPS, rule.scale, rule.ceiling, target, rough=True)
+    return solve(smaller, rough)
 
 
 def _sample_rows(objective: Objective) -> Indices | None:
-    n_scores, n_columns = objective.shape
-    n_rows = objective.data.n_rows
-    # The sample is a copy, so it is held to a few numbers for each row of the table.
-    wanted = int(min(n_rows / 8, max(4 * n_rows, 2**19) / (objective.data.row_cells + 1)))
-    parts, shares = objective.parts, objective.sample.shares
-    worthwhile = _STEP_WORTH_SAVING if parts.is_whole else _STEP_WORTH_VISITS
-    if wanted < 20 * n_scores * n_columns or estimate_costs(objective).step < worthwhile:
+    data, parts, shares = objective.data, objective.parts, objective.sample.shares
+    cells = max(constants.START_CELLS_PER_ROW * data.n_rows, constants.START_CELLS)
+    wanted = int(min(constants.START_SHARE * data.n_rows, cells / (data.row_cells + 1)))
+    if wanted < constants.ROWS_PER_PARAMETER * objective.loss.n_scores * data.n_columns:
         return None
-    rows = objective.data.draw_evenly(wanted)
+    slow = constants.START_STEP_TIME if parts.is_whole else constants.START_STEP_TIME_IN_PARTS
+    if estimate_costs(objective).step < slow:
+        return None
+    rows = data.draw_evenly(wanted)
     n_drawn, weighs = parts.total(lambda: (rows.size, int(shares is None or shares[rows].any())))
-    # Repeated rows share a ticket, so a table with few distinct ones may give any number.
+    # Repeated rows share a hash, so a table with few distinct ones may give any number.
     return rows if weighs and wanted / 2 < n_drawn < 2 * wanted else None

@@ -48,6 +48,10 @@ class StoppingRule:
         size = largest if self.kinked else abs(value)
         return _ROUNDING * math.sqrt(size) * math.sqrt(largest) + 1e-300
 
+    def floor(self, near_kinks: bool) -> float:
+        """Return the objective that is low enough: the target, or zero but for rounding."""
+        return max(self.target, self.rounding(self.scale if near_kinks else 1e-20 * self.scale))
+
     def allowed_gap(self, value: float) -> float:
         """Return the gap that counts as converged."""
         gain = value if self.ceiling is None else max(100 * abs(self.ceiling - value), 1e-3 * value)

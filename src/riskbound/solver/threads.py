@@ -12,11 +12,8 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
+from . import constants
 from .design import DesignMatrix
-
-_TOO_SMALL_TO_BE_SPLIT = 10_000
-_LARGE = 2**25
-_WIDE = 256
 
 _CHANGING_LIMIT = threading.Lock()
 
@@ -28,8 +25,9 @@ def suitable_threads(data: DesignMatrix) -> Iterator[None]:
     The limit is usually for the whole process, and only the thread that set it may lift it. So
     a fit that finds it set leaves it alone, and does not restore it later.
     """
-    cells = data.n_rows * data.row_cells
-    harmless = cells < _TOO_SMALL_TO_BE_SPLIT or cells > _LARGE or data.row_cells > _WIDE
+    least, most = constants.THREADED_CELLS
+    wide = data.row_cells > constants.THREADED_COLUMNS
+    harmless = wide or not least <= data.n_rows * data.row_cells <= most
     # Parts are visited on threads of their own.
     if harmless and data.parts.is_whole:
         yield

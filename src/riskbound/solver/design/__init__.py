@@ -2,22 +2,23 @@
 
 from typing import Any
 
-from scipy.sparse import issparse
-
 from riskbound.checks import Floats, InputError
 from riskbound.parts import WHOLE, Parts
 
-from .base import N_TICKETS, DesignMatrix, Weigh
+from .base import N_HASHES, DesignMatrix, Weigh
 from .dense import DenseDesign
 from .sparse import SparseDesign
 
-__all__ = ["N_TICKETS", "DesignMatrix", "Weigh", "as_design", "multiply"]
+__all__ = ["N_HASHES", "DesignMatrix", "Weigh", "as_design", "multiply"]
+
+# The first that accepts a table holds it.
+_KINDS: tuple[type[DesignMatrix], ...] = (SparseDesign, DenseDesign)
 
 
 def as_design(X: Any, *, intercept: bool, names: Any = None, parts: Parts = WHOLE) -> DesignMatrix:
     """Wrap an array or a sparse matrix. A value that is not finite is an error naming its cell."""
     data = _wrap(X, parts)
-    data.survey(names, intercept=intercept)
+    data.scan(names, intercept=intercept)
     return data
 
 
@@ -27,9 +28,10 @@ def multiply(X: Any, coef: Floats, names: Any = None) -> Floats:
 
 
 def _wrap(X: Any, parts: Parts) -> DesignMatrix:
-    kinds = set(parts.gather(lambda: (issparse(X), X.shape[1])))
+    kinds = set(parts.gather(lambda: (next(k for k in _KINDS if k.accepts(X)), X.shape[1])))
     if len(kinds) > 1:
-        found = " and ".join(f"{n} {'sparse' if s else 'dense'}" for s, n in sorted(kinds))
+        layouts = sorted((kind.name, width) for kind, width in kinds)
+        found = " and ".join(f"{width} {name}" for name, width in layouts)
         raise InputError(f"The partitions of X must be alike, but they have {found} columns.")
-    sparse, n_features = kinds.pop()
-    return (SparseDesign if sparse else DenseDesign)(X, n_features, parts)
+    kind, n_features = kinds.pop()
+    return kind(X, n_features, parts)

@@ -4,7 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import Any, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,16 +12,15 @@ from numpy.typing import NDArray
 from riskbound.ambiguity.sample import Rows
 from riskbound.checks import Floats, Indices, InputError, describe_nonfinite, name_row
 from riskbound.parts import Parts
+from riskbound.solver import constants
 
-from .grams import weighted_grams
-
-N_TICKETS = 2**16
-CELLS_IN_CACHE = 65_536
+N_HASHES = 2**16
 LARGEST_VALUE = 1e100
 
 # Given a block's place among the rows asked for, and in the data, returns its rows' weights in
 # each Gram matrix and in each sum.
 Weigh: TypeAlias = Callable[[slice, Rows], tuple[Floats, Floats | None]]
+GramsAndSums: TypeAlias = tuple[NDArray[Any], NDArray[Any]]
 
 
 class DesignMatrix(ABC):
@@ -31,6 +30,9 @@ class DesignMatrix(ABC):
     shape (n_scores, n_columns), and values for each row have shape (n_scores, n_rows). Methods
     that take `rows` cover only those, in ascending order. Scores and sums are those of one part.
 
+    A kind of storage is a subclass that writes the abstract methods. This class adds the
+    intercept and the center to their results. What it holds must have a `shape` and a `size`.
+
     Attributes
     ----------
     parts : Parts
@@ -38,29 +40,35 @@ class DesignMatrix(ABC):
         The shape of the whole table.
     row_cells : float
         The numbers stored for each row.
-    tickets : ndarray of shape (n_rows,)
-        A number under `N_TICKETS` for each row, as if at random, but set by the row's values
-        alone. So samples drawn by ticket are the same in any row order, and come to no harm
+    row_hashes : ndarray of shape (n_rows,)
+        A number under `N_HASHES` for each row, as if at random, but set by the row's values
+        alone. So samples drawn by hash are the same in any row order, and come to no harm
         from a sorted or periodic file.
-    wild_rows : ndarray of row numbers
+    outlier_rows : ndarray of row numbers
         Rows far from the rest, which no sample can stand in for.
     """
 
-    tickets: NDArray[np.uint16]
-    wild_rows: Indices
+    name: ClassVar[str]
+    row_hashes: NDArray[np.uint16]
+    outlier_rows: Indices
+    center: Floats | None = None
+    # Whether `_times` and `_sum` leave the center to be subtracted from their results.
+    _center_late = False
+
+    @staticmethod
+    @abstractmethod
+    def accepts(X: Any) -> bool:
+        """Say whether `X` is stored in this way."""
 
     def __init__(self, X: Any, n_features: int, parts: Parts) -> None:
         self.parts = parts
         self._hold(X, n_features)
-        self.center: Floats | None = None
-        # The part of the center that blocks still hold, to be taken from their products.
-        self._late_shift: Floats | None = None
 
-    def survey(self, names: Any, *, intercept: bool) -> None:
-        """Check the values, and find the tickets, the wild rows and the center, in one pass."""
+    def scan(self, names: Any, *, intercept: bool) -> None:
+        """Check the values, and find the hashes, the outliers and the center, in one pass."""
         keys = self.parts.each(lambda: self.checked_products(_key_weights(self.n_features), names))
-        self.wild_rows = _outliers(self.parts, keys, self.n_rows)
-        self.tickets = self.parts.each(lambda: _tickets(keys[0]))
+        self.outlier_rows = _outliers(self.parts, keys, self.n_rows)
+        self.row_hashes = self.parts.each(lambda: _hash_keys(keys[0]))
         if intercept:
             self._choose_center()
 
@@ -69,11 +77,9 @@ class DesignMatrix(ABC):
         with np.errstate(all="ignore"):
             products = self._times(coef, None)
             # A column that is multiplied only by zeros might not show its bad cells.
-            shown = (
-                products
-                if coef.any(axis=0).all()
-                else self._times(_key_weights(coef.shape[1]), None)
-            )
+            shown = products
+            if not coef.any(axis=0).all():
+                shown = self._times(_key_weights(coef.shape[1]), None)
             if not np.vdot(shown, shown) < LARGEST_VALUE**2:
                 self._refuse_bad_cell(names)
         return products
@@ -93,7 +99,7 @@ class DesignMatrix(ABC):
         coef = params[:, : self.n_features]
         scores = self._times(coef, rows)
         if self.center is not None:
-            late = 0 if self._late_shift is None else coef @ self._late_shift
+            late = coef @ self.center if self._center_late else 0
             scores += (params[:, -1] - late)[:, None]
         return scores
 
@@ -103,8 +109,8 @@ class DesignMatrix(ABC):
         sums[:, : self.n_features] = self._sum(weights, rows)
         if self.center is not None:
             sums[:, -1] = weights.sum(axis=1)
-            if self._late_shift is not None:
-                sums[:, :-1] -= sums[:, -1:] * self._late_shift
+            if self._center_late:
+                sums[:, :-1] -= sums[:, -1:] * self.center
         return sums
 
     def second_moments(
@@ -122,7 +128,7 @@ class DesignMatrix(ABC):
         A lone Gram matrix must have no negative weights. The sums begin with those for the Gram
         matrices' own weights. `n_grams`, their number, sets the size of a block.
         """
-        longest = max(CELLS_IN_CACHE // n_grams, 512)
+        longest = max(constants.CELLS_IN_CACHE // n_grams, 512)
         grams: Any = np.float64(0)
         sums: Any = np.float64(0)
         totals: Any = np.float64(0)
@@ -130,9 +136,9 @@ class DesignMatrix(ABC):
             gram_weights, sum_weights = weigh(place, chosen)
             lines = gram_weights if sum_weights is None else np.vstack([gram_weights, sum_weights])
             totals += lines.sum(axis=1, keepdims=True)
-            lines = lines.astype(block.dtype, copy=False)
-            sums += lines @ block
-            grams += self._grams(block, lines[: len(gram_weights)], diagonal)
+            own_grams, own_sums = self._moments(block, lines, len(gram_weights), diagonal)
+            grams += own_grams
+            sums += own_sums
         if self.center is None:
             return grams, sums
         sums = np.hstack([sums, totals])
@@ -145,15 +151,15 @@ class DesignMatrix(ABC):
 
     def draw_evenly(self, n_rows: int) -> Indices:
         """Return about so many rows, each with the same chance."""
-        tickets, limit = self.tickets, -(-N_TICKETS * n_rows // self.n_rows)
-        return self.parts.each(lambda: np.flatnonzero(tickets < limit))
+        hashes, limit = self.row_hashes, -(-N_HASHES * n_rows // self.n_rows)
+        return self.parts.each(lambda: np.flatnonzero(hashes < limit))
 
     def take(self, rows: Indices) -> Self:
-        """Return a copy of some rows, with the same center and new tickets."""
+        """Return a copy of some rows, with the same center and new hashes."""
         each, some = self.parts.each, copy.copy(self)
-        # Rows drawn by ticket have low ones; an odd multiplier spreads them out again.
-        some.tickets = each(lambda: self.tickets[rows] * np.uint16(40_503))
-        some.wild_rows = each(lambda: np.flatnonzero(np.isin(rows, self.wild_rows)))
+        # Rows drawn by hash have low ones; an odd multiplier spreads them out again.
+        some.row_hashes = each(lambda: self.row_hashes[rows] * np.uint16(40_503))
+        some.outlier_rows = each(lambda: np.flatnonzero(np.isin(rows, self.outlier_rows)))
         some._hold(each(lambda: self._gather(rows)), self.n_features)
         return some
 
@@ -161,9 +167,7 @@ class DesignMatrix(ABC):
         """Return a copy of some features, and the intercept."""
         some = copy.copy(self)
         some._hold(self.parts.each(lambda: self._gather_features(features)), features.size)
-        for name in ("center", "_late_shift", "_early_shift"):
-            if getattr(some, name, None) is not None:
-                setattr(some, name, getattr(some, name)[features])
+        some.center = None if self.center is None else self.center[features]
         return some
 
     @abstractmethod
@@ -190,12 +194,6 @@ class DesignMatrix(ABC):
             "sklearn.impute.SimpleImputer fills NaN."
         )
 
-    def _grams(self, block: Any, weights: NDArray[Any], diagonal: bool) -> NDArray[Any]:
-        """Return the weighted Gram matrices of a dense block, which is overwritten."""
-        if diagonal:
-            return np.asarray(weights @ np.square(block, out=block))
-        return weighted_grams(block, weights)
-
     def _chunks(self, rows: Indices | None, size: int) -> Iterator[tuple[slice, Rows]]:
         """Yield each block's place among `rows` and in the data: one empty block, if no other."""
         for start in range(0, self._count(rows) or 1, size):
@@ -206,28 +204,38 @@ class DesignMatrix(ABC):
         return int(self._X.shape[0] if rows is None else rows.size)
 
     @abstractmethod
-    def _times(self, coef: Floats, rows: Indices | None) -> Floats: ...
+    def _times(self, coef: Floats, rows: Indices | None) -> Floats:
+        """Return the features' scores."""
 
     @abstractmethod
-    def _sum(self, weights: Any, rows: Indices | None) -> Floats: ...
+    def _sum(self, weights: Any, rows: Indices | None) -> Floats:
+        """Return the features' weighted sums."""
 
     @abstractmethod
     def _centered_blocks(
         self, rows: Indices | None, precise: bool, diagonal: bool, longest: int
     ) -> Iterator[tuple[slice, Rows, Any]]:
-        """Yield blocks, less the center, for `_grams`. Dense ones have `longest` rows at most."""
+        """Yield `_chunks`, each with a block in any form. Up to `longest` rows suit the caller."""
 
     @abstractmethod
-    def _gather(self, rows: Rows) -> Any: ...
+    def _moments(self, block: Any, weights: Floats, n_grams: int, diagonal: bool) -> GramsAndSums:
+        """Return Gram matrices for the first `n_grams` lines of `weights`, and sums for all."""
 
     @abstractmethod
-    def _gather_features(self, features: Indices) -> Any: ...
+    def _gather(self, rows: Rows) -> Any:
+        """Return some rows, stored in the same way."""
 
     @abstractmethod
-    def _choose_center(self) -> None: ...
+    def _gather_features(self, features: Indices) -> Any:
+        """Return some features, stored in the same way."""
 
     @abstractmethod
-    def _find_bad_cell(self) -> tuple[int, int, float] | None: ...
+    def _choose_center(self) -> None:
+        """Set `center`."""
+
+    @abstractmethod
+    def _find_bad_cell(self) -> tuple[int, int, float] | None:
+        """Return the row, column and value of a cell that is not under `LARGEST_VALUE`."""
 
 
 @lru_cache(maxsize=4)
@@ -236,20 +244,15 @@ def _key_weights(n_features: int) -> Floats:
 
 
 def _outliers(parts: Parts, keys: Floats, n_rows: int) -> Indices:
-    if n_rows < 2000:
-        return parts.each(lambda: np.empty(0, np.intp))  # Too few to be sampled.
+    if n_rows < constants.FEWEST_ROWS_SAMPLED:
+        return parts.each(lambda: np.empty(0, np.intp))
     mean = parts.total(lambda: keys.sum()) / n_rows
-
-    def measure() -> Floats:
-        distances: Floats = keys[0] - mean
-        return np.abs(distances, out=distances)
-
-    distances = parts.each(measure)
-    limit = 16 * parts.total(lambda: distances.sum()) / n_rows
+    distances = parts.each(lambda: np.abs(keys[0] - mean))
+    limit = constants.OUTLIER_DEVIATIONS * parts.total(lambda: distances.sum()) / n_rows
     return parts.each(lambda: np.flatnonzero(distances > limit))
 
 
-def _tickets(keys: Floats) -> NDArray[np.uint16]:
+def _hash_keys(keys: Floats) -> NDArray[np.uint16]:
     # The lowest bits are dropped, as their rounding depends on where a row falls in a product.
     bits = keys.view(np.uint64)
     bits >>= np.uint64(22)

@@ -5,18 +5,25 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, issparse
 
 from riskbound.ambiguity.sample import Rows
 from riskbound.checks import Floats, Indices
 from riskbound.parts import Parts
+from riskbound.solver import constants
 
-from .base import CELLS_IN_CACHE, LARGEST_VALUE, DesignMatrix
+from .base import LARGEST_VALUE, DesignMatrix, GramsAndSums
+from .dense import dense_moments
 
 
 class SparseDesign(DesignMatrix):
     """`DesignMatrix` of a SciPy sparse matrix. Its center is zero, as any other would fill it."""
+
+    name = "sparse"
+
+    @staticmethod
+    def accepts(X: Any) -> bool:
+        return bool(issparse(X))
 
     def __init__(self, X: Any, n_features: int, parts: Parts) -> None:
         if not all(parts.gather(lambda: isinstance(X, csr_array) and X.dtype == np.float64)):
@@ -73,20 +80,20 @@ class SparseDesign(DesignMatrix):
             yield (every, every, self._X) if rows is None else (every, rows, self._gather(rows))
             return
         dtype = np.float64 if precise else np.float32
-        for place, chosen in self._chunks(
-            rows, min(max(8 * CELLS_IN_CACHE // self.n_columns, 512), longest)
-        ):
+        size = max(8 * constants.CELLS_IN_CACHE // self.n_columns, 512)
+        for place, chosen in self._chunks(rows, min(size, longest)):
             yield place, chosen, self._gather(chosen).astype(dtype).toarray()
 
-    def _grams(self, block: Any, weights: NDArray[Any], diagonal: bool) -> NDArray[Any]:
+    def _moments(self, block: Any, weights: Floats, n_grams: int, diagonal: bool) -> GramsAndSums:
         if isinstance(block, np.ndarray):
-            return super()._grams(block, weights, diagonal)
+            return dense_moments(block, weights, n_grams, diagonal)
+        sums, weights = weights @ block, weights[:n_grams]
         if diagonal:
-            return np.asarray(weights @ _with_data(block, np.square(block.data)))
+            return weights @ _with_data(block, np.square(block.data)), sums
         by_row, columns = block.tocsr(), block.T.tocsr()
         lengths = np.diff(by_row.indptr)
         weighted = (_with_data(by_row, by_row.data * line.repeat(lengths)) for line in weights)
-        return np.stack([(columns @ rows).toarray() for rows in weighted])
+        return np.stack([(columns @ rows).toarray() for rows in weighted]), sums
 
     def _gather(self, rows: Rows) -> Any:
         return self._by_row[rows]

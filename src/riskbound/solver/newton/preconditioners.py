@@ -3,30 +3,25 @@
 import numpy as np
 
 from riskbound.checks import Floats
+from riskbound.solver import constants
+from riskbound.solver.conjugate_gradients import Operator
+from riskbound.solver.objective import Objective
 
-from .conjugate_gradients import Operator
-from .hessian import row_curvatures
-from .metrics import Cholesky, reciprocal
-from .objective import Objective, Point
-
-# In a wide table most directions feel only the ridge, which dividing by the whole diagonal would
-# scatter. Part of it does better than all or none.
-_BLEND = 0.3
+from .inverse_hessian import Cholesky, reciprocal
 
 
 class Diagonal:
     """Scales each feature by its curvature about its own mean, so offsets do no harm."""
 
     def __init__(self, objective: Objective, curvatures: Floats) -> None:
-        data = objective.data
-        squares, sums = data.parts.total(
-            lambda: data.second_moments(
-                lambda rows, _: (curvatures[None, rows], None), diagonal=True
-            )
-        )
-        width = objective.data.n_features
+        data, width = objective.data, objective.data.n_features
+
+        def weigh(rows: slice, _: object) -> tuple[Floats, None]:
+            return curvatures[None, rows], None
+
+        squares, sums = data.parts.total(lambda: data.second_moments(weigh, diagonal=True))
         self.spreads, self.means, self.total = squares[0, :width], None, 0.0
-        if objective.data.center is not None:
+        if data.center is not None:
             self.total = max(float(sums[0, -1]), 1e-300)
             self.means = sums[0, :width] / self.total
             self.spreads = np.maximum(
@@ -36,7 +31,7 @@ class Diagonal:
 
     def inverse(self, extra_ridge: float = 0.0, free: Floats | None = None) -> Operator:
         """Return the preconditioner, for the parameters where `free` is one."""
-        scales = reciprocal(_BLEND * self.spreads + self.ridge + extra_ridge)
+        scales = reciprocal(constants.DIAGONAL_SHARE * self.spreads + self.ridge + extra_ridge)
         if free is not None:
             scales = scales * free[:, : scales.size]
         means, total = self.means, self.total
@@ -49,28 +44,30 @@ class Diagonal:
             np.multiply(gradient[:, -1:], means, out=coef)
             np.subtract(gradient[:, :-1], coef, out=coef)
             coef *= scales
-            step[:, -1] = gradient[:, -1] / (_BLEND * total) - coef @ means
+            step[:, -1] = gradient[:, -1] / (constants.DIAGONAL_SHARE * total) - coef @ means
             return step
 
         return apply
 
 
-def stiffest_rows(objective: Objective, point: Point, n_rows: int) -> Operator:
+def stiffest_rows(objective: Objective, curvatures: Floats, n_rows: int) -> Operator:
     """Invert exactly the ridge plus the stiffest rows, and the other rows by their diagonal.
 
     Woodbury's identity does that with a matrix of `n_rows` squared. If those are all the rows,
     as in a short and wide table, the result is the inverse Hessian but for two directions.
     The rows must be held whole.
     """
-    curvatures = row_curvatures(objective, point)
     cut = curvatures.size - min(n_rows, curvatures.size)
     rows = np.sort(np.argpartition(curvatures, cut)[cut:])
     roots = np.sqrt(curvatures[rows])
     whole = Diagonal(objective, curvatures)
-    curvatures[rows] = 0
-    rest = Diagonal(objective, curvatures)
+    others = curvatures.copy()
+    others[rows] = 0
+    rest = Diagonal(objective, others)
     # The floor keeps the identity within what rounding allows.
-    scales = reciprocal(_BLEND * rest.spreads + whole.ridge + 1e-10 * whole.spreads)
+    scales = reciprocal(
+        constants.DIAGONAL_SHARE * rest.spreads + whole.ridge + 1e-10 * whole.spreads
+    )
     data = objective.data if cut == 0 else objective.data.take(rows)
     kernel = data.row_products(scales)
     if data.center is not None:

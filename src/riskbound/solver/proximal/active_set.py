@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from riskbound.checks import Floats
+from riskbound.solver import constants
+from riskbound.solver.conjugate_gradients import Operator, conjugate_gradients
+from riskbound.solver.newton.inverse_hessian import Cholesky
+from riskbound.solver.newton.preconditioners import Diagonal
 
-from .conjugate_gradients import Operator, conjugate_gradients
-from .metrics import Cholesky
-from .preconditioners import Diagonal
 
-
-class Model(Protocol):
+class SubspaceHessian(Protocol):
     """A Hessian. If it `is_exact`, `solve` inverts `times` to the last digits."""
 
     is_exact: bool
@@ -33,7 +33,7 @@ class Model(Protocol):
         """Take note of the curvature met on a step."""
 
 
-class MatrixModel:
+class FormedHessian:
     """A Hessian that is formed, and kept up by BFGS updates."""
 
     is_exact = True
@@ -63,15 +63,14 @@ class MatrixModel:
             self._hessian -= np.outer(expected, expected / modelled)
 
 
-class ProductModel:
+class HessianProducts:
     """A Hessian that is known by its products, and solved to a relative `accuracy`."""
 
     is_exact = False
 
     def __init__(self, times: Operator, diagonal: Diagonal, accuracy: float) -> None:
         self._times, self._diagonal, self._accuracy = times, diagonal, accuracy
-        # Along duplicate columns a step could have no end.
-        self._damping = 0.05 * accuracy**2 * diagonal.spreads
+        self._damping = constants.PRODUCT_DAMPING * accuracy**2 * diagonal.spreads
 
     def times(self, step: Floats) -> Floats:
         product = self._times(step)
@@ -92,30 +91,35 @@ class ProductModel:
 
 
 def minimise_model(
-    model: Model, params: Floats, gradient: Floats, lassos: Floats, ridges: Floats, step: Floats
+    hessian: SubspaceHessian,
+    params: Floats,
+    gradient: Floats,
+    lassos: Floats,
+    ridges: Floats,
+    step: Floats,
 ) -> Floats:
     """Minimise gradient·d + dᵀ(H + ridges)d/2 + lassos·|params + d| over d, from `step`."""
-    pull, move, product = gradient, step, None
+    slope, move, product = gradient, step, None
     kinked, solved, most_entering = lassos > 0, False, params.size
-    for _ in range(20 + 2 * params.size if model.is_exact else 2):
+    for _ in range(20 + 2 * params.size if hessian.is_exact else 2):
         if move.any():
-            pull = pull + (model.times(move) + ridges * move if product is None else product)
+            slope = slope + (hessian.times(move) + ridges * move if product is None else product)
         current = params + step
         at_zero = kinked & (current == 0)
-        entering = at_zero & (np.abs(pull) > lassos * (1 + 1e-13))
+        entering = at_zero & (np.abs(slope) > lassos * (1 + 1e-13))
         if solved and not entering.any():
             break
         n_entering = int(np.count_nonzero(entering))
         if n_entering > most_entering:
-            gains = np.where(entering, np.abs(pull) - lassos, 0)
+            gains = np.where(entering, np.abs(slope) - lassos, 0)
             entering = gains >= np.partition(gains, -most_entering, axis=None)[-most_entering]
-        signs = np.sign(np.where(at_zero, -pull, current)) * kinked
+        signs = np.sign(np.where(at_zero, -slope, current)) * kinked
         free = (entering | ~at_zero).astype(np.float64)
-        orthant = _Orthant(model, ridges, current, signs, pull + lassos * signs, free)
-        move, product = -model.solve(orthant.slope, free, ridges), None
+        orthant = _Orthant(hessian, ridges, current, signs, slope + lassos * signs, free)
+        move, product = -hessian.solve(orthant.slope, free, ridges), None
         solved = not orthant.crossing(move).any()
         if not solved:
-            move, product = orthant.bold_move(move) or (orthant.safe_move(move), None)
+            move, product = orthant.projected_move(move) or (orthant.truncated_move(move), None)
             if not move.any():
                 break
         # With too many entering at once the system is singular, and the guess is of no use.
@@ -131,7 +135,7 @@ def minimise_model(
 class _Orthant:
     """The model near `current` while no sign changes, where it is a quadratic with `slope`."""
 
-    model: Model
+    hessian: SubspaceHessian
     ridges: Floats
     current: Floats
     signs: Floats
@@ -142,28 +146,28 @@ class _Orthant:
         return (self.current + move) * self.signs < 0
 
     def times(self, move: Floats) -> Floats:
-        return self.model.times(move) + self.ridges * move
+        return self.hessian.times(move) + self.ridges * move
 
-    def bold_move(self, move: Floats) -> tuple[Floats, Floats | None] | None:
+    def projected_move(self, move: Floats) -> tuple[Floats, Floats | None] | None:
         """Stop at zero all that cross. Return the move and its product, if the model falls."""
         rest = self.free.copy()
-        while self.model.is_exact and self.crossing(move).any():
+        while self.hessian.is_exact and self.crossing(move).any():
             rest[self.crossing(move)] = 0
             forced = (rest - self.free) * self.current
-            move = forced - self.model.solve(self.slope + self.times(forced), rest, self.ridges)
-        for length in (1.0,) if self.model.is_exact else 0.4 ** np.arange(14):
+            move = forced - self.hessian.solve(self.slope + self.times(forced), rest, self.ridges)
+        for length in (1.0,) if self.hessian.is_exact else constants.BACKTRACKING:
             trial = np.where(self.crossing(length * move), -self.current, length * move)
             product = self.times(trial)
             if np.vdot(self.slope + product / 2, trial) < 0:
                 return trial, product
         return None
 
-    def safe_move(self, move: Floats) -> Floats:
+    def truncated_move(self, move: Floats) -> Floats:
         """Hold those that cannot leave zero, and take the rest up to the first crossing."""
         free = self.free
         while (stuck := self.crossing(move) & (self.current == 0)).any():
             free = free * ~stuck
-            move = -self.model.solve(self.slope, free, self.ridges)
+            move = -self.hessian.solve(self.slope, free, self.ridges)
         crossing = self.crossing(move)
         reach = np.where(crossing, -self.current / np.where(crossing, move, 1), 1.0)
         return np.where(crossing & (reach == reach.min()), -self.current, reach.min() * move)

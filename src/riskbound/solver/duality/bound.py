@@ -4,53 +4,51 @@ Take any allowed weights p, and for each row a tangent of its loss. The p-weight
 tangents is a plane that lies under the risk everywhere. If it is level along the intercept, its
 least value with the penalty added is known in closed form, and is at most the optimum.
 
-The tangents at the current point would nearly do. They are turned a little: always to level the
+The tangents at the current point would nearly do. They are corrected a little: always to level the
 intercept, and on request to follow a Newton step, as a weak penalty would magnify what is left
 of the gradient.
 """
 
 import math
-from typing import NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from riskbound.checks import Floats, Indices
 from riskbound.parts import Parts
-
-from .losses import Loss, Targets
-from .metrics import Cholesky
-from .objective import Objective, Point
-from .pairs import pair_indices
-
-_Arrays: TypeAlias = tuple[Floats, Targets, Floats, Floats]
+from riskbound.solver import constants
+from riskbound.solver.losses import Loss, Targets
+from riskbound.solver.newton.inverse_hessian import Cholesky
+from riskbound.solver.objective import Objective, Point
+from riskbound.solver.pairs import pair_indices
 
 
-class Turn(NamedTuple):
-    """Whose tangents turn (None is every row's), and the step that they follow, if any.
+class DualCorrection(NamedTuple):
+    """Whose slopes change (None is every row's), and the step that they follow, if any.
 
-    A row follows it by its own curvature, times its `copies`. Or, if `curvatures` are given, its
-    weighted slope follows it by those.
+    A row's slopes follow it by its own curvature, or its weighted slope by the given `curvatures`.
     """
 
     rows: Indices | None = None
     step: Floats | None = None
-    copies: Floats | None = None
     curvatures: Floats | None = None
 
 
-def lower_bound(objective: Objective, point: Point, gradient: Floats, turn: Turn) -> float:
-    """Return a number that is at most the optimum, up to rounding, whatever the `turn`."""
+def lower_bound(
+    objective: Objective, point: Point, gradient: Floats, correction: DualCorrection
+) -> float:
+    """Return a number that is at most the optimum, up to rounding, whatever the `correction`."""
     parts, penalty, data, worst = objective.parts, objective.penalty, objective.data, point.worst
     loss, allowed = point.loss, objective.loss.allowed_slopes
-    rows, step, copies, curvatures = turn
-    chosen = point.scores, objective.targets, worst.weights, point.slopes
+    rows, step, curvatures = correction
+    arrays: Any = point.scores, objective.targets, worst.weights, point.slopes
     if rows is not None:
-        chosen = parts.several(4, lambda: _on_rows(chosen, rows))
-    scores, targets, weights, first_slopes = chosen
+        arrays = parts.several(4, lambda: tuple(array.take(rows, axis=-1) for array in arrays))
+    scores, targets, weights, first_slopes = arrays
     slopes, before = first_slopes, parts.each(lambda: weights * first_slopes)
 
     if step is not None:
-        change = parts.each(lambda: data.scores(step, rows) * (1 if copies is None else copies))
+        change = parts.each(lambda: data.scores(step, rows))
         if worst.slack:
             losses = parts.each(lambda: loss.evaluate(scores, targets)[0])
             rises = parts.each(lambda: np.einsum("ki,ki->i", slopes, change))
@@ -64,9 +62,9 @@ def lower_bound(objective: Objective, point: Point, gradient: Floats, turn: Turn
             return allowed(slopes + change * (curvatures / (weights + 1e-100)), targets)
 
         slopes = parts.each(follow)
-    pull = penalty.without_ridge(point.params, gradient)
+    tilt = penalty.without_ridge(point.params, gradient)
     if data.center is not None:
-        left = pull[:, -1]
+        left = tilt[:, -1]
         if step is not None:
             left = left + parts.total(lambda: (weights * slopes - before).sum(axis=1))
         shift = _level(parts, loss, scores, targets, weights, left)
@@ -78,15 +76,15 @@ def lower_bound(objective: Objective, point: Point, gradient: Floats, turn: Turn
             float(weights.sum()),
         )
     )
-    pull += moved
-    if data.center is not None and not np.abs(pull[:, -1]).max() <= 1e-12 * float(sizes.max()):
+    tilt += moved
+    if data.center is not None and not np.abs(tilt[:, -1]).max() <= 1e-12 * float(sizes.max()):
         return -math.inf
 
-    fall, scale = penalty.fall(point.params, pull)
+    fall, scale = penalty.fall(point.params, tilt)
 
     def own_height() -> float:
-        turned = slopes if scale == 1 else scale * slopes
-        height = objective.tangent_height(scores, targets, weights, turned)
+        scaled = slopes if scale == 1 else scale * slopes
+        height = objective.tangent_height(scores, targets, weights, scaled)
         if rows is not None:
             height -= objective.tangent_height(scores, targets, weights, first_slopes)
         return height
@@ -96,10 +94,6 @@ def lower_bound(objective: Objective, point: Point, gradient: Floats, turn: Turn
         height += worst.value - objective.slack(point)
     # Rounding may leave the weights' sum a little above one.
     return (height + penalty.value(point.params) - fall) / max(total_weight, 1.0)
-
-
-def _on_rows(arrays: _Arrays, rows: Indices) -> _Arrays:
-    return cast(_Arrays, tuple(array.take(rows, axis=-1) for array in arrays))
 
 
 def _level(
@@ -112,7 +106,7 @@ def _level(
         return parts.each(lambda: np.asarray(curvatures[None] * factor))
     matrix = np.empty((loss.n_scores, loss.n_scores))
     first, second = pair_indices(loss.n_scores)
-    size = max(2**17 // len(first), 16)
+    size = max(2 * constants.CELLS_IN_CACHE // len(first), 16)
 
     def own_sums() -> Floats:
         runs = (slice(start, start + size) for start in range(0, weights.size, size))

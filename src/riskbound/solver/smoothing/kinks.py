@@ -13,10 +13,8 @@ import numpy as np
 
 from riskbound.checks import Floats
 from riskbound.parts import WHOLE, Parts
-
-from .objective import Objective, Point
-
-_LEAST_BEND = 1e-12
+from riskbound.solver import constants
+from riskbound.solver.objective import Objective, Point
 
 
 class _Kink(NamedTuple):
@@ -33,53 +31,53 @@ class SignEstimates:
         self._objective = objective
         self._kinks: dict[str, _Kink] = {}
 
-    def adjust(self, point: Point, step_length: float) -> Point:
+    def advance(self, point: Point, length: float) -> Point:
         """Move the estimates on to `point`, and return it with the curvature that they give.
 
-        `step_length` is the share of a Newton step that led here, or zero if none did.
+        `length` is the share of a Newton step that led here, or zero if none did.
         """
         parts, targets, worst = self._objective.parts, self._objective.targets, point.worst
         if point.loss.has_kink:
             loss, scores = point.loss, point.scores
             x, width = parts.each(lambda: loss.kink(scores, targets)), point.smoothing.of_loss
-            weights = self._scale("loss", parts, worst.weights, x, width, step_length)
+            weights = self._scale("loss", parts, worst.weights, x, width, length)
             point = point._replace(loss_weights=weights)
         if worst.excess is not None and worst.stiffness is not None:
             # Groups have their kink in their means, which are not held in parts.
             parts = parts if self._objective.sample.groups is None else WHOLE
             x, width = worst.excess, point.smoothing.of_set
-            stiffness = self._scale("set", parts, worst.stiffness, x, width, step_length)
+            stiffness = self._scale("set", parts, worst.stiffness, x, width, length)
             point = point._replace(worst=worst._replace(stiffness=stiffness))
         return point
 
     def _scale(
-        self, name: str, parts: Parts, values: Floats, x: Floats, width: float, step_length: float
+        self, name: str, parts: Parts, values: Floats, x: Floats, width: float, length: float
     ) -> Floats:
         """Return `values` times the primal–dual curvature over the true one."""
         old = self._kinks.get(name)
-        self._kinks[name], factors = parts.several(2, lambda: _move(old, x, width, step_length))
+        self._kinks[name], factors = parts.several(2, lambda: _move(old, x, width, length))
         return parts.each(lambda: np.multiply(factors, values, out=factors))
 
 
-def _move(old: _Kink | None, x: Floats, width: float, step_length: float) -> tuple[_Kink, Floats]:
+def _move(old: _Kink | None, x: Floats, width: float, length: float) -> tuple[_Kink, Floats]:
     squares = np.square(x)
     squares += width**2
     sizes = np.sqrt(squares)
     signs = estimates = x / sizes
     if old is not None:
         estimates = old.estimates
-        if step_length:
+        if length:
             moved = x - old.x
             moved *= old.curvatures
-            moved *= 1 / min(step_length, 1)
+            moved *= 1 / min(length, 1)
             moved += old.signs
-            # Stop one per cent short of ±1.
-            remnant = 0.01 * estimates
-            estimates = np.minimum(np.maximum(moved, remnant - 0.99), remnant + 0.99)
+            reach = constants.TO_BOUNDARY
+            remnant = (1 - reach) * estimates
+            estimates = np.minimum(np.maximum(moved, remnant - reach), remnant + reach)
     factors = 1 - estimates * signs
     kink = _Kink(x, signs, factors / sizes, estimates)
     # Far from the kink a slope is mostly rounding, which a vanishing curvature would magnify.
-    factors += _LEAST_BEND
+    factors += 1e-12
     factors *= squares
     factors *= 1 / width**2
     return kink, factors.clip(0.5, np.inf, out=factors)

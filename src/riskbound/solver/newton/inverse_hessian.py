@@ -4,8 +4,8 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from riskbound.checks import Floats
-
-from .conjugate_gradients import Operator
+from riskbound.solver import constants
+from riskbound.solver.conjugate_gradients import Operator
 
 
 class Cholesky:
@@ -50,8 +50,6 @@ class QuasiNewton:
     With `rescale`, the inverse is taken to have the right shape but not the right size.
     """
 
-    _MEMORY = 12
-
     def __init__(self, inverse: Operator, *, rescale: bool = False) -> None:
         self._inverse, self._rescale, self._size = inverse, rescale, 1.0
         self._pairs: list[tuple[Floats, Floats, float]] = []
@@ -60,7 +58,7 @@ class QuasiNewton:
         """Record that `step` changed the gradient by so much."""
         curvature = float(np.vdot(step, gradient_change))
         if curvature > 0:
-            self._pairs = [*self._pairs[1 - self._MEMORY :], (step, gradient_change, curvature)]
+            self._pairs = [*self._pairs[1 - constants.MEMORY :], (step, gradient_change, curvature)]
             if self._rescale:
                 expected = float(np.vdot(gradient_change, self._inverse(gradient_change)))
                 self._size = curvature / expected if expected > 0 else self._size

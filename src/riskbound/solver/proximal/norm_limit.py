@@ -10,8 +10,8 @@ from collections.abc import Callable
 import numpy as np
 
 from riskbound.checks import Floats
-
-from .penalty import Penalty
+from riskbound.solver import constants
+from riskbound.solver.penalty import Penalty
 
 # Given an L1 weight, a ridge weight and a step to start from, returns the best step.
 ElasticStep = Callable[[float, float, Floats], Floats]
@@ -41,7 +41,7 @@ def step_within_limit(
     # A price of exactly zero could leave the step without an end.
     least = 1e-14 * scale
     low = high = max(guess, least) if guess else scale / 4
-    reach = 1.02 if guess > 2 * least else 4.0
+    reach = constants.PRICE_FACTORS[0 if guess > 2 * least else 1]
     while excess(high) > 0 and high < 1e150:
         low, high, reach = high, high * reach, min(reach**3, 1e3)
     while excess(low) <= 0:

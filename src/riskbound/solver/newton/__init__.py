@@ -1,0 +1,1 @@
+"""Hessians, and Newton steps under a ridge penalty."""

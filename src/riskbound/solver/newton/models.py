@@ -1,0 +1,167 @@
+"""Quadratic models of the objective, from as few rows and digits as have not failed on it."""
+
+import math
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from riskbound.checks import Floats
+from riskbound.solver import constants
+from riskbound.solver.conjugate_gradients import Operator, conjugate_gradients
+from riskbound.solver.objective import Objective, Point
+
+from .costs import Costs, estimate_costs, factor_time
+from .hessian import hessian_product, hessian_terms, row_curvatures, sample_rows
+from .inverse_hessian import Cholesky, QuasiNewton
+from .preconditioners import Diagonal, stiffest_rows
+from .sampling import RowSample
+
+
+class QuadraticModel(Protocol):
+    """Gives steps from one Hessian."""
+
+    def step(self, params: Floats, gradient: Floats) -> Floats:
+        """Return the step to the minimum of the model plus the penalty."""
+
+    def learn(self, step: Floats, gradient_change: Floats) -> None:
+        """Record that `step` changed the gradient by so much."""
+
+
+class Gram(NamedTuple):
+    """A Hessian's rows, and the inverse of their weighted Gram matrix plus the ridge."""
+
+    drawn: RowSample
+    inverse: Operator
+
+
+class NewtonModels:
+    """Builds models whose Hessian is formed or, where that costs too much, known by its products.
+
+    Attributes
+    ----------
+    has_matrix : bool
+        Whether the last Hessian was formed.
+    gram : Gram or None
+        That of the last Hessian, if it was formed for one score.
+    """
+
+    def __init__(self, objective: Objective, gram: Gram | None = None) -> None:
+        self._objective, self._costs = objective, estimate_costs(objective)
+        self.has_matrix, self.gram = True, gram
+        self._may_sample = True
+        self._precise = objective.penalty.ridge < constants.LEAST_SINGLE_RIDGE
+        self._n_products = 0  # in the last solve without a matrix
+        self._n_stiff_rows = 0
+        self._damping: Floats | float = 0.0
+
+    @property
+    def is_accurate(self) -> bool:
+        """Whether every row and every digit is in use."""
+        return self._precise and not self._may_sample
+
+    def use_all_rows(self) -> None:
+        """Draw no more samples."""
+        self._may_sample = False
+
+    def increase_accuracy(self) -> None:
+        """Use every row and every digit from now on."""
+        self._may_sample, self._precise = False, True
+
+    def can_reuse(self, gradient: Floats) -> bool:
+        """Say whether the last model can serve at a point with this gradient."""
+        return self.has_matrix
+
+    def renewal_cost(self, *, sampled: bool) -> float:
+        """Return the time of a new Hessian, in steps."""
+        costs = self._costs
+        time = costs.sampled_hessian if sampled and self._may_sample else costs.full_hessian
+        return time / costs.step
+
+    def build(
+        self, objective: Objective, point: Point, gradient: Floats, *, first: bool = False
+    ) -> QuadraticModel:
+        """Take the Hessian at `point`. The `first`, of the plain risk at zero, is a cheap one."""
+        self.gram, self.has_matrix = None, self._is_worth_forming()
+        if not self.has_matrix:
+            return QuasiNewton(self._by_products(objective, point, constants.STEP_ACCURACY))
+        return QuasiNewton(self._from_sample(objective, point, shared=first), rescale=first)
+
+    def exact_step(self, point: Point, gradient: Floats) -> Floats:
+        """Return Newton's step from all the rows."""
+        objective = self._objective
+        if not self.has_matrix:
+            return self._by_products(objective, point, constants.PROOF_ACCURACY)(-gradient)
+        drawn = RowSample(row_curvatures(objective, point))
+        return self._factorise(objective, point, drawn, shared=False)(-gradient)
+
+    def _sample_size(self, costs: Costs) -> int:
+        return costs.sample_size if self._may_sample else self._objective.data.n_rows
+
+    def _is_worth_forming(self) -> bool:
+        (n_scores, n_columns), n_rows = self._objective.shape, self._objective.data.n_rows
+        wide = n_scores == 1 and n_columns > 2 * n_rows
+        if wide and self._costs.factor > constants.WIDE_FACTOR_TIME:
+            return False
+        budget = max(constants.DEAREST_MATRIX, 4 * self._n_products)
+        small = n_scores * n_columns <= constants.LARGEST_MATRIX
+        return small and self.renewal_cost(sampled=True) < budget
+
+    def _from_sample(self, objective: Objective, point: Point, *, shared: bool) -> Cholesky:
+        costs = self._costs
+        if shared and objective.loss.n_scores > 1:
+            costs = estimate_costs(objective, shared=True)
+        drawn = sample_rows(objective, point, self._sample_size(costs))
+        return self._factorise(objective, point, drawn, shared=shared)
+
+    def _factorise(
+        self, objective: Objective, point: Point, drawn: RowSample, *, shared: bool
+    ) -> Cholesky:
+        """Form and invert a Hessian, in single precision for as long as that is enough."""
+        precise = self._precise
+        with np.errstate(over="ignore", invalid="ignore"):
+            of_rows, of_set = hessian_terms(objective, point, drawn, precise=precise, shared=shared)
+            matrix = of_rows if of_set is None else of_rows + of_set
+            usable = precise or math.isfinite(matrix.trace())
+        if objective.penalty.is_absent:
+            # A direction whose rows have all lost their curvature would take a step without end.
+            diagonal = np.einsum("ii->i", matrix).reshape(-1, objective.data.n_columns)
+            self._damping = constants.DAMPING * diagonal if shared else self._damping
+            diagonal += self._damping
+        if usable:
+            inverse = Cholesky(matrix, noise=1e-15 if precise else 1e-7)
+            usable = precise or inverse.least_eigenvalue() > constants.LEAST_SINGLE_EIGENVALUE
+        if not usable:
+            self._precise = True
+            return self._factorise(objective, point, drawn, shared=shared)
+        if objective.loss.n_scores == 1:
+            of_gram = inverse if of_set is None else lambda g: Cholesky(of_rows.copy())(g)
+            self.gram = Gram(drawn, of_gram)
+        return inverse
+
+    def _by_products(self, objective: Objective, point: Point, accuracy: float) -> Operator:
+        curvatures = row_curvatures(objective, point)
+        times = hessian_product(objective, point, curvatures)
+        precondition = self._preconditioner(objective, point, curvatures)
+
+        def inverse(gradient: Floats) -> Floats:
+            solved = conjugate_gradients(times, gradient, accuracy, precondition=precondition)
+            self._n_products = solved.n_products
+            return solved.x
+
+        return inverse
+
+    def _preconditioner(self, objective: Objective, point: Point, curvatures: Floats) -> Operator:
+        """Choose the best one that costs less than the products do."""
+        data = objective.data
+        budget = constants.PRECONDITIONER_BUDGET * self._n_products * self._costs.step
+        narrow = data.n_columns <= min(constants.LARGEST_MATRIX, 2 * data.n_rows)
+        if narrow and estimate_costs(objective, shared=True).sampled_hessian < budget:
+            return self._from_sample(objective, point, shared=True)
+        more = max(2 * self._n_stiff_rows, constants.FEWEST_STIFF_ROWS)
+        more = min(more, data.n_rows, constants.LARGEST_MATRIX)
+        slow = self._n_products > constants.MANY_PRODUCTS and data.parts.is_whole
+        if slow and factor_time(more) + more**2 * data.row_times[0] / 10 < budget:
+            self._n_stiff_rows = more
+        if self._n_stiff_rows:
+            return stiffest_rows(objective, curvatures, self._n_stiff_rows)
+        return Diagonal(objective, curvatures).inverse()

@@ -1,0 +1,132 @@
+"""Quadratic models plus a penalty that is not smooth, on the features that may move."""
+
+import math
+
+import numpy as np
+
+from riskbound.checks import Floats, Indices
+from riskbound.solver import constants
+from riskbound.solver.newton.costs import estimate_costs
+from riskbound.solver.newton.hessian import (
+    hessian_product,
+    hessian_terms,
+    row_curvatures,
+    sample_rows,
+)
+from riskbound.solver.newton.models import NewtonModels, QuadraticModel
+from riskbound.solver.newton.preconditioners import Diagonal
+from riskbound.solver.objective import Objective, Point
+from riskbound.solver.penalty import Penalty
+
+from .active_set import FormedHessian, HessianProducts, SubspaceHessian, minimise_model
+from .norm_limit import step_within_limit
+
+
+class ProximalModels(NewtonModels):
+    """`NewtonModels` for a penalty that is not smooth."""
+
+    _last: "_ProximalModel | None" = None
+    _cost = 0.0
+    _n_builds = 0
+
+    def can_reuse(self, gradient: Floats) -> bool:
+        return self.has_matrix and self._last is not None and self._last.covers(gradient)
+
+    def renewal_cost(self, *, sampled: bool) -> float:
+        return self._cost
+
+    def build(
+        self, objective: Objective, point: Point, gradient: Floats, *, first: bool = False
+    ) -> QuadraticModel:
+        return self._build(objective, point, gradient, constants.STEP_ACCURACY, self._may_sample)
+
+    def exact_step(self, point: Point, gradient: Floats) -> Floats:
+        model = self._build(self._objective, point, gradient, constants.PROOF_ACCURACY, False)
+        return model.step(point.params, gradient)
+
+    def _build(
+        self, objective: Objective, point: Point, gradient: Floats, accuracy: float, sampled: bool
+    ) -> QuadraticModel:
+        price = self._last.price if self._last else 0.0
+        columns: Indices | slice = slice(None)
+        features = _working_features(objective.penalty, point.params, gradient, price)
+        if features is not None:
+            intercept = np.arange(objective.data.n_features, objective.data.n_columns)
+            objective, columns = objective.on_features(features), np.append(features, intercept)
+        costs, step_time = estimate_costs(objective), self._costs.step
+        time = costs.sampled_hessian if sampled else costs.full_hessian
+        self._n_builds += 1
+        budget = constants.MATRIX_BUDGET * self._n_builds
+        if objective.is_near_kinks(point) or accuracy < constants.STEP_ACCURACY:
+            budget = constants.MATRIX_BUDGET_ON_KINKS
+        small = math.prod(objective.shape) <= constants.LARGEST_MATRIX
+        self.has_matrix = small and time < budget * step_time
+        # A step also factorises, about twice, in its search for the signs.
+        self._cost = time / (step_time + 2 * costs.factor)
+        hessian: SubspaceHessian
+        if self.has_matrix:
+            n_rows = costs.sample_size if sampled else objective.data.n_rows
+            drawn = sample_rows(objective, point, n_rows)
+            of_rows, of_set = hessian_terms(objective, point, drawn, precise=True)
+            hessian = FormedHessian(of_rows if of_set is None else of_rows + of_set)
+        else:
+            curvatures = row_curvatures(objective, point)
+            times = hessian_product(objective, point, curvatures)
+            hessian = HessianProducts(times, Diagonal(objective, curvatures), accuracy)
+        self._last = _ProximalModel(hessian, objective.penalty, columns, price)
+        return self._last
+
+
+class _ProximalModel:
+    """Steps to the minimum of a model plus the penalty. `price` is that of the last step."""
+
+    def __init__(
+        self, hessian: SubspaceHessian, penalty: Penalty, columns: Indices | slice, price: float
+    ) -> None:
+        self._hessian, self._penalty, self._columns = hessian, penalty, columns
+        self.price = price
+
+    def covers(self, gradient: Floats) -> bool:
+        """Say whether the columns that are held at zero are best left there."""
+        sizes = np.abs(gradient).max(axis=0)
+        sizes[self._columns] = 0
+        return bool(sizes.max() <= self._penalty.lasso + self.price * self._penalty.l1_ratio)
+
+    def learn(self, step: Floats, gradient_change: Floats) -> None:
+        self._hessian.learn(step[:, self._columns], gradient_change[:, self._columns])
+
+    def step(self, params: Floats, gradient: Floats) -> Floats:
+        penalty, step = self._penalty, np.zeros_like(params)
+        params, gradient = params[:, self._columns], gradient[:, self._columns]
+        on_coef = np.zeros(params.shape)
+        penalty.coef(on_coef)[...] = 1
+
+        def solve(lasso: float, ridge: float, start: Floats) -> Floats:
+            lassos, ridges = (penalty.lasso + lasso) * on_coef, ridge * on_coef
+            return minimise_model(
+                self._hessian, params, gradient + ridges * params, lassos, ridges, start
+            )
+
+        if penalty.max_norm == math.inf:
+            step[:, self._columns] = solve(0.0, 0.0, np.zeros(params.shape))
+        else:
+            step[:, self._columns], self.price = step_within_limit(
+                solve, penalty, params, gradient, self.price
+            )
+        return step
+
+
+def _working_features(
+    penalty: Penalty, params: Floats, gradient: Floats, price: float
+) -> Indices | None:
+    """Return the features in use and the others of steepest gradient, or None for all."""
+    if not penalty.makes_zeros or params.size <= 3 * constants.FEWEST_JOINING:
+        return None
+    in_use = np.asarray(penalty.coef(params).any(axis=0))
+    sizes = np.abs(penalty.coef(gradient)).max(axis=0)
+    joining = np.flatnonzero(~in_use & (sizes > penalty.lasso + price * penalty.l1_ratio))
+    room = int(max(in_use.sum(), constants.FEWEST_JOINING, constants.JOINING_SHARE * joining.size))
+    if joining.size > room:
+        joining = joining[np.argpartition(-sizes[joining], room)[:room]]
+    in_use[joining] = in_use[sizes.argmax()] = True
+    return np.flatnonzero(in_use) if in_use.mean() < constants.MOST_WORKING else None

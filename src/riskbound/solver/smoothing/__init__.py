@@ -1,0 +1,1 @@
+"""How kinks are rounded off, and how Newton's method copes with them."""
