@@ -4,6 +4,7 @@ from .alignment import check_aligned, is_reordered
 from .arrays import as_array
 from .errors import InputError
 from .labels import check_classes, check_labels, is_missing
+from .times import refuse_times
 from .values import (
     Floats,
     Indices,
@@ -61,6 +62,7 @@ __all__ = [
     "refuse_dask",
     "refuse_masked",
     "refuse_no_weight",
+    "refuse_times",
     "refuse_unreadable",
     "rows_placed",
 ]

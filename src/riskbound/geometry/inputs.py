@@ -16,8 +16,8 @@ from riskbound.checks import (
     describe_nonfinite,
     real_array,
     refuse_dask,
+    refuse_times,
 )
-from riskbound.theory.times import refuse_times
 
 from .norms import norm, sum_of_squares
 

@@ -1,6 +1,6 @@
 """Read what is passed to `fit`, whether it is held whole or in parts."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import date, time, timedelta
 from functools import partial
 from typing import Any
@@ -18,6 +18,7 @@ from riskbound.checks import (
     refuse_dask,
     refuse_masked,
     refuse_no_weight,
+    refuse_times,
 )
 from riskbound.extras import import_extra
 from riskbound.parts import Parts
@@ -102,7 +103,7 @@ def _is_plain(X: Any) -> bool:
 
 def _convert(X: Any, check: Callable[..., Any]) -> Any:
     refuse_masked(X, "X")
-    _refuse_times(X)
+    refuse_times(X, "X")
     try:
         return check(as_array(X) if hasattr(X, "detach") else X, **_ARRAY_OPTIONS)
     except (TypeError, ValueError) as error:
@@ -110,27 +111,6 @@ def _convert(X: Any, check: Callable[..., Any]) -> Any:
         if isinstance(error, TypeError):
             raise
         raise InputError(str(error)) from None
-
-
-def _refuse_times(X: Any) -> None:
-    """Refuse dates and durations, which NumPy would read as integers in whatever unit they have."""
-    kinds: Iterable[tuple[object, Any]]
-    if hasattr(X, "dtypes"):
-        kinds = zip(X.columns, X.dtypes, strict=True) if hasattr(X, "columns") else []
-    elif getattr(X, "dtype", object) != object:  # noqa: E721
-        kinds = [(0, X.dtype)]
-    else:
-        first = X[0] if isinstance(X, list | tuple | np.ndarray) and len(X) else ()
-        cells = first if isinstance(first, list | tuple | np.ndarray) else ()
-        kinds = enumerate(getattr(cell, "dtype", None) for cell in cells)
-    for name, kind in kinds:
-        # A pandas categorical is converted as its categories are; only polars has `is_temporal`.
-        held = getattr(getattr(kind, "categories", None), "dtype", kind)
-        if getattr(held, "kind", "") in ("m", "M") or getattr(held, "is_temporal", bool)():
-            raise InputError(
-                f"X must hold numbers, but its column {name!r} holds dates or times. Drop it, or "
-                "turn it into numbers in a unit of your choice, such as days since a fixed date."
-            )
 
 
 def _refuse_other_columns(X: Any) -> None:

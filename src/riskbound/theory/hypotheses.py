@@ -14,9 +14,8 @@ from riskbound.checks import (
     check_confidence_level,
     check_number,
     check_vector,
+    refuse_times,
 )
-
-from .times import refuse_times
 
 Tail: TypeAlias = Literal["upper", "lower"]
 

@@ -6,8 +6,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from riskbound.checks import Floats, InputError, describe_nonfinite, real_array, refuse_unreadable
-from riskbound.theory.times import refuse_times
+from riskbound.checks import (
+    Floats,
+    InputError,
+    describe_nonfinite,
+    real_array,
+    refuse_times,
+    refuse_unreadable,
+)
 
 MAX_DENSE_ENTRIES = 250_000_000
 # The solvers square ratios and products of sizes, which must stay within floating point.

@@ -16,9 +16,9 @@ from riskbound.checks import (
     check_aligned,
     check_choice,
     check_weights,
+    refuse_times,
     refuse_unreadable,
 )
-from riskbound.theory.times import refuse_times
 
 from .inputs import check_array, is_sparse, spread
 from .lstsq.api import robust_lstsq
