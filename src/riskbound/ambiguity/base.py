@@ -72,12 +72,15 @@ class AmbiguitySet(ABC):
     needs_subgroups : bool
     has_linear_weights : bool
         Whether each weight is share·gain·(loss − threshold)₊, or the share if the gain is zero.
+    divergence_order : int or None
+        The k of a Cressie–Read ball: 1 for KL, 2 for χ². Such a worst case is smooth in the losses.
     """
 
     name: ClassVar[str]
     size_name: ClassVar[str | None] = None
     needs_subgroups = False
     has_linear_weights = False
+    divergence_order: ClassVar[int | None] = None
 
     def worst_case(
         self,

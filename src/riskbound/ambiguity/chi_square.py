@@ -46,6 +46,7 @@ class ChiSquare(AmbiguitySet):
     name = "chi-square"
     size_name = "radius"
     has_linear_weights = True
+    divergence_order = 2
 
     def __init__(
         self, radius: float | None = None, *, rho: float | None = None, share: float | None = None

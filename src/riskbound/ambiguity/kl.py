@@ -36,6 +36,7 @@ class KL(AmbiguitySet):
 
     name = "kl"
     size_name = "radius"
+    divergence_order = 1
 
     def __init__(self, radius: float) -> None:
         self.radius = radius

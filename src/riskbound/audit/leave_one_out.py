@@ -5,18 +5,18 @@ the worst case's own curvature, which makes the step, if anything, too long.
 """
 
 import math
-import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.linalg import eigh
 
-from riskbound.ambiguity import ChiSquare
+from riskbound.ambiguity import ChiSquare, check_ambiguity
 from riskbound.bounds.mean import mean_bound
 from riskbound.bounds.question import Question
 from riskbound.bounds.ranges import Range
 from riskbound.checks import Floats, InputError, name_row
+from riskbound.progress import warn_caller
 from riskbound.results import CertifiedModel
 from riskbound.solver.losses import Logistic, Loss, Squared
 
@@ -51,11 +51,9 @@ def certify_leave_one_out(
     targets = loss.prepare(training.targets > 0 if training.is_classifier else training.targets)
     losses = loss.evaluate(_left_out_scores(training, loss, targets)[None], targets)[0]
     if n_weights > _COLUMNS_PER_ROW * n_rows:
-        warnings.warn(
+        warn_caller(
             f"With {n_weights:,} coefficients and {n_rows:,} rows, the leave-one-out bound covers "
-            "less often than it says. It needs about 50 rows to each; otherwise use certify.",
-            UserWarning,
-            stacklevel=3,
+            "less often than it says. It needs about 50 rows to each; otherwise use certify."
         )
     losses = declared.read(loss.shown_factor * losses, "the loss")
     found = mean_bound(losses, bounds=declared.limits, confidence_level=question.confidence_level)
@@ -79,7 +77,7 @@ def _check_settings(model: Any, loss: Loss) -> None:
     found = ["settings tuned on these rows"] * ("cv" in options)
     if "ambiguity" in options:
         covered = {
-            "ambiguity": isinstance(model.ambiguity, ChiSquare | None),
+            "ambiguity": check_ambiguity(model.ambiguity).has_linear_weights,
             "loss": model.loss == loss.name,
             "balance": not options.get("balance"),
             "l1_ratio": not model.l1_ratio,

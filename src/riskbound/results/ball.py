@@ -11,7 +11,7 @@ from riskbound.checks import InputError
 
 from .certificate import describe_basis, describe_level
 from .formatting import finite_or_none, format_number
-from .layout import Block, Paragraph, Result, Table
+from .layout import Block, Paragraph, Result, TextTable
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -97,7 +97,7 @@ class ConfidenceBall(Result):
         )
         columns = [["", self.target], ["observations", f"{self.n:,}"], ["radius", radius]]
         basis = describe_basis([certificate])
-        return [Paragraph(claim), Table(columns, printed=False), observed, *basis]
+        return [Paragraph(claim), TextTable(columns, printed=False), observed, *basis]
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields as plain Python values. An infinite number becomes None."""

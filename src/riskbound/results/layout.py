@@ -77,7 +77,6 @@ class TextTable:
 Block: TypeAlias = str | Paragraph | Items | TextTable
 """A plain string is one printed line, however long; an empty one is a gap."""
 
-Table = TextTable
 _ROW_NAME = ' scope="row" style="text-align:left"'
 
 

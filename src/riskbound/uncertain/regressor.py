@@ -1,6 +1,5 @@
 """Robust least squares as a scikit-learn regressor."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +18,7 @@ from riskbound.checks import (
     refuse_times,
     refuse_unreadable,
 )
+from riskbound.progress import warn_caller
 
 from .inputs import check_array, is_sparse, spread
 from .lstsq.api import robust_lstsq
@@ -94,7 +94,7 @@ class RobustLeastSquares(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.objective_, self.gap_ = fit.value, fit.value - fit.lower
         if not fit.converged:
             message = f"{fit} Features on similar scales, or a larger tol, may close the gap."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn_caller(message, ConvergenceWarning)
         return self
 
     def predict(self, X: Any) -> Floats:

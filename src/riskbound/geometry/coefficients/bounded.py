@@ -14,9 +14,6 @@ from riskbound.geometry.radius import Radius, proved
 
 from .models import FittedObjective
 
-# The proof needs a bound on the curvature. If the slope has none, the curvature must be constant.
-_LARGEST_CURVATURE = {"squared": 1.0, "huber": 1.0, "logistic": 1 / 4}
-
 
 class LossBounds(NamedTuple):
     """Bounds on a row's norm and on the loss's derivatives.
@@ -41,8 +38,9 @@ def read_limits(
             "Fit with ambiguity=ChiSquare(0), or leave out x_bound for the asymptotic radius."
         )
     loss = objective.loss
-    curvature, is_lipschitz = _LARGEST_CURVATURE.get(loss.name), loss.lipschitz < math.inf
-    if curvature is None or loss.n_scores > 1:
+    # Where the slope has no bound, the proof also needs the curvature to be constant.
+    curvature, is_lipschitz = loss.largest_curvature, loss.lipschitz < math.inf
+    if curvature == math.inf:
         raise InputError(
             "x_bound asks for a finite-sample radius, which is proved only for the squared, Huber "
             "and two-class logistic losses. Leave out x_bound for the asymptotic radius."

@@ -1,8 +1,10 @@
 """The objective's derivatives at the fit, and how each row moves its gradient."""
 
+from typing import cast
+
 import numpy as np
 
-from riskbound.ambiguity import KL, ChiSquare, Sample
+from riskbound.ambiguity import AmbiguitySet, Sample
 from riskbound.checks import Floats
 from riskbound.solver.pairs import pair_indices
 
@@ -48,7 +50,7 @@ class Derivatives:
             total += np.vecdot(self._tilts @ inverse, self._tilts)
         return total
 
-    def _reweight(self, ambiguity: ChiSquare | KL, losses: Floats, rows: Floats) -> None:
+    def _reweight(self, ambiguity: AmbiguitySet, losses: Floats, rows: Floats) -> None:
         """Find the worst weights, each row's influence, and a root of the weights' own curvature.
 
         A row's weight, over its share, is a function r of its loss, with two multipliers that
@@ -70,8 +72,9 @@ class Derivatives:
         trend = fitted[1] - fitted[0] * (shares @ excess) / (shares @ excess**2)
         unexplained = rows - np.column_stack([np.ones(n), excess]) @ np.array([fitted[0], trend])
         ratios = n * worst.weights
-        # The integral of r over the loss: r is linear for χ², and exponential for KL.
-        integrals = (ratios if isinstance(ambiguity, KL) else ratios**2 / 2) / worst.gain
+        # The integral of r over the loss: r is linear at order 2, and exponential at order 1.
+        order = cast(int, ambiguity.divergence_order)
+        integrals = ratios**order / order / worst.gain
         self.influence = ratios[:, None] * unexplained
         self.influence += integrals[:, None] @ trend[None]
         unexplained *= np.sqrt(stiffness)[:, None]

@@ -7,7 +7,7 @@ from scipy.sparse import issparse
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.utils.validation import check_is_fitted
 
-from riskbound.ambiguity import KL, ChiSquare, check_ambiguity
+from riskbound.ambiguity import AmbiguitySet, check_ambiguity
 from riskbound.checks import Floats, InputError, check_classes, check_vector, name_row
 from riskbound.geometry.inputs import read_rows
 from riskbound.solver.losses import Loss, Targets, loss_class, loss_names
@@ -28,7 +28,7 @@ class FittedObjective(NamedTuple):
     has_intercept: bool
     lasso: float
     ridge: float
-    ambiguity: ChiSquare | KL | None
+    ambiguity: AmbiguitySet | None
 
     @property
     def penalised(self) -> Floats:
@@ -136,12 +136,12 @@ def _read_penalty(model: Any, n_rows: int) -> tuple[float, float]:
     return 1 / n_rows if model.alpha == "auto" else model.alpha, getattr(model, "l1_ratio", 0.0)
 
 
-def _read_ambiguity(model: Any) -> ChiSquare | KL | None:
+def _read_ambiguity(model: Any) -> AmbiguitySet | None:
     """Return the ball at the radius of the fit, or None if that is zero."""
     given = check_ambiguity(model.ambiguity)
-    if not isinstance(given, ChiSquare | KL):
+    if given.divergence_order is None:
         raise InputError(
             f"coefficient_radius does not cover ambiguity={given!r}, whose worst case has kinks; "
             "it covers ChiSquare and KL."
         )
-    return type(given)(model.radius_) if model.radius_ else None
+    return given.with_radius(model.radius_) if model.radius_ else None

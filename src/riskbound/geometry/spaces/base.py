@@ -1,6 +1,5 @@
 """What `barycenter` may ask of a space."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -9,6 +8,7 @@ import numpy as np
 
 from riskbound.checks import Floats
 from riskbound.geometry.inputs import Namer
+from riskbound.progress import warn_caller
 
 TOLERANCE = 1e-8
 
@@ -90,4 +90,4 @@ def warn_unconverged(residual: float, remedy: str = "") -> None:
     from sklearn.exceptions import ConvergenceWarning  # Slow to import, and rarely needed.
 
     message = f"The barycenter did not converge: its residual is {residual:.1e}.{remedy}"
-    warnings.warn(message, ConvergenceWarning, stacklevel=4)
+    warn_caller(message, ConvergenceWarning)

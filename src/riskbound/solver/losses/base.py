@@ -52,6 +52,8 @@ class Loss(ABC):
         The usual name of `shown_factor` times the loss, under which its value is shown.
     lipschitz : float
         The largest length of a row's slopes.
+    largest_curvature : float
+        A bound on the second derivative in one score, if the loss states one.
     takes_many_classes : bool
         Whether `for_classes` takes more than two.
     reaches_zero : bool
@@ -72,6 +74,7 @@ class Loss(ABC):
     shown_as: ClassVar[str]
     shown_factor: ClassVar[float] = 1.0
     lipschitz = math.inf
+    largest_curvature: ClassVar[float] = math.inf
     takes_many_classes: ClassVar[bool] = False
     reaches_zero: ClassVar[bool] = True
     n_scores = 1

@@ -18,6 +18,7 @@ class Huber(Loss):
 
     name = "huber"
     shown_as = "huber_loss"
+    largest_curvature = 1.0
     options: ClassVar = {"huber_delta": LossOption(1.0, low=0)}
 
     def __init__(self, huber_delta: float, reach: float = 0.0) -> None:

@@ -15,6 +15,7 @@ class Logistic(MarginLoss):
     link = "logit"
     shown_as = "log_loss"
     lipschitz = 1.0
+    largest_curvature = 1 / 4
     takes_many_classes = True
     reaches_zero = False
     shortfall = 1.0

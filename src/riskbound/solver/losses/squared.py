@@ -15,6 +15,7 @@ class Squared(Loss):
     predicts_mean = True
     shown_as = "squared_error"
     shown_factor = 2.0
+    largest_curvature = 1.0
 
     def balancing_shift(self, scores: Floats, targets: Targets, sample: Sample) -> float:
         return sample.parts.total(lambda: sample.mean(targets - scores[0]))
