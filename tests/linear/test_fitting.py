@@ -9,7 +9,6 @@ from riskbound.linear.fitting import FitSettings, build_problem
 from riskbound.linear.search import tune
 from riskbound.parts import run_in_parts
 from riskbound.solver import Penalty
-from riskbound.solver.design import as_design
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(200, 3))
@@ -36,10 +35,10 @@ def test_one_problem_in_parts_is_solved_under_two_sets():
     assert len(steps) > 1
 
 
-def test_a_ready_design_and_penalty_are_used():
+def test_a_given_penalty_is_used():
     settings = FitSettings(loss="squared", ambiguity=ChiSquare(0), fit_intercept=False)
-    design, penalty = as_design(X, intercept=False), Penalty.elastic(3, 0.5, 0, None)
-    fit = build_problem(settings, design, X[:, 0] ** 3, penalty=penalty).solve()
+    penalty = Penalty.elastic(3, 0.5, 0, None)
+    fit = build_problem(settings, X, X[:, 0] ** 3, penalty=penalty).solve()
     ridge = np.linalg.solve(X.T @ X + 100 * np.eye(3), X.T @ X[:, 0] ** 3)
     np.testing.assert_allclose(fit.coef[0], ridge, rtol=1e-6)
 

@@ -20,7 +20,7 @@ from riskbound.ambiguity import AmbiguitySet, Sample, check_ambiguity
 from riskbound.checks import Floats, Indices, InputError
 from riskbound.parts import WHOLE, Parts
 from riskbound.solver import Fit, Objective, Penalty, fit_linear
-from riskbound.solver.design import DesignMatrix, as_design
+from riskbound.solver.design import wrap
 from riskbound.solver.losses import Loss
 
 from .memory import check_memory
@@ -174,7 +174,7 @@ def build_problem(
 
     Parameters
     ----------
-    X : array of floats, sparse matrix or DesignMatrix
+    X : array of floats, sparse matrix or CodedRows
     y : ndarray
         Finite floats or, for `n_classes` classes that all have some weight, class numbers.
     weights : ndarray, optional
@@ -190,11 +190,10 @@ def build_problem(
         Replaces the one that `alpha`, `l1_ratio` and `max_norm` describe.
     """
     loss, ambiguity = settings.make_loss(n_classes), check_ambiguity(settings.ambiguity)
-    data, intercept = X, bool(settings.fit_intercept)
-    if not isinstance(X, DesignMatrix):
-        data = as_design(X, intercept=intercept, names=column_names, parts=parts)
+    data, intercept = wrap(X, parts), bool(settings.fit_intercept)
     sample = ambiguity.read_sample(data.n_rows, weights, subgroups, parts)
     check_memory(data.n_features, loss.n_scores, sample)
+    data.scan(column_names, intercept=intercept)
     exposures = parts.each(lambda: check_targets(loss, y, exposure))
     center = _center(loss, y, exposures, sample) if intercept and not n_classes else 0.0
     targets = parts.each(lambda: make_targets(loss, y, exposures, center))

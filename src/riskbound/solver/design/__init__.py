@@ -9,7 +9,7 @@ from .base import N_HASHES, DesignMatrix, Weigh
 from .dense import DenseDesign
 from .sparse import SparseDesign
 
-__all__ = ["N_HASHES", "DesignMatrix", "Weigh", "as_design", "multiply"]
+__all__ = ["N_HASHES", "DesignMatrix", "Weigh", "as_design", "multiply", "wrap"]
 
 # The first that accepts a table holds it.
 _KINDS: tuple[type[DesignMatrix], ...] = (SparseDesign, DenseDesign)
@@ -17,17 +17,18 @@ _KINDS: tuple[type[DesignMatrix], ...] = (SparseDesign, DenseDesign)
 
 def as_design(X: Any, *, intercept: bool, names: Any = None, parts: Parts = WHOLE) -> DesignMatrix:
     """Wrap an array or a sparse matrix. A value that is not finite is an error naming its cell."""
-    data = _wrap(X, parts)
+    data = wrap(X, parts)
     data.scan(names, intercept=intercept)
     return data
 
 
 def multiply(X: Any, coef: Floats, names: Any = None) -> Floats:
     """Return coef·Xᵀ, with the same check and no copy of `X`."""
-    return _wrap(X, WHOLE).checked_products(coef, names)
+    return wrap(X, WHOLE).checked_products(coef, names)
 
 
-def _wrap(X: Any, parts: Parts) -> DesignMatrix:
+def wrap(X: Any, parts: Parts) -> DesignMatrix:
+    """Return the design matrix that suits `X`, which is not ready until it has been scanned."""
     kinds = set(parts.gather(lambda: (next(k for k in _KINDS if k.accepts(X)), X.shape[1])))
     if len(kinds) > 1:
         layouts = sorted((kind.name, width) for kind, width in kinds)
