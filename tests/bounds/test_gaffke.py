@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from riskbound import mean_bound
-from riskbound.bounds.dirichlet import lower_quantile
+from riskbound.bounds.methods.dirichlet import lower_quantile
 
 SAMPLE = np.arange(100) / 200
 

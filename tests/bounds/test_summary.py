@@ -25,7 +25,7 @@ from riskbound import (
 )
 from riskbound.audit import certify_losses
 from riskbound.audit.claims import compare_columns
-from riskbound.bounds.bins import MOST_BINS, Bins
+from riskbound.bounds.summaries.bins import MOST_BINS, Bins
 from riskbound.results.joint import certificates_in
 
 INF = math.inf

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from riskbound import KL, ChiSquare, CVaR, WorstGroup, mean_bound, worst_case_bound
-from riskbound.bounds import duality
-from riskbound.bounds.bins import Bins
-from riskbound.bounds.ranks import bracket_quantile
+from riskbound.bounds.methods import duality
+from riskbound.bounds.methods.ranks import bracket_quantile
+from riskbound.bounds.summaries.bins import Bins
 
 INF = math.inf
 SETS = [CVaR(0.2), ChiSquare(1.0), KL(0.1)]

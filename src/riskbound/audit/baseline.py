@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from riskbound.bounds import Summary
-from riskbound.bounds.bins import MOST_BINS, Bins
+from riskbound.bounds.summaries.bins import MOST_BINS, Bins
 from riskbound.checks import Floats
 from riskbound.results import Baseline
 

@@ -8,7 +8,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from riskbound.bounds.ranges import Range
-from riskbound.bounds.summary import (
+from riskbound.bounds.summaries.summary import (
     Summary,
     find_range,
     read_summary,

@@ -13,8 +13,8 @@ from sklearn.base import clone
 from sklearn.utils.extmath import row_norms
 
 from riskbound import theory
-from riskbound.bounds.bins import Bins
 from riskbound.bounds.question import Question
+from riskbound.bounds.summaries.bins import Bins
 from riskbound.checks import Floats, InputError
 from riskbound.results import CertifiedModel
 

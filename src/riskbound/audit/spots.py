@@ -3,15 +3,14 @@
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from decimal import ROUND_CEILING, Context
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.bounds.bins import Bins
-from riskbound.bounds.ranges import Range
-from riskbound.bounds.units import hold_draws, read_units
+from riskbound.bounds.ranges import Range, cap_above
+from riskbound.bounds.summaries.bins import Bins
+from riskbound.bounds.summaries.units import hold_draws, read_units
 from riskbound.checks import (
     Floats,
     Indices,
@@ -164,7 +163,9 @@ def weak_spots_in_losses(
         # "Worse than all" is a verdict, which trimming could reverse. A cap from the searched
         # half is fixed as far as the other half goes, and costs about the same width.
         low = declared.limits[0]
-        cap = _cap_above(losses[rows], low) if math.isfinite(low) else None
+        cap = cap_above([losses[rows]], low) if math.isfinite(low) else None
+        if cap is None and math.isfinite(low):
+            cap = low + max(abs(low), 1)
         declared = Range.for_deciding(declared.declared, cap)
         losses = np.minimum(losses, declared.limits[1])
     rules = _search(columns, rows, losses[rows], 1 / sizes[owners[rows]], min_share, max_depth)
@@ -197,13 +198,6 @@ def weak_spots_in_losses(
         )
     spots.sort(key=lambda spot: -spot.certificate.lower)
     return WeakSpots(spots=tuple(spots), overall=overall, loss=metric.name, n_searched=rows.size)
-
-
-def _cap_above(losses: Floats, low: float) -> float:
-    """Return a short number above `low`, and at or above all these losses."""
-    largest = float(losses.max(initial=low))
-    largest = largest if largest > low else low + max(abs(low), 1)
-    return float(Context(prec=2, rounding=ROUND_CEILING).create_decimal(str(largest)))
 
 
 def _search(

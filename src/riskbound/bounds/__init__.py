@@ -9,7 +9,7 @@ from .selection import control_risk, select
 from .sequences import ConfidenceSequence, SequentialComparison
 from .stopping import estimate_mean
 from .subgroups import subgroup_bounds
-from .summary import Summary, summarise
+from .summaries.summary import Summary, summarise
 from .worst_case import worst_case_bound
 
 __all__ = [

@@ -12,8 +12,8 @@ from riskbound.results.decisions import DIFFERENCE, name_difference
 
 from .question import MeanQuestion
 from .ranges import Range
-from .summary import Summary, refuse_settled, summarise_blocks
-from .units import read_units
+from .summaries.summary import Summary, refuse_settled, summarise_blocks
+from .summaries.units import read_units
 
 _FIXED_MODELS = "these rows played no part in fitting, tuning or choosing either model"
 

@@ -10,10 +10,10 @@ from riskbound import theory
 from riskbound.checks import Floats, InputError, check_aligned, check_bounded, check_choice
 from riskbound.results import Certificate, Side
 
-from .bins import Bins
-from .gaffke import coarsen_for_mean, gaffke_upper
+from .methods.gaffke import coarsen_for_mean, gaffke_upper
 from .question import Question
-from .units import hold_draws, read_units
+from .summaries.bins import Bins
+from .summaries.units import hold_draws, read_units
 
 _LOCATING_SHARE = 0.1
 _USUAL_LOCATING = 0.0025

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from riskbound.results import Certificate, Side
 
 from .question import MeanQuestion
-from .summary import Summary, find_range, read_summary
+from .summaries.summary import Summary, find_range, read_summary
 
 
 def mean_bound(

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 from riskbound.checks import check_aligned, check_bounded, check_number
 from riskbound.results import Certificate, Side
 
+from .methods.ranks import bracket_quantile
 from .question import Question
-from .ranks import bracket_quantile
-from .units import hold_draws, read_units
+from .summaries.units import hold_draws, read_units
 
 
 def quantile_bound(

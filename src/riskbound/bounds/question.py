@@ -9,10 +9,10 @@ from riskbound.checks import InputError, check_choice, check_confidence_level
 from riskbound.results import Certificate, Side
 from riskbound.results.formatting import OVER_UNITS, show_limit
 
-from .bins import Bins
-from .methods import METHODS
+from .methods.means import METHODS
+from .methods.trimming import MAX_EXCLUDED_SHARE, upper_or_trimmed
 from .ranges import Range
-from .trimming import MAX_EXCLUDED_SHARE, upper_or_trimmed
+from .summaries.bins import Bins
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,9 @@
 """The declared range of the values, and the cap that may cut it short."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
 from typing import Self
 
 import numpy as np
@@ -78,3 +80,10 @@ class Range:
     def name(self, target: str) -> str:
         """Name the target of a certificate, which a cap changes."""
         return target if self.cap is None else f"{target} (capped at {show_limit(self.cap)})"
+
+
+def cap_above(blocks: Iterable[Floats], low: float = 0.0) -> float | None:
+    """Return the largest finite value, rounded up to two digits, or None if none is above `low`."""
+    largest = max(some.max(initial=low, where=np.isfinite(some)) for some in blocks)
+    rounded = Context(prec=2, rounding=ROUND_CEILING).create_decimal(str(largest))
+    return float(rounded) if largest > low else None

@@ -8,10 +8,10 @@ from typing import Any
 from riskbound.checks import Floats, InputError, check_aligned, check_columns, check_number
 from riskbound.results import Certificate, Selection
 
-from .bins import Bins
 from .question import MeanQuestion
 from .ranges import Range
-from .units import hold_draws, read_units
+from .summaries.bins import Bins
+from .summaries.units import hold_draws, read_units
 
 _FIXED_CANDIDATES = "the columns, and their order, were fixed without looking at these rows"
 

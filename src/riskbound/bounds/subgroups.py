@@ -6,9 +6,9 @@ from numpy.typing import ArrayLike
 
 from riskbound.results import Side, SubgroupBounds
 
-from .grouping import check_group_names, name_groups
 from .question import MeanQuestion
-from .summary import Summary, find_range, read_summary
+from .summaries.grouping import check_group_names, name_groups
+from .summaries.summary import Summary, find_range, read_summary
 
 _CHOSEN_IN_ADVANCE = "the subgroups were defined in advance (only those seen are covered)"
 _KNOWN_GROUPS = "if a unit can span subgroups, every possible subgroup was seen"

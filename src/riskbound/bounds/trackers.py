@@ -11,7 +11,7 @@ import numpy as np
 from riskbound.checks import Floats
 from riskbound.parts.moments import Moments
 
-from .mixture import BETS, KEPT, log_goal, lower_mean_gap, split_between_points
+from .methods.mixture import BETS, KEPT, log_goal, lower_mean_gap, split_between_points
 
 _CELLS = 1024
 _POINTS = np.linspace(0, 1, _CELLS + 1)

@@ -12,13 +12,13 @@ from riskbound.checks import Floats, InputError
 from riskbound.results import Certificate
 from riskbound.results.formatting import OVER_UNITS, format_number
 
-from .bins import Bins
-from .duality import bound_by_grid, bound_by_lattice, bound_by_reference
+from .methods.duality import bound_by_grid, bound_by_lattice, bound_by_reference
+from .methods.trimming import MAX_EXCLUDED_SHARE, upper_or_trimmed
 from .question import MeanQuestion
 from .ranges import Range
 from .subgroups import answer_subgroups
-from .summary import Summary, find_range, read_summary
-from .trimming import MAX_EXCLUDED_SHARE, upper_or_trimmed
+from .summaries.bins import Bins
+from .summaries.summary import Summary, find_range, read_summary
 
 _INDEPENDENT_REFERENCE = "the reference losses do not depend on these rows"
 # From this size on, giving up the smallest value costs less than a poor lower limit can.

@@ -9,7 +9,7 @@ from riskbound.audit.spots import choose_features
 from riskbound.audit.together import SearchedRows, certify_together, check_tail
 from riskbound.bounds import summarise_pair
 from riskbound.bounds.ranges import Range
-from riskbound.bounds.summary import read_summary
+from riskbound.bounds.summaries.summary import read_summary
 from riskbound.checks import InputError, check_confidence_level
 from riskbound.results import RiskPath, Tuning
 

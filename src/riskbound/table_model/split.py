@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from riskbound.bounds.bins import Bins
+from riskbound.bounds.summaries.bins import Bins
 from riskbound.checks import InputError
 from riskbound.phrases import counted, quoted
 from riskbound.tables.chunks import Selection, each, joined

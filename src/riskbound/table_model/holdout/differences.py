@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 from scipy.special import stdtrit
 
-from riskbound.bounds.bins import Bins
+from riskbound.bounds.summaries.bins import Bins
 from riskbound.checks import Floats
 from riskbound.tables.chunks import Chunked, each, joined
 from riskbound.tables.chunks.statistics import moments

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from decimal import ROUND_CEILING, Context
+from itertools import chain
 from operator import itemgetter
 from types import SimpleNamespace
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from riskbound.audit.metrics import Metric
+from riskbound.bounds.ranges import cap_above
 from riskbound.checks import Floats, InputError
 from riskbound.linear.fitting import FitSettings
 from riskbound.linear.links import LINKS
@@ -100,7 +101,7 @@ def fit_and_certify(
         if is_capped or claims.share is not None:
             in_training = _training_losses(held_out, trained, metric)
         if is_capped and in_training is not None:
-            claims = replace(claims, cap=_cap_above(*in_training[1].values()))
+            claims = replace(claims, cap=cap_above(chain(*in_training[1].values())))
         # A date that is no feature still limits what the claims cover.
         features = data.encoding.features
         others = [*data.encoding.left_out, *data.roles.categories]
@@ -148,12 +149,6 @@ def _training_losses(
         return None
     predictions = _predict(trained, rows).items()
     return rows, {name: held_out.unchecked_losses(one, rows, metric) for name, one in predictions}
-
-
-def _cap_above(*columns: Chunked[Floats]) -> float | None:
-    """Return the largest training loss, rounded up to two digits."""
-    largest = max(some.max(initial=0, where=np.isfinite(some)) for one in columns for some in one)
-    return float(Context(prec=2, rounding=ROUND_CEILING).create_decimal(str(largest))) or None
 
 
 def _compare(

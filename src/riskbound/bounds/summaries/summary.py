@@ -8,12 +8,12 @@ from typing import Any, Protocol, Self, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from riskbound.bounds.ranges import Range
 from riskbound.checks import InputError, check_aligned, check_vector
 from riskbound.parts import cut_into_blocks, fold_blocks, is_out_of_core
 
 from .bins import MOST_BINS, Bins
 from .grouping import check_group_count, read_groups
-from .ranges import Range
 from .units import UnitCodes, UnitTotals, hold_draws, read_units
 
 Draws: TypeAlias = Bins | UnitTotals

@@ -52,6 +52,12 @@ class Bins:
         ordered = np.sort(np.asarray(values, dtype=np.float64))
         return _exact(ordered, _repeat(1.0, values.size), values.size)
 
+    @classmethod
+    def of_counts(cls, values: Floats, counts: Floats) -> "Bins":
+        """Hold values, in any order, that each occur a whole number of times."""
+        distinct, places = np.unique(values, return_inverse=True)
+        return _exact(distinct, np.bincount(places, counts), int(counts.sum()), _FINEST)
+
     @property
     def is_exact(self) -> bool:
         """Whether no bin holds two different values."""

@@ -4,7 +4,7 @@ from bisect import bisect_right
 
 from scipy.special import betainc
 
-from .bins import Bins
+from riskbound.bounds.summaries.bins import Bins
 
 
 def bracket_quantile(

@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable
 from typing import TypeAlias
 
-from .bins import Bins
+from riskbound.bounds.summaries.bins import Bins
 
 UpperBound: TypeAlias = Callable[[Bins, float, float], float]
 """Maps a sample, its finite upper limit and a failure chance to an upper bound."""

@@ -12,8 +12,8 @@ import math
 import numpy as np
 
 from riskbound.ambiguity.dual import Dual
+from riskbound.bounds.summaries.bins import Bins
 
-from .bins import Bins
 from .gaffke import coarsen_for_mean, gaffke_upper
 from .ranks import bracket_quantile
 

@@ -9,9 +9,8 @@ import math
 
 import numpy as np
 
+from riskbound.bounds.summaries.bins import Bins
 from riskbound.checks import Floats
-
-from .bins import Bins
 
 BETS = 1 / (1 + 2.0 ** np.arange(-3, 13))
 KEPT = 1 - BETS

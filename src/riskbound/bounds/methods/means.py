@@ -8,8 +8,8 @@ from typing import Literal
 from scipy.special import ndtri
 
 from riskbound import theory
+from riskbound.bounds.summaries.bins import Bins
 
-from .bins import Bins
 from .gaffke import coarsen_for_mean, gaffke_upper
 from .mixture import coarsen_for_bets, mixture_upper
 

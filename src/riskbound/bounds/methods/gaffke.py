@@ -9,7 +9,8 @@ import sys
 
 import numpy as np
 
-from .bins import Bins
+from riskbound.bounds.summaries.bins import Bins
+
 from .dirichlet import lower_quantile
 
 _FEWEST_BINS = 2**13
@@ -43,6 +44,11 @@ def gaffke_upper(sample: Bins, high: float, delta: float) -> float:
         gap = lower_quantile(np.append(gaps, 0.0), counts, delta) - allowance
     half_drop = half_span * max(gap, 0.0) * (1 - _ROUNDING)
     return min(math.nextafter(2 * (high / 2 - half_drop), math.inf), high)
+
+
+def gaffke_lower(sample: Bins, low: float, delta: float) -> float:
+    """Bound the mean from values at least `low`. With no values, the bound is `low`."""
+    return -gaffke_upper(sample.mirrored(), -low, delta) if sample.size else low
 
 
 def _merging_allowance(sample: Bins, half_span: float, delta: float) -> float:

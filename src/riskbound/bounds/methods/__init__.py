@@ -1,0 +1,1 @@
+"""The inequalities behind the certificates. They take numbers, and return numbers."""

@@ -1,0 +1,1 @@
+"""Summaries of rows, which merge in any order and stop growing."""
