@@ -86,6 +86,44 @@ def matrices(points, space, peer):
     yield Peer("pyriemann", partial(mean, points))
 
 
+def labelled_covariances(n, d=22, k=4):
+    """Mixed sources, whose log-normal amplitudes depend on the class, as in an EEG."""
+    rng, y = random(), np.arange(n) % k
+    sizes = np.exp(0.4 * rng.normal(size=(n, d, 1)) + 0.2 * rng.normal(size=(k, d, 1))[y])
+    signals = rng.normal(size=(d, d)) @ (sizes * rng.normal(size=(n, d, 8 * d)))
+    return signals @ signals.mT / (8 * d), y
+
+
+TRIALS = [
+    *sized(labelled_covariances, 100, 1_000, d=8, k=2),
+    *sized(labelled_covariances, 288),
+    *sized(labelled_covariances, 120, d=64, k=2),
+]
+
+
+@case(rb.NearestBarycenter, on=TRIALS)
+def fit_spd(X, y):
+    yield partial(rb.NearestBarycenter("spd").fit, X, y)
+    from pyriemann.classification import MDM
+
+    yield Peer("pyriemann", partial(MDM().fit, X, y))
+
+
+@case(rb.NearestBarycenter, on=TRIALS, label="predict spd", rows=None)
+@case(rb.NearestBarycenter, on=TRIALS, label="predict one", rows=1)
+def predictions(X, y, rows):
+    yield partial(rb.NearestBarycenter("spd").fit(X, y).predict, X[:rows])
+    from pyriemann.classification import MDM
+
+    yield Peer("pyriemann", partial(MDM().fit(X, y).predict, X[:rows]))
+
+
+@case(rb.compare_barycenters, on=TRIALS[:2])
+def two_classes(X, y):
+    yield partial(rb.compare_barycenters, X[y == 0], X[y == 1], "spd", progress=False)
+    yield Floor("the pooled barycenter", partial(rb.barycenter, X, "spd", **FIT_ONLY))
+
+
 @case(rb.barycenter, on=HYPERBOLIC)
 def hyperbolic(points):
     yield partial(rb.barycenter, points, "hyperbolic", **FIT_ONLY)

@@ -26,8 +26,10 @@ from .bounds import worst_case_bound as worst_case_bound
 from .checks import InputError as InputError
 from .geometry import Distribution as Distribution
 from .geometry import MetricTree as MetricTree
+from .geometry import NearestBarycenter as NearestBarycenter
 from .geometry import barycenter as barycenter
 from .geometry import coefficient_radius as coefficient_radius
+from .geometry import compare_barycenters as compare_barycenters
 from .geometry import entropic_barycenter as entropic_barycenter
 from .geometry import principal_subspace as principal_subspace
 from .geometry import sandwich_radius as sandwich_radius
@@ -39,6 +41,7 @@ from .linear import RobustRegressorCV as RobustRegressorCV
 from .linear import risk_path as risk_path
 from .report import report_page as report_page
 from .results import Allocation as Allocation
+from .results import BarycenterComparison as BarycenterComparison
 from .results import Baseline as Baseline
 from .results import Certificate as Certificate
 from .results import CertifiedModel as CertifiedModel

@@ -2,5 +2,5 @@
 
 import lazy_loader
 
-# Only coefficient_radius needs scikit-learn, so each name loads its module on first use.
+# Few of the names need scikit-learn, so each loads its module on first use.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,6 +1,8 @@
 from .coefficients import coefficient_radius as coefficient_radius
+from .comparison import compare_barycenters as compare_barycenters
 from .entropic import entropic_barycenter as entropic_barycenter
 from .means import barycenter as barycenter
+from .nearest import NearestBarycenter as NearestBarycenter
 from .sandwich import sandwich_radius as sandwich_radius
 from .spaces import Distribution as Distribution
 from .spaces import Mean as Mean

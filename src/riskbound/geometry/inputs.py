@@ -19,7 +19,7 @@ from riskbound.checks import (
     refuse_times,
 )
 
-from .norms import norm, sum_of_squares
+from .norms import norms, sum_of_squares
 
 _MOST_DENSE_ENTRIES = 50_000_000
 
@@ -42,6 +42,16 @@ def count_items(items: Any, argument: str) -> int:
     if len(items) == 0:
         raise InputError(f"{argument} is empty; give at least one.")
     return len(items)
+
+
+def refuse_reordered_columns(a: Any, b: Any) -> None:
+    """Refuse two frames that hold the same columns in different orders."""
+    first, second = (list(getattr(each, "columns", ())) for each in (a, b))
+    if first != second and set(first) == set(second):
+        raise InputError(
+            "a and b have the same columns in different orders, and columns are matched by "
+            "position. Align them, as in b[a.columns]."
+        )
 
 
 def take(items: Any, positions: Indices) -> Any:
@@ -95,6 +105,33 @@ def read_like(point: Any, center: Floats, argument: str = "point") -> Floats:
     return array
 
 
+def read_stack(points: Any, center: Floats, argument: str = "point") -> Floats:
+    """Return a finite stack of arrays, each of the same shape as `center`."""
+    count_items(points, argument)
+    stack = read_array(points, items_of(argument))
+    if stack.shape[1:] != center.shape:
+        raise InputError(
+            f"{argument}[0] must have shape {center.shape}; got shape {stack.shape[1:]}."
+        )
+    return stack
+
+
+def count_axes(item: Any) -> int:
+    """Return the depth of an array or of nested lists, which may be ragged."""
+    if isinstance(item, list | tuple):
+        return 1 + (count_axes(item[0]) if item else 0)
+    if getattr(item, "dtype", None) == np.object_ and np.ndim(item) == 1:
+        return count_axes(list(item[:1]))
+    return len(getattr(item, "shape", ()))
+
+
+def measure_arrays(distances: Callable[[Floats], Floats], center: Floats, point: Any) -> Any:
+    """Apply `distances`, which takes a stack, to a stack or to one array like `center`."""
+    if count_axes(point) == center.ndim + 1:
+        return distances(read_stack(point, center))
+    return float(distances(read_like(point, center)[None])[0])
+
+
 def read_level(confidence_level: object, bound: str | None = None) -> float | None:
     """Return the confidence level, or None. `bound` names a stated bound, which needs a level."""
     if confidence_level is not None:
@@ -115,9 +152,9 @@ def require_within(sizes: Floats, limit: float, name: Namer, what: str, bound: s
         )
 
 
-def euclidean_distance(center: Floats, point: Any) -> float:
-    """Return the distance between two arrays of one shape."""
-    return norm(read_like(point, center) - center)
+def euclidean_distance(center: Floats, point: Any) -> Any:
+    """Return the distance from `center` to an array of its shape, or to each of a stack."""
+    return measure_arrays(lambda stack: norms(stack - center), center, point)
 
 
 def _first_masked(items: Any) -> int | None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.checks import InputError, check_aligned, check_choice
+from riskbound.checks import Floats, InputError, check_aligned
 from riskbound.results import ConfidenceBall
 
 from .asymptotic import (
@@ -22,7 +22,7 @@ from .inputs import count_items, items_of, read_level, take
 from .norms import in_safe_units
 from .observations import Observations, weigh_units_equally
 from .radius import Radius, make_ball, untrusted
-from .spaces import SPACES, Bures, Mean, Space
+from .spaces import Bures, Mean, Space, check_space
 from .support import measure, radius_between_eigenvalues, radius_in_ball
 
 
@@ -74,9 +74,7 @@ def barycenter(
     array([[2., 0.],
            [0., 4.]])
     """
-    if not isinstance(space, Space):
-        check_choice(space, "space, unless it is a Space,", SPACES)
-        space = SPACES[space]
+    space = check_space(space)
     bound = _name_bound(space, support, eigenvalue_bounds)
     level = read_level(confidence_level, bound)
     check_aligned(points=points, weights=weights, units=units)
@@ -84,9 +82,7 @@ def barycenter(
     name = items_of("points", kept)
     points = points if kept is None else take(points, kept)
     data = space.read(points, name)
-    mean = space.mean(data, sample.weights)
-    if not isinstance(mean, Mean):
-        raise TypeError(f"{type(space).__name__}.mean must return Mean(center); got {mean!r:.60}.")
+    mean = find_mean(space, data, sample.weights)
     radius, largest = None, math.inf
     if level is not None:
         rng, delta = np.random.default_rng(random_state), 1 - level
@@ -111,6 +107,14 @@ def barycenter(
         measure=partial(measure, space),
         largest=largest,
     )
+
+
+def find_mean(space: Space, data: Any, weights: Floats) -> Mean:
+    """Average points that the space has read. It may be a user's own, so its answer is checked."""
+    mean = space.mean(data, weights)
+    if not isinstance(mean, Mean):
+        raise TypeError(f"{type(space).__name__}.mean must return Mean(center); got {mean!r:.60}.")
+    return mean
 
 
 def _name_bound(space: Space, support: object, eigenvalue_bounds: object) -> str | None:

@@ -42,6 +42,12 @@ def norm(values: Floats) -> float:
     return unit * math.sqrt(sum_of_squares(values))
 
 
+def norms(stack: Floats) -> Floats:
+    """Return the Euclidean norm of each array of a stack."""
+    rows, unit = in_safe_units(stack.reshape(len(stack), -1))
+    return np.sqrt(squared_norms(rows)) * unit
+
+
 def sum_of_squares(values: Floats) -> float:
     """Take the quickest pass over an array. Unlike `@`, this does not warn of an overflow."""
     flat = values.ravel("K")

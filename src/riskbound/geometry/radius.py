@@ -44,7 +44,7 @@ def make_ball(
     sample: Observations,
     metric: str,
     target: str,
-    measure: Callable[[Any, Any], float],
+    measure: Callable[[Any, Any], Any],
     largest: float = math.inf,
 ) -> ConfidenceBall:
     """Assemble a result. A radius that reaches `largest`, or is not trusted, becomes vacuous."""

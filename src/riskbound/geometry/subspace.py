@@ -23,8 +23,16 @@ from .asymptotic import (
     widen,
 )
 from .finite import mean_norm_bound, shrink
-from .inputs import items_of, read_level, read_like, read_rows, require_within
-from .norms import EPSILON, in_safe_units, squared_norms
+from .inputs import (
+    count_axes,
+    items_of,
+    measure_arrays,
+    read_level,
+    read_rows,
+    read_stack,
+    require_within,
+)
+from .norms import EPSILON, in_safe_units, norms, squared_norms
 from .observations import Observations, refuse_units, weigh_units_equally
 from .radius import Radius, make_ball, proved, untrusted
 
@@ -249,10 +257,19 @@ def _finite_radius(rows: Floats, top: Floats, gap: float, bound: float, delta: f
     return shrink(turn, start)
 
 
-def _sine_distance(center: Floats, point: Any) -> float:
-    rows = read_like([point] if np.ndim(point) == 1 else point, center)
-    sizes = np.abs(rows).max(axis=1, keepdims=True)
-    _, singular, basis = np.linalg.svd(rows / np.where(sizes > 0, sizes, 1), full_matrices=False)
-    if not singular[-1] > 1e-12 * singular[0]:
-        raise InputError("point must have independent, non-zero rows, which span a subspace.")
-    return float(np.linalg.norm(basis - basis @ center.T @ center))
+def _sine_distance(center: Floats, point: Any) -> Any:
+    def distances(stack: Floats) -> Floats:
+        sizes = np.abs(stack).max(axis=2, keepdims=True)
+        scaled = stack / np.where(sizes > 0, sizes, 1)
+        _, singular, bases = np.linalg.svd(scaled, full_matrices=False)
+        if (flat := ~(singular[:, -1] > 1e-12 * singular[:, 0])).any():
+            name = "point" if len(stack) == 1 else f"point[{flat.argmax()}]"
+            raise InputError(f"{name} must have independent, non-zero rows, which span a subspace.")
+        return norms(bases - bases @ center.T @ center)
+
+    # An axis may be a plain vector, so several rows are then several axes.
+    if count_axes(point) == 1:
+        point = [point]
+    elif len(center) == 1 and count_axes(point) == 2 and len(point) > 1:
+        point = read_stack(point, center[0])[:, None]
+    return measure_arrays(distances, center, point)

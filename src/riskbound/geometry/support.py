@@ -8,7 +8,7 @@ import numpy as np
 from riskbound.checks import Floats, InputError, check_number, check_pair
 
 from .finite import bures_mean_radius, manifold_mean_radius, metric_mean_radius
-from .inputs import Namer, read_like, require_within, take
+from .inputs import Namer, count_items, items_of, read_like, read_stack, require_within, take
 from .norms import EPSILON, norm
 from .observations import Observations, refuse_units
 from .radius import Radius, proved
@@ -18,8 +18,22 @@ from .spaces.bures import Roots, transport_maps
 _BLOCK = 256
 
 
-def measure(space: Space, center: Any, point: Any, argument: str = "point") -> float:
-    """Check one point and return its distance from a barycenter."""
+def measure(space: Space, center: Any, point: Any) -> Any:
+    """Return the distance from a barycenter to one point, or to each of a stack."""
+    if space.is_stack(point, center):
+        return space.distances(read_near(space, point, center, "point"), center)
+    return _distance(space, center, point, "point")
+
+
+def read_near(space: Space, points: Any, center: Any, argument: str) -> Any:
+    """Read points that are to be measured from `center`, and so must have its shape."""
+    count_items(points, argument)
+    if isinstance(center, np.ndarray | np.number):
+        points = read_stack(points, np.asarray(center), argument)
+    return space.read(points, items_of(argument))
+
+
+def _distance(space: Space, center: Any, point: Any, argument: str) -> float:
     if isinstance(center, np.ndarray | np.number):
         point = read_like(point, np.asarray(center), argument)
     return float(space.distances(space.read([point], lambda _: argument), center)[0])
@@ -39,7 +53,7 @@ def radius_in_ball(
     """Return the radius for points in a stated ball, and the radius that the ball alone gives."""
     middle, reach = check_pair(support, "support", "(center, radius)")
     reach = check_number(reach, "The radius of support", low=0, open_low=True)
-    offset = measure(space, mean.center, middle, "The center of support")
+    offset = _distance(space, mean.center, middle, "The center of support")
     sizes = space.distances(points, middle)
     require_within(sizes, reach, name, "a distance from the center of", "support")
     n = sample.n_draws

@@ -1,6 +1,7 @@
 """Frozen result types, a module for each family."""
 
 from .ball import ConfidenceBall
+from .barycenters import BarycenterComparison
 from .certificate import Certificate, Side
 from .decisions import Comparison, Selection
 from .formatting import name_labels
@@ -14,6 +15,7 @@ from .worst_case import WorstCase
 
 __all__ = [
     "Allocation",
+    "BarycenterComparison",
     "Baseline",
     "Certificate",
     "CertifiedModel",

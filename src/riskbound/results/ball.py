@@ -65,19 +65,25 @@ class ConfidenceBall(Result):
     method: str
     assumptions: tuple[str, ...]
     reason: str | None
-    _measure: Callable[[Any, Any], float] = field(repr=False)
+    _measure: Callable[[Any, Any], Any] = field(repr=False)
 
-    def distance(self, point: Any) -> float:
-        """Return the distance from `center` to a point of the same form, in `metric`."""
+    def distance(self, point: Any) -> Any:
+        """Return the distance from `center` to a point of the same form, in `metric`.
+
+        Given a list or a stack of points, return an array with a distance for each.
+        """
         return self._measure(self.center, point)
 
-    def contains(self, point: Any) -> bool:
-        """Say whether a point lies in the ball. A vacuous ball rules out nothing."""
+    def contains(self, point: Any) -> Any:
+        """Say whether a point, or each of a stack, lies in the ball. A vacuous ball holds all."""
         if self.confidence_level is None:
             raise InputError("This result has no radius; compute it with a confidence_level.")
-        return self.distance(point) <= self.radius or self.vacuous
+        return (self.distance(point) <= self.radius) | self.vacuous
 
-    __contains__ = contains
+    def __contains__(self, point: Any) -> bool:
+        if np.ndim(inside := self.contains(point)):
+            raise InputError("`in` takes one point; for a stack, use contains(points).")
+        return bool(inside)
 
     def _layout(self) -> list[Block]:
         observed = f"Estimated from {self.n:,} observation{'' if self.n == 1 else 's'}"
@@ -101,12 +107,16 @@ class ConfidenceBall(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields as plain Python values. An infinite number becomes None."""
-        center = self.center
-        if isinstance(center, np.ndarray | np.generic):
-            center = center.tolist()
         return {f.name: getattr(self, f.name) for f in fields(self) if f.repr} | {
-            "center": center.to_dict() if hasattr(center, "to_dict") else center,
+            "center": plain_point(self.center),
             "radius": finite_or_none(self.radius),
             "residual": finite_or_none(self.residual),
             "assumptions": list(self.assumptions),
         }
+
+
+def plain_point(point: Any) -> Any:
+    """Return a point of any space as plain Python values."""
+    if isinstance(point, np.ndarray | np.generic):
+        return point.tolist()
+    return point.to_dict() if hasattr(point, "to_dict") else point

@@ -12,11 +12,10 @@ from riskbound.geometry.asymptotic import (
     replicate_radius,
     sum_radius,
 )
-from riskbound.geometry.norms import EPSILON, in_safe_units, norm, squared_norms
+from riskbound.geometry.norms import EPSILON, in_safe_units, norm, norms, squared_norms
 from riskbound.geometry.observations import Observations, effective_size
 from riskbound.geometry.radius import Radius, untrusted
 from riskbound.geometry.sandwich import DRAWS_PER_PARAMETER, SINGULAR_HESSIAN, invert_hessian
-from riskbound.geometry.spaces.euclidean import Euclidean
 
 from .balance import BalancedIntercept
 from .derivatives import Derivatives
@@ -94,7 +93,7 @@ class LocalModel:
         moving = np.flatnonzero(np.mean(solutions != 0, axis=0) > 1 - level)
         terms = influence[:, moving] @ np.linalg.inv(derivatives.hessian[np.ix_(moving, moving)])
         squares = squared_norms(in_safe_units(terms)[0])
-        return replicate_radius(Euclidean().distances(errors, 0), squares, sample, level)
+        return replicate_radius(norms(errors), squares, sample, level)
 
     def _balanced(self, errors: Floats, noise: Floats) -> Floats:
         return self.balance.errors(errors, noise[:, -1]) if self.balance else errors

@@ -10,8 +10,8 @@ from sklearn.utils.validation import validate_data
 
 from riskbound.checks import Floats, InputError, check_aligned, check_confidence_level
 from riskbound.geometry.asymptotic import too_alike
-from riskbound.geometry.inputs import euclidean_distance, read_like, read_rows
-from riskbound.geometry.norms import norm
+from riskbound.geometry.inputs import euclidean_distance, measure_arrays, read_rows
+from riskbound.geometry.norms import norms
 from riskbound.geometry.observations import refuse_units, weigh_rows_equally
 from riskbound.geometry.radius import Radius, make_ball, proved, untrusted
 from riskbound.geometry.sandwich import too_many_parameters
@@ -138,6 +138,7 @@ def _design(objective: FittedObjective, features: Floats) -> Floats:
     return features
 
 
-def _class_distance(center: Floats, point: Any) -> float:
-    other = read_like(point, center)
-    return norm(other - other.mean(axis=0) - center)
+def _class_distance(center: Floats, point: Any) -> Any:
+    return measure_arrays(
+        lambda stack: norms(stack - stack.mean(axis=1, keepdims=True) - center), center, point
+    )

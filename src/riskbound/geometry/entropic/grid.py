@@ -1,11 +1,12 @@
 """Histograms on a grid of bins: checks, and distances between them."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from riskbound.checks import Floats, InputError, check_vector
-from riskbound.geometry.inputs import Namer, read_array, read_like
+from riskbound.geometry.inputs import Namer, items_of, measure_arrays, read_array
 
 
 def read_histograms(histograms: Any, name: Namer) -> Floats:
@@ -79,7 +80,12 @@ def wasserstein(first: Floats, second: Floats, edges: Floats) -> float:
     return float(np.sqrt(np.sum(differences**2 * halves)))
 
 
-def measure(edges: Floats | None, center: Floats, point: Any) -> float:
-    """Return a histogram's distance from `center`: Wasserstein given `edges`, or else TV."""
-    other = read_histograms([read_like(point, center)], lambda _: "point")[0]
-    return total_variation(center, other) if edges is None else wasserstein(center, other, edges)
+def measure(edges: Floats | None, center: Floats, point: Any) -> Any:
+    """Return histograms' distances from `center`: Wasserstein given `edges`, or else TV."""
+    distance = total_variation if edges is None else partial(wasserstein, edges=edges)
+
+    def distances(stack: Floats) -> Floats:
+        name = items_of("point") if len(stack) > 1 else lambda _: "point"
+        return np.array([distance(center, other) for other in read_histograms(stack, name)])
+
+    return measure_arrays(distances, center, point)

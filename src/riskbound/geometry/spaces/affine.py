@@ -23,6 +23,7 @@ from .matrices import (
     not_definite,
     read_symmetric,
     square,
+    squared_singular_values,
 )
 
 _CONDITION = 1e7
@@ -71,9 +72,14 @@ class AffineInvariant(Space):
         return Factors(roots, inverses, levels, conditions)
 
     def distances(self, points: Factors, point: Any) -> Floats:
-        other = self.read([point], lambda _: "point")
-        singular = np.linalg.svd(other.inverses[0] @ points.roots, compute_uv=False)
-        logs = 2 * np.log(singular) + (points.levels - other.levels)[:, None]
+        matrix = np.asarray(point, dtype=np.float64)
+        root = cholesky(matrix / 2 + matrix.T / 2)
+        level = 2 * float(np.log(root.diagonal()).mean())
+        inverse = dtrtri(root * math.exp(-level / 2), lower=1)[0]
+        values = squared_singular_values(inverse, points.roots)
+        if (hard := ~(values[:, 0] * _CONDITION > values[:, -1])).any():
+            values[hard] = np.linalg.svdvals(inverse @ points.roots[hard]) ** 2
+        logs = np.log(values) + (points.levels - level)[:, None]
         return np.asarray(np.linalg.norm(logs, axis=1))
 
     def mean(self, points: Factors, weights: Floats) -> Mean:

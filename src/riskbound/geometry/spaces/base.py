@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riskbound.checks import Floats
-from riskbound.geometry.inputs import Namer
+from riskbound.geometry.inputs import Namer, count_axes
 from riskbound.progress import warn_caller
 
 TOLERANCE = 1e-8
@@ -75,6 +75,12 @@ class Space(ABC):
     def read(self, points: Any, name: Namer) -> Any:
         """Check points and return them as the other methods take them. `name(i)` names one."""
         return points
+
+    def is_stack(self, given: Any, center: Any) -> bool:
+        """Say whether `given` is several points, and not one point of the form of `center`."""
+        if isinstance(center, np.ndarray | np.number | float | list):
+            return count_axes(given) == count_axes(center) + 1
+        return count_axes(given) > 0 and not isinstance(given, tuple)
 
     @abstractmethod
     def distances(self, points: Any, point: Any) -> Floats:

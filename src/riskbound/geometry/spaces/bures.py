@@ -7,7 +7,7 @@ import numpy as np
 
 from riskbound.checks import Floats, InputError
 from riskbound.geometry.inputs import Namer
-from riskbound.geometry.norms import EPSILON
+from riskbound.geometry.norms import EPSILON, norms
 from riskbound.solver.conjugate_gradients import conjugate_gradients
 
 from .base import TOLERANCE, Mean, Space, warn_unconverged
@@ -21,9 +21,11 @@ from .matrices import (
     mean_of_composed,
     read_symmetric,
     square,
+    squared_singular_values,
 )
 
 _CONDITION = 1e9
+_DISTANCE_ERROR = 1e-10
 _NEGATIVE = 1e-6  # Above what float32 arithmetic leaves in a zero eigenvalue.
 
 
@@ -56,11 +58,17 @@ class Bures(Space):
         return Roots(stack, vectors * np.sqrt(values)[:, None, :])
 
     def distances(self, points: Roots, point: Any) -> Floats:
-        # Differences of aligned roots keep the digits that a difference of traces would lose.
         root = self.read([point], lambda _: "point").roots[0]
         unit = max(np.abs(root).max(), np.abs(points.roots).max()) or 1.0
-        differences = _align(points.roots / unit, root / unit) - root / unit
-        return np.asarray(np.linalg.norm(differences, axis=(1, 2)) * unit)
+        root, roots = root / unit, points.roots / unit
+        values = np.maximum(squared_singular_values(root.T, roots), 1e-300)
+        traces = np.einsum("ijk,ijk->i", roots, roots) + np.vdot(root, root)
+        squares = traces - 2 * np.sqrt(values).sum(axis=1)
+        rounding = EPSILON * (traces + values[:, -1] * (values**-0.5).sum(axis=1))
+        # Differences of aligned roots keep the digits that a difference of traces has lost.
+        if (hard := ~(rounding < _DISTANCE_ERROR * squares)).any():
+            squares[hard] = norms(_align(roots[hard], root) - root) ** 2
+        return np.asarray(np.sqrt(squares) * unit)
 
     def mean(self, points: Roots, weights: Floats) -> Mean:
         """Take Newton steps within the matrices' joint range, on a scale near one."""

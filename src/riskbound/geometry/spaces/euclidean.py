@@ -7,7 +7,7 @@ import numpy as np
 
 from riskbound.checks import Floats
 from riskbound.geometry.inputs import Namer, read_array
-from riskbound.geometry.norms import EPSILON, in_safe_units, norm, squared_norms
+from riskbound.geometry.norms import EPSILON, norm, norms
 
 from .base import Mean, Space
 
@@ -24,9 +24,7 @@ class Euclidean(Space):
         return read_array(points, name)
 
     def distances(self, points: Floats, point: Any) -> Floats:
-        differences = (points - np.asarray(point, dtype=np.float64)).reshape(len(points), -1)
-        differences, unit = in_safe_units(differences)
-        return np.sqrt(squared_norms(differences)) * unit
+        return norms(points - np.asarray(point, dtype=np.float64))
 
     def mean(self, points: Floats, weights: Floats) -> Mean:
         flat = points.reshape(len(points), -1)

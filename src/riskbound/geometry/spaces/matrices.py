@@ -99,6 +99,15 @@ def decompose(left: Floats, factors: Floats, *, condition: float) -> tuple[Float
     return rows, singular
 
 
+def squared_singular_values(left: Floats, factors: Floats) -> Floats:
+    """Return the rising eigenvalues of each left·factor's square, to rounding in the largest."""
+    values = np.empty(factors.shape[:2])
+    for part in chunks(factors):
+        products = left @ factors[part]
+        values[part] = np.linalg.eigvalsh(products @ products.mT.copy())
+    return values
+
+
 def mean_of_composed(rows: Floats, values: Floats, weights: Floats) -> Floats:
     """Return the weighted mean of U·diag(values)·Uᵀ, given each Uᵀ, without forming the terms."""
     d = rows.shape[-1]

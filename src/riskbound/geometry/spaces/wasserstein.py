@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from riskbound.checks import Floats, InputError, check_aligned, check_vector
-from riskbound.geometry.inputs import Namer, read_array
+from riskbound.geometry.inputs import Namer, count_axes, read_array
 from riskbound.geometry.norms import EPSILON, norm, squared_norms, unit_of
 
 from .base import Mean, Space
@@ -82,7 +82,7 @@ class Steps(NamedTuple):
         return np.asarray(np.diff(np.interp(levels, self.levels, integral)) / np.diff(levels))
 
 
-class Wasserstein(Space):
+class Wasserstein1D(Space):
     """Samples or `Distribution`s. The distance is that of their quantile functions in L²."""
 
     metric = "2-Wasserstein"
@@ -98,6 +98,13 @@ class Wasserstein(Space):
             if table.ndim == 2:
                 return np.sort(table, axis=1)
         return [_read_steps(point, name(i)) for i, point in enumerate(points)]
+
+    def is_stack(self, given: Any, center: Any) -> bool:
+        """Numbers in a vector or in one column are one sample."""
+        if hasattr(given, "shape") and tuple(given.shape[1:]) == (1,):
+            return False
+        depth = count_axes(given)
+        return depth > 1 or (depth == 1 and isinstance(next(iter(given), None), Distribution))
 
     def distances(self, points: Floats | list[Steps], point: Any) -> Floats:
         other = _read_steps(point, "point")
@@ -117,6 +124,9 @@ class Wasserstein(Space):
         root = np.sqrt(points.shape[1])
         flat = Euclidean().mean(points / root, weights)
         return flat._replace(center=Distribution(flat.center * root))
+
+
+Wasserstein = Wasserstein1D  # Pickled balls of release 0.1.0 name it so.
 
 
 def _mean_of_steps(points: list[Steps], weights: Floats) -> Mean:
