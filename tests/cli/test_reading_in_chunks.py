@@ -77,7 +77,7 @@ def test_a_folder_is_its_files_in_order(run, fitted, loans):
     table[:100].write_csv(folder / "1.csv")
     table[100:101].select(reversed(table.columns)).write_csv(folder / "2.tsv", separator="\t")
     table[101:300].rename(str.upper).cast({"AGE": pl.Int8}).write_parquet(folder / "10.parquet")
-    table[300:].write_csv(folder / "more" / "0.csv.gz", compression="gzip")
+    (folder / "more" / "0.csv.gz").write_bytes(gzip.compress(table[300:].write_csv().encode()))
     table.clear().write_parquet(folder / "3.parquet")
     for name, text in {"0.csv": "", "0a.csv": "a,b\n", "_SUCCESS": "", "README": "Loans"}.items():
         (folder / name).write_text(text)

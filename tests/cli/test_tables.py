@@ -3,7 +3,9 @@ import gzip
 import io
 import lzma
 import re
+import sys
 import zipfile
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +13,13 @@ import polars as pl
 import pytest
 from cli.chunking import chunked, joined
 
+from riskbound import InputError, read_table
 from riskbound.progress import Progress
 from riskbound.tables.labels import parse_labels
 from riskbound.tables.options import ReadOptions
 from riskbound.tables.reading import open_table
 
+zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 FIT = "fit other.csv --target late --radius 0.1 --json"
 
 
@@ -55,12 +59,18 @@ def as_r_does(text, separator):
 SAME_TABLE = {
     "bzip2": lambda text: bz2.compress(text.encode()),
     "xz": lambda text: lzma.compress(text.encode()),
-    "zstandard": written("write_csv", compression="zstd"),
+    "zstandard": lambda text: zstd.compress(text.encode()),
     "zip": zipped,
     "feather": written("write_ipc"),
     "json lines": written("write_ndjson"),
     "zipped json lines": lambda text: gzip.compress(written("write_ndjson")(text)),
     "json": written("write_json"),
+    "marked json lines": lambda text: written("write_ndjson")(text).decode().encode("utf-8-sig"),
+    "utf-16 json": lambda text: written("write_json")(text).decode().encode("utf-16"),
+    "arrow stream": written("write_ipc_stream"),
+    "comments and blank lines": lambda text: "# late, or not\n\n" * 51 + text,
+    "numpy": lambda text: "# " + text.replace(",,", ",nan,").replace(",", " "),
+    "unmarked utf-16": lambda text: text.encode("utf-16-le"),
     "comments": lambda text: "# late, or not\n" * 51 + text,
     "one space": lambda text: text.replace(",,", ",NA,").replace(",", " "),
     "aligned": lambda text: each_row(
@@ -258,7 +268,18 @@ def test_a_first_row_of_data_is_not_taken_for_names(run, refusal, rows, column):
 
 
 @pytest.mark.parametrize(
-    ("header", "column"), [("0,1,2", "1"), ("id,2023,2024", "2023"), ("0.1,0.5,y", "0.5")]
+    "rows", ["0\n0.5\n0.7", "true\nfalse\nfalse", "$5,a\n$6,b\n$7,c", "2024-01-31\n2024-02-13"]
+)
+def test_any_kind_of_value_can_show_that_there_is_no_header(rows):
+    Path("t.csv").write_text(rows)
+    with pytest.raises(InputError, match="looks like data"):
+        read_table("t.csv")
+    assert read_table("t.csv", header=False).height == rows.count("\n") + 1
+
+
+@pytest.mark.parametrize(
+    ("header", "column"),
+    [("0,1,2", "1"), (",0,1", "0"), ("id,2023,2024", "2023"), ("0.1,0.5,y", "0.5")],
 )
 def test_numbers_can_name_columns(run, header, column):
     first = "a" if header.startswith("id") else "3"
@@ -271,9 +292,34 @@ def test_standard_input_is_a_file(run, fitted, monkeypatch):
     assert run(FIT.replace("other.csv", "-")).json == fitted
 
 
-def test_a_header_of_millions_of_columns_is_refused(refusal):
-    Path("t.csv").write_text("a," * 3_000_000)
-    assert "the limit is 20,000" in refusal("bound t.csv --column a --bounds 0 1")
+@pytest.mark.parametrize(("above", "message"), [("", "limit is 20,000"), ("a,b\n", "line 2 has")])
+def test_a_line_of_millions_of_cells_is_refused(refusal, above, message):
+    Path("t.csv").write_text(above + "1," * 2_000_000)
+    assert message in refusal("bound t.csv --column a --bounds 0 1")
+
+
+@pytest.mark.parametrize("copy", ["t.csv.gz", "t.zip", "t.parquet"])
+def test_a_file_beside_its_own_copy_is_not_counted_twice(refusal, copy):
+    Path("t.csv").write_text("x\n1\n")
+    Path(copy).write_bytes(zipped("x\n1\n"))
+    assert "may hold the same rows" in refusal("bound . --column x --bounds 0 1")
+
+
+def test_quotation_marks_between_tabs_join_no_rows_and_stay_in_their_cell():
+    cells = ['"big nut', "bolt", 'rod 5"']
+    Path("t.tsv").write_text("x\ty\n" + "".join(f"1\t{one}\n" for one in [*cells, '"a\nb"']))
+    assert read_table("t.tsv")["y"].to_list() == [*cells, "a\nb"]
+    Path("t.tsv").write_text('x\ty\n1\t"a" and "b"\n')
+    assert read_table("t.tsv")["y"].to_list() == ['"a" and "b"']
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [("utf-16-be", "tea"), ("koi8-r", "Москва и Казань"), ("cp1252", "une crème brûlée au café")],
+)
+def test_an_encoding_is_found_with_no_mark_or_last_line_feed(encoding, text):
+    Path("t.csv").write_text("x;y\n" + "\n".join([f"1;{text}"] * 9), encoding=encoding)
+    assert open_table(Path("t.csv"), ["x"], ReadOptions(), Progress()).flat("y")[0][-1] == text
 
 
 @pytest.mark.parametrize("log", ["_delta_log/0.json", ".hoodie/a", "metadata/v1.metadata.json"])

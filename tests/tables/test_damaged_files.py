@@ -4,11 +4,14 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import random
+import sys
 import warnings
 import zipfile
 from contextlib import suppress
 from datetime import datetime
+from importlib import import_module
 
 import polars as pl
 import pytest
@@ -16,6 +19,7 @@ import pytest
 from riskbound.checks import InputError
 from riskbound.tables import read_table
 
+zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 FRAME = pl.DataFrame(
     {
         "x": [1.5, None, -2e3, 4.25],
@@ -49,12 +53,13 @@ FILES = {
     "gzip": gzip.compress(CSV, mtime=0),
     "bzip2": bz2.compress(CSV),
     "xz": lzma.compress(CSV),
-    "zstandard": written("write_csv", compression="zstd"),
+    "zstandard": zstd.compress(CSV),
     "zip": zipped(CSV),
     "json lines": written("write_ndjson"),
     "json": written("write_json"),
     "parquet": written("write_parquet", compression="uncompressed"),
     "feather": written("write_ipc"),
+    "arrow stream": written("write_ipc_stream"),
     "workbook": written("write_excel"),
 }
 
@@ -75,7 +80,7 @@ def test_a_damaged_file_is_read_or_refused(tmp_path, kind):
         warnings.simplefilter("ignore", UserWarning)
         path.write_bytes(FILES[kind])
         assert read_table(path).height >= 3
-        for _ in range(15):
+        for _ in range(int(os.environ.get("RISKBOUND_FUZZ", 15))):
             path.write_bytes(damaged(FILES[kind], rng))
             with suppress(InputError):
                 assert read_table(path).height

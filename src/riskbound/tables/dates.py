@@ -42,7 +42,8 @@ def parse_dates(cells: Chunked[pl.Series], options: ReadOptions, refuse: Refuse)
             f"no date, name the column in {options.option('categories')} or "
             f"{options.option('drop')} when fitting.",
         )
-    order = options.dates or max(readings, key=n.__getitem__)
+    likelier = max(readings, key=n.__getitem__)
+    order = options.dates or likelier
     seconds = each(lambda forms: forms.by_row(readings[order]), column).kept()
     is_word = rows_that(column, ~are_read[order] & is_filled)
     return Numbers(seconds, is_word if n[order] < n["filled"] else None)

@@ -74,11 +74,9 @@ class Rows:
 
     def _parse(self, data: bytes, plain: dict[str, PlainNumbers]) -> pl.DataFrame:
         names = [f"column_{position}" for position in range(len(self.header.names))]
-        # Without a line before it, text that starts with "x^" would be taken for a zlib stream.
+        # Without a header, text that starts with "x^" would be taken for a zlib stream.
         return pl.read_csv(
-            b"\n" + data,
-            skip_lines=1,
-            has_header=False,
+            self.header.separator.join(names).encode() + b"\n" + data,
             separator=self.header.separator,
             schema={name: plain[name][0] if name in plain else pl.String for name in names},
             null_values={name: word for name, (_, word) in plain.items() if word} or None,
@@ -96,8 +94,9 @@ class Rows:
         separator, width = self.header.separator, len(self.header.names)
         text = io.StringIO(data.decode(), newline="\n").readlines()
         text = [line.strip() + "\n" for line in text] if separator == " " else text
-        # If so, the quotation marks that would join two lines are probably inches, or speech.
-        is_row_a_line = all(one.count(separator) == width - 1 > 0 for one in text if one != "\n")
+        # Quotation marks that would join whole rows are probably inches, or speech.
+        is_row = [one == "\n" or one.count(separator) == width - 1 > 0 for one in text]
+        is_row_a_line = all(is_row)
         checked, lines, at = io.StringIO(), [], 0
         writer = csv.writer(checked, delimiter=separator, lineterminator="\n")
         while at < len(text):
@@ -106,7 +105,8 @@ class Rows:
             try:
                 cells, size = next(reader), reader.line_num
                 is_prose = f"{separator} " in "".join(text[at : at + size])
-                if size > 1 and is_row_a_line and (separator == "\t" or not is_prose):
+                joins_rows = is_row_a_line and not is_prose
+                if size > 1 and (all(is_row[at : at + size]) if separator == "\t" else joins_rows):
                     cells, size = self._split_plainly(text[at], first_line + at), 1
             except csv.Error as error:
                 if may_go_on and "end of data" in str(error):
@@ -143,6 +143,7 @@ def _is_one_full_row_a_line(frame: pl.DataFrame, data: bytes, separator: str) ->
     has_quotes = b'"' in data
     if has_quotes and (
         separator.encode() + b' "' in data
+        or (separator == "\t" and re.search(rb'"(?<=[^"\t\n]")[^"\t\n]', data))
         or data.count(b"\n") + (not data.endswith(b"\n")) != frame.height
     ):
         return False

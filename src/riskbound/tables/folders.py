@@ -27,21 +27,24 @@ def list_files(path: Path, progress: Progress) -> list[Path]:
         if any(path.rglob(log)) or any(any(one.glob(log)) for one in path.resolve().parents):
             problem = f"{path} holds files of a {kind} table, which may include old rows"
             raise InputError(f"{problem}. Export its rows as Parquet with a {kind} reader.")
-    files, others = [], []
+    files, others = dict[Path, Path](), []
     for entry in sorted(path.rglob("*"), key=_natural_order):
         parts = entry.relative_to(path).parts
         # Such names are other programs' bookkeeping, as in _SUCCESS, and Excel's locks.
         if any(part.startswith((".", "_", "~$")) for part in parts):
             continue
         if is_named_like_a_table(entry) and entry.is_file():
-            files.append(entry)
+            stem = entry.with_suffix("")
+            stem = stem.with_suffix("") if is_named_like_a_table(stem) else stem
+            if (first := files.setdefault(stem, entry)) != entry:
+                raise InputError(f"{first} and {entry} may hold the same rows. Move or rename one.")
         elif entry.is_symlink() or not entry.is_dir():
             others.append(str(Path(*parts)))
     if not files:
         raise InputError(f"{path} is a folder with no file ending in {', '.join(_ENDINGS)}.")
     if others:
         progress.note(f"Left out what is not named like a table in {path}: {listed(others, 5)}.")
-    return files
+    return list(files.values())
 
 
 def columns_in_path(folder: Path, file: Path) -> dict[str, str | None]:

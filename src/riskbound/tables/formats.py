@@ -2,9 +2,11 @@
 
 import io
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import IO, Any, TypeAlias
@@ -23,15 +25,12 @@ from .table import Places, name_key
 from .text import as_utf8, lines_of, next_block, start_of, unpacked
 from .workbook import sheet_as_csv
 
-_TYPED_FORMATS: dict[str, tuple[bytes, Callable[[Any], pl.LazyFrame]]] = {
+_TYPED_FORMATS: dict[str, tuple[bytes, Callable[[Any], pl.LazyFrame | pl.DataFrame]]] = {
     "Parquet": (rb"PAR1", lambda file: pl.scan_parquet(file, glob=False, hive_partitioning=False)),
     "Feather": (rb"ARROW1", lambda file: pl.scan_ipc(file, glob=False, hive_partitioning=False)),
-    "JSON lines": (
-        rb'\s*{\s*"',
-        lambda file: pl.read_ndjson(file, infer_schema_length=None).lazy(),
-    ),
-    "JSON": (rb"\s*\[\s*{", lambda file: pl.read_json(file, infer_schema_length=None).lazy()),
+    "Arrow": (rb"\xff{4}", pl.read_ipc_stream),
 }
+_JSON = {"JSON lines": (r'\s*{\s*"', pl.read_ndjson), "JSON": (r"\s*\[\s*{", pl.read_json)}
 _ZIP_AND_OLD_EXCEL = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _MOST_COMMENTS = 10_000
 _CHUNK_BYTES = 2**24
@@ -95,13 +94,22 @@ def open_contents(path: Path, file: IO[bytes], request: Request) -> Iterator[Con
         elif kinds:
             # polars maps an open file into memory, but reads a named one piece by piece.
             is_named = isinstance(stream.name, str) and path.is_file()
-            yield _read_typed(path, kinds[0], path.resolve() if is_named else stream, request)
+            load = partial(_TYPED_FORMATS[kinds[0]][1], path.resolve() if is_named else stream)
+            yield _read_typed(path, kinds[0], load, request)
         else:
             with as_utf8(path, stream, options, progress) as text:
-                yield _read_text(path, text, "line", request)
+                yield _read_json(path, text, request) or _read_text(path, text, "line", request)
 
 
-def _read_typed(path: Path, kind: str, file: Path | IO[bytes], request: Request) -> Contents:
+def _read_json(path: Path, text: IO[bytes], request: Request) -> Contents | None:
+    for kind, (mark, read) in _JSON.items():
+        if re.match(mark, start_of(text).decode("utf-8-sig", "replace")):
+            data = io.BytesIO(text.read().removeprefix(BOM_UTF8))
+            return _read_typed(path, kind, partial(read, data, infer_schema_length=None), request)
+    return None
+
+
+def _read_typed(path: Path, kind: str, load: Callable[[], Any], request: Request) -> Contents:
     @contextmanager
     def explained() -> Iterator[None]:
         try:
@@ -111,7 +119,7 @@ def _read_typed(path: Path, kind: str, file: Path | IO[bytes], request: Request)
             raise InputError(f"{path} is a damaged {kind} file: {reason}") from None
 
     with explained():
-        source = _TYPED_FORMATS[kind][1](file)
+        source = load().lazy()
         head, n_rows = source.head(ROWS_FOR_DECIMAL_MARK).collect(), source.select(pl.len())
     check_names(path, head.columns)
     read = [at for at, name in enumerate(head.columns) if request.needs(name)]
@@ -134,7 +142,7 @@ def _read_text(path: Path, text: IO[bytes], place_word: str, request: Request) -
     options, note = request.options, request.progress.note
     if not any(map(str.strip, lines_of(path, text))):
         raise EmptyFileError(f"{path} is empty.")
-    comments = takewhile(lambda line: line.startswith("#"), lines_of(path, text))
+    comments = takewhile(lambda line: line.startswith(("#", "\n")), lines_of(path, text))
     n_lines = len(list(islice(comments, _MOST_COMMENTS))) + HEADER_WITHIN_LINES
     lines = list(islice(lines_of(path, text), n_lines))
     if "\0" in lines[0]:

@@ -20,7 +20,8 @@ _MOST_COLUMNS = 20_000
 _LONGEST_HEADER = 2**21
 # A file of one column has no separator, and its commas may be decimal marks.
 _NO_SEPARATOR = "\x1f"
-_NUMBER, _YEAR = r"^[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?%?$", r"^(18|19|20)\d\d$"
+_NUMBER, _YEAR = r"^[-+]?[$€£]?[.,]?\d[\d.,]*([eE][-+]?\d+)?%?$", r"^(18|19|20)\d\d$"
+_SHAPES = [_NUMBER, r"^\d+[-/]\d+[-/]\d+([T ][\d:.+Z]+)?$", r"(?i)^(true|false|yes|no)$"]
 
 
 @dataclass(frozen=True)
@@ -67,21 +68,23 @@ def numbered_header(lines: list[str]) -> Header:
 
 
 def looks_like_data(names: list[str], sample: pl.DataFrame, wanted: Collection[str]) -> bool:
-    """Say whether a header has numbers above numbers, or else only words that recur below it."""
+    """Say whether a header has values like those below it, or else only words that recur."""
     columns = [without_missing(cells.str.strip_chars()).drop_nulls() for cells in sample]
-    # pandas numbers the columns of an array from 0.
-    if names == list(map(str, range(len(names)))):
-        return len(names) < 3 and all(cells.str.contains(r"^\d+$").all() for cells in columns)
-    has_numbers, keys = False, set(map(name_key, wanted))
+    # pandas numbers the columns of an array from 0, and leaves its index unnamed.
+    numbered = list(map(str, range(len(names))))
+    if len(names) > 1 and names in (numbered, ["", *numbered[:-1]]):
+        return names == ["0", "1"] and all(cells.str.contains(r"^\d+$").all() for cells in columns)
+    has_values, keys = False, set(map(name_key, wanted))
     for name, cells in zip(without_missing(pl.Series(names)), columns, strict=True):
-        if name and 2 * cells.str.contains(_NUMBER).sum() > len(cells):
+        shapes = (one for one in _SHAPES if 2 * cells.str.contains(one).sum() > len(cells))
+        if name and (shape := next(shapes, None)):
             is_heading = re.match(_YEAR, name) and not cells.str.contains(_YEAR).all()
-            if is_heading or not re.match(_NUMBER, name):
+            if is_heading or not re.match(shape, name):
                 return False
-            has_numbers = True
+            has_values = True
         elif name and name_key(name) in keys and not (cells == name).any():
             return False
-    return has_numbers or all((one == n).sum() > 1 for n, one in zip(names, columns, strict=True))
+    return has_values or all((one == n).sum() > 1 for n, one in zip(names, columns, strict=True))
 
 
 def check_names(source: object, names: list[str], advice: str = "") -> None:
@@ -113,7 +116,9 @@ def _rows_as_headers(lines: list[str], separator: str, has_names: bool) -> Itera
     width, line = Counter(map(len, reversed(body))).most_common(1)[0][0], 1
     for at, (cells, last_line) in enumerate(rows):
         names = list(map(str.strip, cells))
-        if has_names and len(names) == width - 1 > 0:
+        if has_names and names[:1] == ["#"] and len(names) == width + 1 and separator == " ":
+            del names[0]  # NumPy writes its header as a comment.
+        elif has_names and len(names) == width - 1 > 0:
             below = [cells for cells, _ in rows[at + 1 : at + HEADER_WITHIN_LINES] if cells]
             is_quoted = all(one.startswith('"') for one in lines[line - 1 : last_line + 1])
             names = [""] * _has_row_names(below, width, separator, is_quoted) + names

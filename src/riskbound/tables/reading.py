@@ -59,7 +59,7 @@ def open_table(
             path, copy = _STANDARD_INPUT, temporary_copy(pieces_of(sys.stdin.buffer))
         elif not (path.is_file() or path.is_dir()):
             copy = temporary_copy(pieces_of(stack.enter_context(path.open("rb"))))
-        stream = copy and stack.enter_context(copy)
+        stream = stack.enter_context(copy) if copy else None
         while True:
             reading = _Reading(path, request, every_row, stream)
             if (request := reading.next_request()) == reading.request:

@@ -4,7 +4,7 @@ import io
 import re
 import sys
 import tempfile
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, utf_8_decode
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
@@ -22,7 +22,7 @@ _BYTES_FOR_ENCODING = 2**22
 # Offered every encoding that it knows, chardet takes short labels for EBCDIC or old Mac text.
 _ENCODINGS = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _ENCODINGS += ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "iso8859-2"]
-_ENCODINGS += ["gb18030", "big5", "cp932", "euc-jp", "cp949"]
+_ENCODINGS += ["cp1257", "koi8-r", "gb18030", "big5", "cp932", "euc-jp", "cp949"]
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 # The module that opens each kind of compressed file, by the file's first bytes.
 _MODULES = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma", b"\x28\xb5\x2f\xfd": _ZSTD}
@@ -91,15 +91,16 @@ def as_utf8(
     """Convert text where that is needed, and explain any failure to decode it within the block."""
     start, option = start_of(stream, _BYTES_FOR_ENCODING), options.option("encoding")
     encoding = options.encoding or "utf-8"
-    # chardet takes time and memory to load. The sample may end within a character.
-    if not options.encoding and "\ufffd" in start.decode(errors="replace")[:-1]:
+    as_read = utf_8_decode(start, "replace", len(start) < _BYTES_FOR_ENCODING)[0]
+    # chardet would add a fifth to the time of a small command, so it is not shown UTF-8.
+    if not options.encoding and ("\ufffd" in as_read or "\0" in as_read):
         import chardet
 
         found = chardet.detect(start, max_bytes=len(start), include_encodings=_ENCODINGS)
         if not (encoding := found["encoding"] or "utf-8").lower().startswith("utf"):
             progress.note(f"Read {path} as {encoding}. If letters look wrong, give {option}.")
     is_ready = encoding == "utf-8" and not re.search(b"\r[^\n]", start)
-    del start
+    del start, as_read
 
     def pieces() -> Iterator[bytes]:
         try:
