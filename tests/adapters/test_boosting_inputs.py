@@ -11,8 +11,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from riskbound import ChiSquare, InputError, WorstGroup
-from riskbound.adapters.boosting import RobustLGBMRegressor, RobustXGBRegressor
+from riskbound import ChiSquare, InputError, RobustRegressor, WorstGroup
+from riskbound.adapters.boosting import RobustLGBMRegressor, RobustXGBClassifier, RobustXGBRegressor
 
 regressors = pytest.mark.parametrize("kind", [RobustLGBMRegressor, RobustXGBRegressor])
 
@@ -136,6 +136,30 @@ def test_a_series_in_another_order_is_refused(kind, name):
         model.fit(X, **arguments | {name: arguments[name][::-1]})
     with pytest.raises(InputError, match="same labels in different orders"):
         model.losses(X, y[::-1])
+    with pytest.raises(InputError, match="same labels in different orders"):
+        model.score(X, y[::-1])
+
+
+@pytest.mark.parametrize("kind", [RobustLGBMRegressor, RobustXGBClassifier])
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_tensors_are_read_as_their_values(kind, dtype):
+    torch = pytest.importorskip("torch")
+    X, y = table()
+    given = [torch.tensor(one).to(getattr(torch, dtype)) for one in (X, y > 1, 1 + (y > 0))]
+    arrays = [one.float().numpy() for one in given]
+    given = [one.requires_grad_() for one in given]
+    ours, plain = (
+        kind(n_estimators=3).fit(*rows, eval_set=tuple(rows[:2])) for rows in (given, arrays)
+    )
+    assert ours.score(*given) == plain.score(*arrays)
+    np.testing.assert_array_equal(ours.losses(*given[:2]), plain.losses(*arrays[:2]))
+
+
+@pytest.mark.parametrize("kind", [RobustLGBMRegressor, RobustRegressor])
+def test_a_list_of_masked_rows_is_refused(kind):
+    rows = list(np.ma.masked_equal([[1.0, 2], [3, 99]], 99))
+    with pytest.raises(InputError, match="X is masked at row 1"):
+        kind().fit(rows, [1, 2])
 
 
 DAYS = np.arange(50).astype("datetime64[D]")

@@ -123,6 +123,10 @@ def refuse_dask(values: object, name: str) -> None:
 
 def refuse_masked(values: Any, name: str) -> None:
     """Refuse masked values: conversion drops the mask, and would use the values under it."""
+    # In a list of numbers a masked one becomes NaN, so only a list of rows is searched.
+    is_rows = isinstance(values, list | tuple) and values and np.iterable(values[0])
+    if is_rows and np.ma.MaskedArray in set(map(type, values)):
+        values = np.ma.masked_where(list(map(np.ma.is_masked, values)), range(len(values)))
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         row = np.argwhere(np.atleast_1d(np.ma.getmaskarray(values)))[0, 0]
         raise InputError(f"{name} is masked at {name_row(row)}; remove or fill the masked rows.")

@@ -8,10 +8,19 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.class_weight import compute_class_weight
 
-from riskbound.checks import Floats, Indices, InputError, check_vector, name_row
+from riskbound.checks import (
+    Floats,
+    Indices,
+    InputError,
+    check_aligned,
+    check_vector,
+    check_weights,
+    name_row,
+)
 from riskbound.linear.classifier import MAX_CLASSES, look_up_factors
 from riskbound.linear.labels import encode_labels, list_labels
 from riskbound.linear.links import LINKS, probabilities
+from riskbound.linear.scores import accuracy
 
 from .base import RobustBooster
 from .objective import BoostingProblem
@@ -37,6 +46,10 @@ class BoostedClassifier(ClassifierMixin, RobustBooster):  # type: ignore[misc]
         """Return each row's likeliest class."""
         places = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_.take(places))
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the share of rows that are predicted correctly."""
+        return accuracy(self, X, y, sample_weight)
 
     def _read_task(
         self, y: NDArray[Any], weights: Floats | None, *, reset: bool
@@ -88,6 +101,12 @@ class BoostedRegressor(RegressorMixin, RobustBooster):  # type: ignore[misc]
         """Return each row's prediction."""
         scores = self._scores(X)
         return LINKS[self._task.loss.link].predict(scores[:, None])
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return R², the share of the variance of `y` that the predictions explain."""
+        check_aligned(X=X, y=y, sample_weight=sample_weight)
+        targets = check_vector(y, "y")
+        return float(super().score(X, targets, check_weights(sample_weight, targets.size)))
 
     def _finish(self, training: BoostingProblem, scores: Floats | None) -> None:
         super()._finish(training, scores)
