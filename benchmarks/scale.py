@@ -54,6 +54,9 @@ def describe_partitions(client, X):
 
 
 def start_cluster(n_workers):
+    # The setting of docs/scale.md, which lets workers reuse memory.
+    limits = {"MALLOC_TRIM_THRESHOLD_": 2**26, "MALLOC_MMAP_THRESHOLD_": 2**25}
+    dask.config.set({f"distributed.nanny.pre-spawn-environ.{k}": v for k, v in limits.items()})
     return Client(
         n_workers=n_workers,
         threads_per_worker=1,
