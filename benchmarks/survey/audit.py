@@ -49,6 +49,7 @@ def tail(losses):
 
 @case(rb.certify_in_sample, on=UNSCALED, label="rounded", method="rounded")
 @case(rb.certify_in_sample, on=UNSCALED, label="PAC-Bayes", method="pac_bayes")
+@case(rb.certify_in_sample, on=UNSCALED, label="covering", method="covering")
 @case(rb.certify_in_sample, on=UNSCALED, label="leave one out", method="leave_one_out")
 def in_sample(X, y, method):
     yield partial(rb.certify_in_sample, fitted(X, y), X, y, method=method)

@@ -4,7 +4,6 @@ One Newton step from the fit moves a row's score by ℓ′h/(1 − ℓ″h), whe
 the worst case's own curvature, which makes the step, if anything, too long.
 """
 
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +13,6 @@ from scipy.linalg import eigh
 from riskbound.ambiguity import ChiSquare, check_ambiguity
 from riskbound.bounds.mean import mean_bound
 from riskbound.bounds.question import Question
-from riskbound.bounds.ranges import Range
 from riskbound.checks import Floats, InputError, name_row
 from riskbound.progress import warn_caller
 from riskbound.results import CertifiedModel
@@ -24,8 +22,6 @@ from .training import Training
 
 _MOST_COLUMNS = 5000
 _COLUMNS_PER_ROW = 0.02
-# The log-loss of a label that the model gave one chance in 22,000.
-_LOG_LOSS_CAP = 10.0
 _STABLE = "no one row changes the fit much, so the left-out losses are nearly independent"
 _FEW_COLUMNS = "there are many rows to each coefficient, and no setting was tuned on these rows"
 
@@ -41,32 +37,16 @@ def certify_leave_one_out(
         )
     loss = Logistic() if training.is_classifier else Squared()
     _check_settings(training.model, loss)
-    if question.cap is None and not training.is_classifier:
-        raise InputError(
-            "The squared error has no upper limit, so rare large errors that these rows lack could "
-            "carry its mean past any bound. Pass cap=, chosen beforehand, to bound the mean of the "
-            "squared errors capped there."
-        )
-    declared = Range.of((0, math.inf), question.cap or _LOG_LOSS_CAP)
-    targets = loss.prepare(training.targets > 0 if training.is_classifier else training.targets)
-    losses = loss.evaluate(_left_out_scores(training, loss, targets)[None], targets)[0]
+    question = training.about_loss(question, loss)
+    losses = training.capped_losses(loss, _left_out_scores(training, loss), question)
     if n_weights > _COLUMNS_PER_ROW * n_rows:
         warn_caller(
             f"With {n_weights:,} coefficients and {n_rows:,} rows, the leave-one-out bound covers "
             "less often than it says. It needs about 50 rows to each; otherwise use certify."
         )
-    losses = declared.read(loss.shown_factor * losses, "the loss")
-    found = mean_bound(losses, bounds=declared.limits, confidence_level=question.confidence_level)
-    target = "the mean log-loss" if training.is_classifier else "the mean squared error"
-    worded = replace(
-        question,
-        bounds=declared.limits,
-        cap=declared.cap,
-        kind="asymptotic",
-        target=declared.name(target),
-        is_rate=False,
-        assumptions=(*question.assumptions, _STABLE, _FEW_COLUMNS),
-    )
+    found = mean_bound(losses, bounds=question.bounds, confidence_level=question.confidence_level)
+    assumptions = (*question.assumptions, _STABLE, _FEW_COLUMNS)
+    worded = replace(question, kind="asymptotic", assumptions=assumptions)
     certificate = worded.certificate(found.estimate, n_rows, upper=found.upper)
     return CertifiedModel(model=training.model, certificate=certificate)
 
@@ -93,8 +73,8 @@ def _check_settings(model: Any, loss: Loss) -> None:
         )
 
 
-def _left_out_scores(training: Training, loss: Loss, targets: Floats) -> Floats:
-    scores = training.scores(training.weights)
+def _left_out_scores(training: Training, loss: Loss) -> Floats:
+    scores, targets = training.scores(training.weights), training.targets_for(loss)
     losses, slopes = loss.evaluate(scores[None], targets)
     emphasis = _row_emphasis(training, losses)
     slopes, curvatures = emphasis * slopes[0], emphasis * loss.curvature(scores[None], targets)

@@ -1,8 +1,9 @@
 """A fitted linear model with the rows that trained it, checked against what the proofs cover."""
 
 import copy
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,8 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array
 
+from riskbound.bounds.question import Question
+from riskbound.bounds.ranges import Range
 from riskbound.checks import (
     Floats,
     InputError,
@@ -22,9 +25,12 @@ from riskbound.checks import (
     name_row,
     refuse_unreadable,
 )
+from riskbound.solver.losses import Loss
 
 _HOLD_OUT = "Hold out some rows and use certify, which covers any model."
 _BLOCK_ENTRIES = 2**20
+# The log-loss of a label that the model gave one chance in 22,000.
+_CLASSIFIER_CAP = 10.0
 # They describe the fit, and would be untrue of a copy with other weights.
 _STALE_ATTRIBUTES = ("objective_", "robust_risk_", "gap_", "gap_is_proved_")
 
@@ -100,6 +106,30 @@ class Training:
         """Mark the rows that a classifier's own `predict` gets wrong."""
         predictions = _signs(model.predict(self.given), "predict", model, self.targets.size)
         return np.asarray(predictions != self.targets)
+
+    def targets_for(self, loss: Loss) -> Floats:
+        """Return the targets as a loss takes them."""
+        return loss.prepare(self.targets > 0 if self.is_classifier else self.targets)
+
+    def about_loss(self, question: Question, loss: Loss) -> Question:
+        """Ask about the mean of a capped loss, in place of the error rate."""
+        name = loss.shown_as.replace("log_", "log-").replace("_", " ")
+        if question.cap is None and not self.is_classifier:
+            raise InputError(
+                f"The {name} has no upper limit, so rare large errors that these rows lack could "
+                "carry its mean past any bound. Pass cap=, chosen beforehand, to bound the mean of "
+                "the losses capped there."
+            )
+        declared = Range.of((0, math.inf), question.cap or _CLASSIFIER_CAP)
+        target = declared.name(f"the mean {name}")
+        return replace(
+            question, bounds=declared.limits, cap=declared.cap, target=target, is_rate=False
+        )
+
+    def capped_losses(self, loss: Loss, scores: Floats, question: Question) -> Floats:
+        """Return each row's loss at its score, as a question from `about_loss` counts it."""
+        losses = loss.shown_factor * loss.evaluate(scores[None], self.targets_for(loss))[0]
+        return np.asarray(np.minimum(losses, question.bounds[1]))
 
     def _check_linear(self, predictions: Floats) -> None:
         scores = self.scores(self.weights)
