@@ -116,6 +116,14 @@ def toeplitz(A, b):
     yield plain(A, b)
 
 
+@case(un.robust_lstsq_path, on=sized(drifting_record, 100, 1_000))
+def toeplitz_path(A, b):
+    rhos = np.linspace(0, 2 * radius(A), 30)
+    yield partial(un.robust_lstsq_path, A, b, rhos, structure=un.Affine.toeplitz(*A.shape))
+    models = [un.Affine.toeplitz(*A.shape, rho) for rho in rhos]
+    yield Floor("30 separate fits", lambda: [un.robust_lstsq(A, b, model) for model in models])
+
+
 def loop(A, blocks):
     rng = random()
     L, R, D = (rng.normal(size=shape) for shape in [(len(A), 3), (3, A.shape[1]), (3, 3)])

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.linalg import convolution_matrix
 
-from riskbound.uncertain import Affine, robust_lstsq, worst_case_residual
+from riskbound.uncertain import Affine, robust_lstsq, robust_lstsq_path, worst_case_residual
 from riskbound.uncertain.lstsq.affine import newton
 
 
@@ -102,3 +102,23 @@ def test_an_open_gap_is_reported(monkeypatch):
 def test_extreme_radii(rho):
     fit = robust_lstsq(*record(30, 5, 1), Affine.toeplitz(30, 5, rho))
     assert (fit.converged, fit.exact) == (True, True)
+
+
+@pytest.mark.parametrize(("noise", "weight"), [(0, 1), (0.3, 1), (0.3, 0)])
+def test_a_path_matches_separate_fits_in_any_order(noise, weight):
+    (A, b), rhos = record(20, 4, noise), [0.5, 0, 30, 0.1, 1, 0.5, 1.5, 4, 1e-9]
+    path = robust_lstsq_path(A, b, rhos, structure=Affine.toeplitz(20, 4, 0, weight))
+    for rho, fit in zip(rhos, path, strict=True):
+        alone = robust_lstsq(A, b, Affine.toeplitz(20, 4, rho, weight))
+        assert fit.converged
+        assert fit.value == pytest.approx(alone.value, rel=2e-8, abs=1e-13)
+        worst_A, worst_b = fit.witness.apply(A, b)
+        assert np.linalg.norm(worst_A @ fit.x - worst_b) == pytest.approx(fit.value)
+        assert np.linalg.norm(fit.witness.delta) <= rho * (1 + 1e-12)
+
+
+def test_a_path_of_stored_directions():
+    path = robust_lstsq_path([[1]], [1], [0.25, 0.5, 2], structure=Affine([[[1]]], None, 7))
+    assert_allclose([fit.value for fit in path], [0.25, 0.5, 1], atol=1e-7)
+    with pytest.raises(ValueError, match="describe a NormBall"):
+        robust_lstsq_path([[1]], [1], [1], structure=Affine([[[1]]], None), b_weight=0)

@@ -54,7 +54,7 @@ CASES = {
     "not a constraint": lambda: u.globalized(x[0] <= 1, x, BOX),
     "not CVXPY expressions": lambda: u.Between(-x, x),
     "SecondOrderCone target": lambda: u.globalized(
-        b, A, u.Deviation(u.Budget(1)), target=u.SecondOrderCone(), approximate=True
+        b, np.ones((len(b), 30)), u.Deviation(u.Budget(5)), target=u.SecondOrderCone()
     ),
     "must be bounded": lambda: u.Polytope([[1, 0], [-1, 0], [0, 1]], [1, 1, 1]),
     "this Polytope is not": lambda: u.Polytope([[1, 0], [-1, 0]], [1, 1]),
@@ -73,9 +73,9 @@ CASES = {
     "one for each deviation": lambda: u.globalized(0, [x], [BOX, BOX]),
     "must be a Deviation": lambda: u.globalized(0, x, u.Box(0, 1)),
     "over Budget": lambda: u.globalized(
-        b, A, u.Deviation(u.Budget(1)), target=u.Ball(9), approximate=True
+        b, np.ones((len(b), 30)), u.Deviation(u.Budget(5)), target=u.Ball(99), approximate=True
     ),
-    "SemidefiniteCone target": lambda: u.globalized(
+    "ellipsoid were 1.42 times as wide": lambda: u.globalized(
         np.eye(2), [np.eye(2)] * 2, u.Deviation(u.Ellipsoid()), target=u.SemidefiniteCone()
     ),
     "Solve the problem": lambda: u.globalized(0, x, BOX).verify(),

@@ -23,6 +23,7 @@ from riskbound.progress import warn_caller
 from .inputs import check_array, is_sparse, spread
 from .lstsq.api import robust_lstsq
 from .lstsq.columnwise import Columnwise
+from .lstsq.labels import check_order, labels_of
 from .lstsq.model import Uncertainty
 from .lstsq.norm_ball import NormBall
 
@@ -81,6 +82,7 @@ class RobustLeastSquares(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         refuse_unreadable(y, "y")
         refuse_times(y, "y")
         check_aligned(X=X, y=y, sample_weight=sample_weight)
+        check_order(X, None, labels_of("rho", self.rho, "columns"))
         A, b = self._read(X, y=y, y_numeric=True)
         m, n = A.shape
         model, weights = self._model(n), check_weights(sample_weight, m)

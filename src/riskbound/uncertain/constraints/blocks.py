@@ -9,9 +9,10 @@ import numpy as np
 
 from riskbound.checks import Floats
 
+from .corners import MAX_CORNERS
 from .expressions import as_size
 from .norms import check_norm
-from .ranges import MAX_CORNER_AXES, NormalRange
+from .ranges import NormalRange
 from .targets import ConeLike, Preimage, TargetSet, as_cone
 
 
@@ -82,7 +83,7 @@ def cover(blocks: Sequence[UncertainTerm]) -> Cover | None:
     """Describe the blocks by their vertices if that is all they need, else by ellipsoids."""
     corners = [block.normal.vertices(block.size) for block in blocks]
     counts = [math.inf if points is None else len(points) for points in corners]
-    by_vertices = math.prod(counts) <= 2**MAX_CORNER_AXES
+    by_vertices = math.prod(counts) <= MAX_CORNERS
     total, start = sum(block.size for block in blocks), 0
     points, factors = np.zeros((1, total)), []
     for block, own in zip(blocks, corners, strict=True):
@@ -93,7 +94,7 @@ def cover(blocks: Sequence[UncertainTerm]) -> Cover | None:
             factors += [place @ factor for factor in found[1]]
         if own is None:
             return None
-        if len(points) > 1 and len(own) > 1 and len(points) * len(own) > 2**MAX_CORNER_AXES:
+        if len(points) > 1 and len(own) > 1 and len(points) * len(own) > MAX_CORNERS:
             return None
         points = (points[:, None] + own @ place.T).reshape(-1, total)
     return Cover(points, factors)

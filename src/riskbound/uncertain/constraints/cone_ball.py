@@ -12,8 +12,8 @@ from riskbound.checks import Floats
 from riskbound.uncertain.arrays import ratio
 from riskbound.uncertain.conic import Constraints, Expression, cp, minimise
 
+from .corners import box_corners
 from .norms import DUAL, row_norm_expression, row_norms
-from .ranges import corners
 from .targets import Between, SecondOrderCone, TargetSet
 
 
@@ -54,7 +54,9 @@ class ConeBall:
         if self.norm == 1 or (signs.up | signs.down).sum() <= 1:
             identity = sparse.eye_array(self.size, format="csr")
             return sparse.vstack([identity[signs.up], -identity[signs.down]], format="csr")
-        points = corners(np.sign(signs.lo), np.sign(signs.hi)) if self.norm == math.inf else None
+        points = (
+            box_corners(np.sign(signs.lo), np.sign(signs.hi)) if self.norm == math.inf else None
+        )
         return None if points is None else sparse.csr_array(points[points.any(axis=1)])
 
     def maximise(self, W: Floats) -> Floats:

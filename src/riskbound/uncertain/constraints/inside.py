@@ -1,5 +1,6 @@
 """Constraints that hold throughout the normal range: part (a) of Proposition 11.3.3."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +11,10 @@ from riskbound.checks import Floats, InputError, name_row
 from riskbound.uncertain.conic import Constraints, Expression, cp, repeat_column
 
 from .blocks import UncertainTerm, cover, unwrap
+from .corners import MAX_CORNER_AXES, MAX_CORNERS
 from .expressions import fixed_entries, magnification, typical_size
-from .ranges import MAX_CORNER_AXES
-from .targets import Ball, Between, NonNegative, SecondOrderCone, TargetSet
+from .matrix_inequality import describe_loss, hold_semidefinite
+from .targets import Ball, Between, NonNegative, SecondOrderCone, SemidefiniteCone, TargetSet
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,17 @@ def hold_inside(nominal: Expression, blocks: list[UncertainTerm], target: Target
         return Counterpart(_rows(nominal, blocks, target))
     if not blocks:
         return Counterpart(target.constrain(repeat_column(nominal, 1).T))
+    if isinstance(target, SecondOrderCone) and not any(map(_moves_both_sides, blocks)):
+        return _second_order(nominal, blocks)
     found, coef = cover(blocks), cp.hstack([block.coef for block in blocks])
     if found and not found.factors:
         copies = repeat_column(nominal, len(found.points)) + coef @ found.points.T
         return Counterpart(target.constrain(copies.T))
     if isinstance(target, SecondOrderCone):
         return _second_order(nominal, blocks)
+    if found and isinstance(target, SemidefiniteCone):
+        loss = describe_loss(found, math.isqrt(nominal.size))
+        return Counterpart(hold_semidefinite(nominal, coef, found), loss)
     if not (found and isinstance(target, Ball)):
         raise _intractable(blocks, target)
     return Counterpart(
@@ -85,12 +92,11 @@ def _magnify(
 
 def _intractable(blocks: list[UncertainTerm], target: TargetSet) -> InputError:
     ranges = " × ".join(type(block.normal).__name__ for block in blocks)
-    other = "an Ellipsoid or a Box" if isinstance(target, Ball | SecondOrderCone) else "a Box"
     return InputError(
-        f"A {type(target).__name__} target has no tractable counterpart over {ranges}. List the "
-        f"range's corners with Vertices, or enclose it in {other}; a Box is exact up to "
-        f"{MAX_CORNER_AXES} coordinates, and all blocks together may have "
-        f"{2**MAX_CORNER_AXES:,} corners."
+        f"A {type(target).__name__} target has no tractable counterpart over {ranges}, which has "
+        f"too many corners to list. All blocks together may have {MAX_CORNERS:,}, as has a Box of "
+        f"{MAX_CORNER_AXES} coordinates. List a Polytope's corners with Vertices if they are "
+        "fewer, or enclose the range in an Ellipsoid or a Box."
     )
 
 
@@ -151,6 +157,11 @@ def _ball(center: Expression, coef: Expression, factors: list[Floats], radius: A
     return cp.bmat([[cp.diag(diagonal), side.T], [side, radius * np.eye(center.size)]]) >> 0
 
 
+def _moves_both_sides(block: UncertainTerm) -> bool:
+    moved = fixed_entries(block.coef) != 0
+    return bool(moved[0].any() and moved[1:].any())
+
+
 def _second_order(nominal: Expression, blocks: list[UncertainTerm]) -> Counterpart:
     """Put a scalar between the two sides, which loses nothing unless a block moves both."""
     moves = [fixed_entries(block.coef) != 0 for block in blocks]
@@ -165,7 +176,7 @@ def _second_order(nominal: Expression, blocks: list[UncertainTerm]) -> Counterpa
     if tails and cover(tails) is None:
         raise _intractable(tails, SecondOrderCone())
     between = cp.Variable()
-    shared = any(moved[0].any() and moved[1:].any() for moved in moves)
+    shared = any(map(_moves_both_sides, blocks))
     return (
         hold_inside(nominal[:1] - between, heads, NonNegative().sized(1, "target"))
         + hold_inside(nominal[1:], tails, Ball(between))

@@ -9,10 +9,10 @@ from riskbound.checks import InputError
 from riskbound.uncertain.conic import Expression, cp
 
 from .cone_ball import ConeBall, fewest_vertices
+from .corners import MAX_CORNER_AXES
 from .expressions import magnification, typical_size
 from .inside import Counterpart
 from .norms import DUAL
-from .ranges import MAX_CORNER_AXES
 from .targets import SecondOrderCone
 
 

@@ -1,6 +1,7 @@
 """Normal ranges: the bounded sets in which the perturbation ζ usually lies."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,8 @@ from riskbound.uncertain.arrays import ratio, unit
 from riskbound.uncertain.conic import Constraints, Expression, cp, repeat_column
 from riskbound.uncertain.inputs import check_array, check_shape, spread
 
+from .corners import box_corners, budget_corners, can_list_corners, polytope_corners
 from .norms import row_norm_expression, row_norms
-
-MAX_CORNER_AXES = 12
 
 
 class NormalRange(ABC):
@@ -49,7 +49,9 @@ class NormalRange(ABC):
         return None
 
     def __repr__(self) -> str:
-        shown = (str(value) for name, value in vars(self).items() if name != "size")
+        shown = (
+            str(value) for name, value in vars(self).items() if name not in ("size", "_corners")
+        )
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
@@ -80,7 +82,7 @@ class Box(NormalRange):
         return np.where(V > 0, self.hi, self.lo)
 
     def vertices(self, size: int) -> Floats | None:
-        return corners(np.broadcast_to(self.lo, size), np.broadcast_to(self.hi, size))
+        return box_corners(np.broadcast_to(self.lo, size), np.broadcast_to(self.hi, size))
 
     def factors(self, size: int) -> tuple[Floats, list[Floats]]:
         center, half = self._halves(size)
@@ -154,6 +156,9 @@ class Budget(NormalRange):
         ranks = np.argsort(np.argsort(-np.abs(V), axis=1), axis=1)
         return np.asarray(np.sign(V) * np.clip(self.gamma - ranks, 0, 1))
 
+    def vertices(self, size: int) -> Floats | None:
+        return budget_corners(self.gamma, size)
+
 
 class Polytope(NormalRange):
     """Cζ ≤ d, which must be nonempty and bounded.
@@ -197,6 +202,17 @@ class Polytope(NormalRange):
         C, d = np.kron(np.eye(2), self.C), np.tile(self.d, 2) / self._scale
         gap = np.kron([1, -1], np.eye(len(v)))
         return self._scale * _longest_chord(v, pinned, gap, C, d, (None, None))
+
+    def vertices(self, size: int) -> Floats | None:
+        return self._corners
+
+    @cached_property
+    def _corners(self) -> Floats | None:
+        if not can_list_corners(self.C):
+            return None
+        axes = np.eye(self.C.shape[1])
+        ends = self.maximise(np.concatenate([axes, -axes]))
+        return polytope_corners(self.C, self.d, np.abs(ends).max(axis=0))
 
     @property
     def _scale(self) -> float:
@@ -260,16 +276,6 @@ def _longest_chord(
         -unit(v @ gap), A_ub=C, b_ub=d, A_eq=still, b_eq=np.zeros(len(still)), bounds=bounds
     )
     return np.asarray(gap @ found.x) if found.success else 0 * v
-
-
-def corners(lo: Floats, hi: Floats) -> Floats | None:
-    """Return the corners of a box as rows, unless there are too many."""
-    axes = np.flatnonzero(lo < hi)
-    if len(axes) > MAX_CORNER_AXES:
-        return None
-    upper = np.zeros((2 ** len(axes), len(lo)), dtype=bool)
-    upper[:, axes] = np.arange(len(upper))[:, None] >> np.arange(len(axes)) & 1
-    return np.where(upper, hi, lo).astype(float)
 
 
 def check_ends(lo: ArrayLike, hi: ArrayLike, kind: str) -> tuple[Floats, Floats]:

@@ -16,8 +16,8 @@ from riskbound.uncertain.conic import cp, minimise
 from riskbound.uncertain.inputs import check_array
 
 from .cone_ball import ConeBall, fewest_vertices
+from .corners import box_corners
 from .norms import check_norm
-from .ranges import corners
 from .relaxation import relaxed_bound
 from .targets import ConeLike, as_cone
 
@@ -121,7 +121,7 @@ def _search_faces(N: Floats, deviations: ConeBall, violations: ConeBall) -> Floa
     if e is None or f is None or not deviations.norm == violations.norm == 2:
         return None
     up, down = np.append(e.up, f.up), np.append(e.down, f.down)
-    masks = corners((up & down).astype(float), (up | down).astype(float))
+    masks = box_corners((up & down).astype(float), (up | down).astype(float))
     if masks is None or (len(masks) > 1 and len(masks) * N.size > _BATCH_ENTRIES):
         return None
     faces = masks[:, deviations.size :, None] * N * masks[:, None, : deviations.size]

@@ -7,12 +7,14 @@ import numpy as np
 
 from riskbound.checks import Floats
 from riskbound.uncertain.arrays import probes, ratio
+from riskbound.uncertain.conic import cp, minimise
 from riskbound.uncertain.trust_region import Gain, farthest_point
 
-from .blocks import UncertainTerm, cover, unwrap
+from .blocks import Cover, UncertainTerm, cover, unwrap
+from .matrix_inequality import hold_semidefinite
 from .norms import row_norms
 from .relaxation import relaxed_bound
-from .targets import Between, Preimage, SecondOrderCone, TargetSet
+from .targets import Between, Preimage, SecondOrderCone, SemidefiniteCone, TargetSet
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ def find_worst(
         )
         floor = float(nominal[0] + V[0] @ lowest[0]) - reach
         points = _climb(nominal, V, blocks, np.concatenate([points, lowest]), head=True)
+    elif found and isinstance(target, SemidefiniteCone):
+        points, floor = _descend(nominal, V, blocks), _least_eigenvalue(nominal, V, found)
     else:
         reach, points = _farthest(nominal, blocks)
         floor = float(target.slack(np.zeros((1, len(V))))[0]) - reach
@@ -132,3 +136,32 @@ def _climb(
         if np.allclose(points, before, rtol=1e-10, atol=0):
             break
     return points
+
+
+def _descend(nominal: Floats, V: Floats, blocks: list[UncertainTerm]) -> Floats:
+    """Lower a matrix's least eigenvalue, by turns over ζ and over the eigenvector."""
+    order = math.isqrt(len(nominal))
+    square = nominal.reshape(order, order)
+    vectors = np.concatenate([np.linalg.eigh(square + square.T)[1].T, probes(64, order)])
+    points = np.zeros((len(vectors), V.shape[1]))
+    for _ in range(200):
+        pulls = (vectors[:, :, None] * vectors[:, None, :]).reshape(len(vectors), -1) @ V
+        points, before = _maximise(blocks, -pulls), points
+        if np.allclose(points, before, rtol=1e-10, atol=0):
+            break
+        matrices = (nominal + points @ V.T).reshape(-1, order, order)
+        vectors = np.linalg.eigh(matrices + matrices.mT)[1][:, :, 0]
+    return points
+
+
+def _least_eigenvalue(nominal: Floats, V: Floats, found: Cover) -> float:
+    """Return the best floor under a matrix's eigenvalues that the safe form can prove."""
+    terms = nominal + found.points @ V.T, V @ np.hstack(found.factors)
+    scale, floor = max(np.abs(term).max() for term in terms) or 1.0, cp.Variable()
+    shifted = nominal / scale - floor * np.eye(math.isqrt(len(nominal))).ravel()
+    try:
+        constraints = hold_semidefinite(shifted, V / scale, found)
+        minimise(-floor, constraints, "bound an eigenvalue", trusted=True)
+    except RuntimeError:
+        return -math.inf
+    return float(scale * floor.value)

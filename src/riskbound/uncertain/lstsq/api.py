@@ -6,10 +6,12 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from riskbound.checks import check_number
+from riskbound.checks import InputError, check_number
 from riskbound.uncertain.inputs import check_array
 
+from .affine import Affine
 from .data import check_data
+from .labels import check_order, labels_of
 from .model import Uncertainty, check_radius
 from .norm_ball import NormBall
 from .result import RobustFit
@@ -42,7 +44,7 @@ def robust_lstsq(
     >>> print(fit)
     The worst-case residual is 7.23304, and no x does better.
     """
-    return _as_model(uncertainty).fit(check_data(A, b), _check_tol(tol))
+    return _as_model(uncertainty, A, b).fit(check_data(A, b), _check_tol(tol))
 
 
 def worst_case_residual(
@@ -59,7 +61,8 @@ def worst_case_residual(
     9.2462
     """
     data = check_data(A, b)
-    return _as_model(uncertainty).audit(data, data.check_coefficients(x), _check_tol(tol))
+    check_order(A, b, labels_of("x", x, "columns"))
+    return _as_model(uncertainty, A, b).audit(data, data.check_coefficients(x), _check_tol(tol))
 
 
 def robust_lstsq_path(
@@ -67,14 +70,26 @@ def robust_lstsq_path(
     b: ArrayLike,
     rhos: ArrayLike,
     *,
+    structure: Affine | None = None,
     b_weight: float = 1.0,
     exact_columns: Iterable[int] = (),
     tol: float = 1e-8,
 ) -> list[RobustFit]:
-    """Solve the `NormBall` problem at each radius, in the order given, from one factorisation.
+    """Solve the robust problem at each radius, in the order given.
 
-    For dense data the bounds are computed on the triangular factor of [A b], and widened by the
-    error in it.
+    By default the model is `NormBall`, and one factorisation serves every radius. For dense data
+    its bounds are computed on the triangular factor of [A b], and widened by the error in it.
+
+    Parameters
+    ----------
+    A, b, tol
+        As in `robust_lstsq`.
+    rhos : array of shape (n_radii,)
+    structure : Affine, optional
+        Use this model, such as ``Affine.toeplitz(m, n)``, with each of `rhos` in place of its own
+        radius. Each fit starts from those at the radii below it.
+    b_weight, exact_columns
+        As in `NormBall`, and not with `structure`.
 
     Examples
     --------
@@ -83,8 +98,20 @@ def robust_lstsq_path(
     [5.8195, 7.233, 8.5606]
     """
     rhos = check_array(rhos, "rhos", ndim=(1,), low=0)
-    model = NormBall(check_radius(rhos.max(), "rhos"), b_weight, exact_columns)
-    return model.fit_path(check_data(A, b), rhos, _check_tol(tol))
+    ball = NormBall(check_radius(rhos.max(), "rhos"), b_weight, exact_columns)
+    if structure is None:
+        return ball.fit_path(check_data(A, b), rhos, _check_tol(tol))
+    if not isinstance(structure, Affine):
+        raise TypeError(
+            f"structure must be an Affine, such as Affine.toeplitz(m, n); got {structure!r:.60}."
+        )
+    if b_weight != 1 or len(ball.exact_columns):
+        raise InputError(
+            "b_weight and exact_columns describe a NormBall. With structure, say what is exact in "
+            "its directions, or by the output_weight of Affine.toeplitz."
+        )
+    check_order(A, b, structure.labels)
+    return structure.fit_path(check_data(A, b), rhos, _check_tol(tol))
 
 
 def ls_robustness(
@@ -102,8 +129,9 @@ def ls_robustness(
     return NormBall(0, b_weight, exact_columns).robustness(check_data(A, b))
 
 
-def _as_model(uncertainty: object) -> Uncertainty:
+def _as_model(uncertainty: object, A: Any, b: Any) -> Uncertainty:
     if isinstance(uncertainty, Uncertainty):
+        check_order(A, b, uncertainty.labels)
         return uncertainty
     if isinstance(uncertainty, Real):
         return NormBall(check_radius(uncertainty, "uncertainty"))

@@ -15,6 +15,7 @@ from riskbound.uncertain.inputs import check_array, spread
 from .compression import compressions
 from .data import NominalData
 from .exact_columns import ExactColumns
+from .labels import labels_of
 from .model import Uncertainty, check_radius
 from .rank_one import RankOne
 from .result import RobustFit, conclude
@@ -41,6 +42,7 @@ class Columnwise(Uncertainty):
     def __init__(self, rho: ArrayLike, rho_b: float = 0.0) -> None:
         self.rho = check_array(rho, "rho", ndim=(0, 1), low=0)
         self.rho_b = check_radius(rho_b, "rho_b")
+        self.labels = labels_of("rho", rho, "columns")
 
     def fit(self, data: NominalData, tol: float) -> RobustFit:
         exact, rho = self._split(data)

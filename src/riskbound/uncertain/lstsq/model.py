@@ -6,11 +6,15 @@ from riskbound.checks import Floats, check_number
 from riskbound.uncertain.inputs import LARGEST
 
 from .data import NominalData
+from .labels import AxisLabels
 from .result import RobustFit
 
 
 class Uncertainty(ABC):
     """A set of perturbations of A and b."""
+
+    # Those of any frames among its arguments.
+    labels: tuple[AxisLabels, ...] = ()
 
     @abstractmethod
     def fit(self, data: NominalData, tol: float) -> RobustFit:
@@ -24,6 +28,7 @@ class Uncertainty(ABC):
         shown = (
             f"{name}={f'<array {value.shape}>' if getattr(value, 'size', 0) > 6 else value}"
             for name, value in vars(self).items()
+            if name != "labels"
         )
         return f"{type(self).__name__}({', '.join(shown)})"
 

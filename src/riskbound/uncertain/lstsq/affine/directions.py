@@ -30,6 +30,10 @@ class Directions(ABC):
     def adjoint(self, residuals: Floats) -> Floats:
         """Return the matrix with rows Aᵢᵀr for each row r."""
 
+    @abstractmethod
+    def at(self, radius: float) -> "Directions":
+        """Return the same directions with another radius."""
+
     def __repr__(self) -> str:
         return f"<{self.count} for shape {self.shape}>"
 
@@ -37,27 +41,38 @@ class Directions(ABC):
 class StoredDirections(Directions):
     """Directions given as arrays of shapes (p, m, n) and (p, m)."""
 
-    def __init__(self, dAs: Floats, dbs: Floats) -> None:
-        self.dAs, self.dbs = dAs, dbs
+    radius = 1.0
+
+    def __init__(self, dAs: Floats, dbs: Floats, radius: float) -> None:
+        self.dAs, self.dbs, self.radius = dAs, dbs, radius
         self.count, self.shape = len(dAs), (dAs.shape[1], dAs.shape[2])
 
+    def at(self, radius: float) -> Directions:
+        return StoredDirections(self.dAs, self.dbs, radius)
+
     def gain(self, x: Floats) -> Gain:
-        return Gain(((self.dAs.reshape(-1, len(x)) @ x).reshape(self.dbs.shape) - self.dbs).T)
+        moves = (self.dAs.reshape(-1, len(x)) @ x).reshape(self.dbs.shape) - self.dbs
+        return Gain(self.radius * moves.T)
 
     def combine(self, deltas: Floats) -> tuple[Floats, Floats]:
+        deltas = self.radius * deltas
         dA = deltas @ self.dAs.reshape(self.count, -1)
         return dA.reshape(-1, *self.shape), deltas @ self.dbs
 
     def adjoint(self, residuals: Floats) -> Floats:
-        return (residuals @ self.dAs).swapaxes(0, 1)
+        return (self.radius * residuals @ self.dAs).swapaxes(0, 1)
 
 
 class ToeplitzDirections(Directions):
     """One direction for each sample of a filter's input, then one for each of its output."""
 
-    def __init__(self, m: int, n: int, input_size: float, output_size: float) -> None:
-        self.input_size, self.output_size = input_size, output_size
-        self.count, self.shape = 2 * m if output_size else m, (m, n)
+    def __init__(self, m: int, n: int, radius: float, output_weight: float) -> None:
+        self.input_size, self.output_size = radius, radius * output_weight
+        self.output_weight = output_weight
+        self.count, self.shape = 2 * m if output_weight else m, (m, n)
+
+    def at(self, radius: float) -> Directions:
+        return ToeplitzDirections(*self.shape, radius, self.output_weight)
 
     def gain(self, x: Floats) -> Gain:
         m = self.shape[0]

@@ -1,5 +1,6 @@
 """The affine model, and the certificates of its solutions."""
 
+import copy
 import math
 from dataclasses import dataclass
 from typing import Any, Self
@@ -8,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from riskbound.checks import Floats, InputError, check_count
-from riskbound.uncertain.arrays import length
+from riskbound.uncertain.arrays import least_squares, length
 from riskbound.uncertain.inputs import check_array, check_shape
 from riskbound.uncertain.lstsq.data import NominalData
+from riskbound.uncertain.lstsq.labels import labels_of
 from riskbound.uncertain.lstsq.model import Uncertainty, check_radius
 from riskbound.uncertain.lstsq.result import RobustFit, Witness, conclude
 from riskbound.uncertain.trust_region import farthest_point
@@ -19,6 +21,7 @@ from .directions import Directions, StoredDirections, ToeplitzDirections
 from .newton import SmoothedNewton, lower_bound, mixed_data
 
 _MAX_TOEPLITZ_ENTRIES = 10_000_000
+_LONGEST_STRIDE = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +51,7 @@ class Affine(Uncertainty):
     ----------
     dAs : array of shape (p, m, n)
     dbs : array of shape (p, m), or None if b is exact
-    rho : float
+    rho : float, default=1
 
     Examples
     --------
@@ -57,15 +60,18 @@ class Affine(Uncertainty):
     The worst-case residual is 0.5, and no x does better.
     """
 
-    def __init__(self, dAs: ArrayLike, dbs: ArrayLike | None, rho: float) -> None:
+    def __init__(self, dAs: ArrayLike, dbs: ArrayLike | None, rho: float = 1.0) -> None:
+        self.labels = labels_of("dbs", dbs, None, "rows")
+        for i, each in enumerate(dAs if isinstance(dAs, list | tuple) else ()):
+            self.labels += labels_of(f"dAs[{i}]", each, "rows", "columns")
         self.rho = check_radius(rho, "rho")
         dAs = check_array(dAs, "dAs", ndim=(3,))
         dbs = np.zeros(dAs.shape[:2]) if dbs is None else check_array(dbs, "dbs", ndim=(2,))
         check_shape(dbs, "dbs", dAs.shape[:2], "dAs is (p, m, n), and dbs is (p, m)")
-        self.directions: Directions = StoredDirections(self.rho * dAs, self.rho * dbs)
+        self.directions: Directions = StoredDirections(dAs, dbs, self.rho)
 
     @classmethod
-    def toeplitz(cls, m: int, n: int, rho: float, output_weight: float = 1.0) -> Self:
+    def toeplitz(cls, m: int, n: int, rho: float = 1.0, output_weight: float = 1.0) -> Self:
         """Errors in the m input and m output samples from which a filter of n taps is identified.
 
         A is the input's convolution matrix with zero initial conditions, and b is the output.
@@ -88,14 +94,37 @@ class Affine(Uncertainty):
             )
         model = cls.__new__(cls)
         model.rho = check_radius(rho, "rho")
-        output_size = model.rho * check_radius(output_weight, "output_weight")
-        model.directions = ToeplitzDirections(m, n, model.rho, output_size)
+        weight = check_radius(output_weight, "output_weight")
+        model.directions = ToeplitzDirections(m, n, model.rho, weight)
         return model
 
     def fit(self, data: NominalData, tol: float) -> RobustFit:
-        search = SmoothedNewton(self._check(data), self.directions, tol)
-        search.run()
-        return self._certify(search.data, search.x, tol, search.lower, search.shift)
+        return self.fit_path(data, np.array([self.rho]), tol)[0]
+
+    def fit_path(self, data: NominalData, rhos: Floats, tol: float) -> list[RobustFit]:
+        """Fit from the least radius up. Each start continues the line through the last two fits."""
+        data, fits = self._check(data), {}
+        plain = least_squares(data.A, data.b)
+        # A larger set has no smaller optimum, so each lower bound serves the next fit too.
+        lower, trail = length(data.A @ plain - data.b), [(0.0, np.append(plain, 0.0))]
+        for rho in np.unique(rhos).tolist():
+            model = copy.copy(self)
+            model.rho, model.directions = rho, self.directions.at(rho)
+            start = np.append(plain, math.inf)
+            if len(trail) > 1:
+                (before, older), (last, newer) = trail[-2:]
+                start = newer + (newer - older) * min(
+                    (rho - last) / (last - before), _LONGEST_STRIDE
+                )
+            search = SmoothedNewton(data, model.directions, tol, start[:-1], lower)
+            search.run(start[-1])
+            fit = model._certify(data, search.x, tol, search.lower, search.shift)
+            if not fit.converged and len(trail) > 1:
+                fit = min(fit, model.fit(data, tol), key=lambda one: one.value - one.lower)
+            fits[rho], lower = fit, fit.lower
+            if rho and search.shift < math.inf:
+                trail.append((rho, np.append(fit.x, search.shift)))
+        return [fits[rho] for rho in rhos.tolist()]
 
     def audit(self, data: NominalData, x: Floats, tol: float) -> RobustFit:
         return self._certify(self._check(data), x, tol, 0.0, math.inf)

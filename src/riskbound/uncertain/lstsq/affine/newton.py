@@ -63,17 +63,18 @@ def lower_bound(data: NominalData, directions: Directions, Y: Floats) -> float:
 class SmoothedNewton:
     """The best x, multiplier and bounds found so far."""
 
-    def __init__(self, data: NominalData, directions: Directions, tol: float) -> None:
+    def __init__(
+        self, data: NominalData, directions: Directions, tol: float, x: Floats, lower: float
+    ) -> None:
         self.data, self.directions, self.tol = data, directions, tol
-        self.x = least_squares(data.A, data.b)
-        self.lower = length(data.A @ self.x - data.b)
+        self.x, self.lower = x, lower
         self.upper = self.shift = math.inf
         self._W = np.empty((directions.count, 0))
 
-    def run(self) -> None:
-        """Close the gap, or get as near as rounding allows."""
+    def run(self, guess: float) -> None:
+        """Close the gap, or get as near as rounding allows, given a `guess` at the multiplier."""
         if not self.directions.gain(self.x).is_zero:
-            self._descend_plainly()
+            self._descend_plainly(guess)
             if not self._done():
                 self._follow_barrier()
 
@@ -82,8 +83,8 @@ class SmoothedNewton:
             is_closed(self.upper, self.lower, 0.9 * self.tol, self.data.rounding(self.x) / 4)
         )
 
-    def _descend_plainly(self) -> None:
-        point = self._evaluate(self.x, 0.0, math.inf)
+    def _descend_plainly(self, guess: float) -> None:
+        point = self._evaluate(self.x, 0.0, guess)
         for _ in range(_PLAIN_STEPS):
             if point is None or point.multiplier.top is not None:
                 return

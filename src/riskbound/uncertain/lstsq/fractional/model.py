@@ -13,6 +13,7 @@ from riskbound.uncertain.arrays import column_norms, least_squares, length, rati
 from riskbound.uncertain.conic import cp
 from riskbound.uncertain.inputs import check_array, check_shape
 from riskbound.uncertain.lstsq.data import NominalData, check_data
+from riskbound.uncertain.lstsq.labels import labels_of
 from riskbound.uncertain.lstsq.model import Uncertainty, check_radius
 from riskbound.uncertain.lstsq.result import RobustFit, Witness, conclude
 
@@ -87,6 +88,7 @@ class LFT(Uncertainty):
         self.Rb, self.D = _zero_or_array(Rb, "Rb", (N,)), _zero_or_array(D, "D", (N, N))
         self.blocks = Structure(blocks, N)
         self.rho = check_radius(rho, "rho")
+        self.labels = labels_of("L", L, "rows") + labels_of("RA", RA, None, "columns")
 
     def fit(self, data: NominalData, tol: float) -> RobustFit:
         problem = _ReducedProblem(self, self._check(data))

@@ -14,6 +14,7 @@ from riskbound.uncertain.conic import cp, minimise
 from riskbound.uncertain.inputs import check_array, spread
 from riskbound.uncertain.lstsq.data import NominalData
 from riskbound.uncertain.lstsq.exact_columns import ExactColumns
+from riskbound.uncertain.lstsq.labels import labels_of
 from riskbound.uncertain.lstsq.model import Uncertainty
 from riskbound.uncertain.lstsq.result import RobustFit, Witness, conclude
 
@@ -68,6 +69,7 @@ class Interval(Uncertainty):
                 "half-width in each column, (m, 1) for each row, or (m, n) for each entry."
             )
         self.db = check_array(db, "db", ndim=(0, 1), low=0)
+        self.labels = labels_of("dA", dA, "rows", "columns") + labels_of("db", db, "rows")
 
     def fit(self, data: NominalData, tol: float) -> RobustFit:
         data = data.densified()
