@@ -5,6 +5,7 @@ from .ambiguity import KL as KL
 from .ambiguity import AmbiguitySet as AmbiguitySet
 from .ambiguity import ChiSquare as ChiSquare
 from .ambiguity import CVaR as CVaR
+from .ambiguity import Wasserstein as Wasserstein
 from .ambiguity import WorstGroup as WorstGroup
 from .audit import certify as certify
 from .audit import certify_in_sample as certify_in_sample

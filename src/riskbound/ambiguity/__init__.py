@@ -6,6 +6,7 @@ from .cvar import CVaR
 from .kl import KL
 from .options import check_ambiguity, set_class, with_default_set
 from .sample import Sample
+from .wasserstein import Wasserstein
 from .worst_group import WorstGroup
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "ChiSquare",
     "Maximiser",
     "Sample",
+    "Wasserstein",
     "WorstGroup",
     "check_ambiguity",
     "set_class",

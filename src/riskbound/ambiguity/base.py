@@ -1,10 +1,11 @@
 """What the rest of the library may ask of an ambiguity set."""
 
+import copy
 import inspect
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sized
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from riskbound.checks import (
     check_weights,
     named_columns,
 )
+from riskbound.extras import import_extra
 from riskbound.parts import WHOLE, Parts, number_labels
 from riskbound.results import WorstCase
 
@@ -72,6 +74,9 @@ class AmbiguitySet(ABC):
     needs_subgroups : bool
     has_linear_weights : bool
         Whether each weight is share·gain·(loss − threshold)₊, or the share if the gain is zero.
+    is_concave : bool
+        Whether, at a fixed radius, the worst case is concave in the distribution. A sample's own
+        worst case is then on average no higher than the population's.
     divergence_order : int or None
         The k of a Cressie–Read ball: 1 for KL, 2 for χ². Such a worst case is smooth in the losses.
     """
@@ -80,6 +85,7 @@ class AmbiguitySet(ABC):
     size_name: ClassVar[str | None] = None
     needs_subgroups = False
     has_linear_weights = False
+    is_concave = False
     divergence_order: ClassVar[int | None] = None
 
     def worst_case(
@@ -109,6 +115,48 @@ class AmbiguitySet(ABC):
         weights = check_weights(sample_weight, values.size)
         worst = self.maximise(values, self.read_sample(values.size, weights, subgroups))
         return WorstCase(worst.value, worst.weights)
+
+    def expression(
+        self, losses: Any, sample_weight: ArrayLike | None = None, subgroups: object = None
+    ) -> Any:
+        """Return the worst case of convex losses, as a convex CVXPY expression.
+
+        Minimise it, or limit it from above in a constraint. It follows CVXPY's rules for
+        parameters (DPP) if the losses do. Its `value` is the exact worst case of theirs.
+
+        Parameters
+        ----------
+        losses : cvxpy.Expression of shape (n_rows,), or a list of scalar ones
+        sample_weight, subgroups
+            As in `worst_case`.
+
+        Examples
+        --------
+        >>> import cvxpy as cp
+        >>> from riskbound import CVaR
+        >>> x = cp.Variable()
+        >>> risk = CVaR(0.5).expression(cp.abs(x - np.array([0, 1, 2, 8])))
+        >>> round(float(cp.Problem(cp.Minimize(risk)).solve()), 6)
+        4.0
+        """
+        cp = import_extra("cvxpy", extra="conic", feature="An ambiguity set's expression")
+        from .conic import check_losses, with_exact_value
+
+        if self.moves_features:
+            raise self.cannot_reweight()
+        check_aligned(sample_weight=sample_weight, subgroups=subgroups)
+        losses = check_losses(losses)
+        sample = self.read_sample(losses.size, check_weights(sample_weight, losses.size), subgroups)
+        shares, kept = np.full(losses.size, sample.all_shares), losses
+        if sample.support is not None and sample.groups is None:
+            shares, kept = shares[sample.support], losses[sample.support]
+        is_plain = self.radius_at(sample.size) == 0
+        form = shares @ kept if is_plain else self._conic_form(cp, kept, shares, sample)
+        return with_exact_value(form, losses, partial(copy.copy(self).maximise, sample=sample))
+
+    def _conic_form(self, cp: Any, losses: Any, shares: Floats, sample: Sample) -> Any:
+        """Return an expression whose least value, over variables of its own, is the worst case."""
+        raise TypeError(f"{self!r} has no CVXPY form.")
 
     def read_sample(
         self, n_rows: int, weights: Floats | None, subgroups: object, parts: Parts = WHOLE
@@ -181,6 +229,24 @@ class AmbiguitySet(ABC):
         return None
 
     @property
+    def dual_norm(self) -> float | None:
+        """For a set that moves the features, the norm of the coefficients that prices a move."""
+        return None
+
+    @property
+    def moves_features(self) -> bool:
+        """Whether the set moves the rows, so that their losses alone give no worst case."""
+        return self.dual_norm is not None
+
+    def cannot_reweight(self) -> InputError:
+        """Return the error for a set that `moves_features`, where only row weights will do."""
+        return InputError(
+            f"{self!r} moves the features, and its worst case is exact only in fitting a linear "
+            "model to numbers: RobustClassifier, RobustRegressor, their CV forms and risk_path. "
+            "Here, use a set that reweights the rows, such as ChiSquare, KL or CVaR."
+        )
+
+    @property
     def has_default_radius(self) -> bool:
         """Whether the radius was left to the library, which may then lower it."""
         return False
@@ -189,6 +255,10 @@ class AmbiguitySet(ABC):
     def with_radius(cls, radius: float) -> Self:
         """Return a set of this kind with this radius."""
         return cls(**{str(cls.size_name): cls.size_of(radius)})
+
+    def resized(self, radius: float) -> Self:
+        """Return a set with this radius, and otherwise like this one."""
+        return self.with_radius(radius)
 
     @staticmethod
     def size_of(radius: float) -> float:

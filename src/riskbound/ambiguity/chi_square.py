@@ -46,6 +46,7 @@ class ChiSquare(AmbiguitySet):
     name = "chi-square"
     size_name = "radius"
     has_linear_weights = True
+    is_concave = True
     divergence_order = 2
 
     def __init__(
@@ -126,6 +127,16 @@ class ChiSquare(AmbiguitySet):
             np.divide(weights, sample.shares_of(rows) + 1e-300, out=held[1])
             held[1] -= 1
         return Curvature(self.stiffness(worst, sample, rows), held)
+
+    def _conic_form(self, cp: Any, losses: Any, shares: Floats, sample: Sample) -> Any:
+        """The least mean plus √radius deviations, of values that are no lower than the losses.
+
+        The threshold of `dual` would run off as 1/√radius, and take the solver's digits with it.
+        """
+        deviations = cp.Variable(shares.size)
+        spread = cp.norm(cp.multiply(np.sqrt(shares), deviations), 2)
+        reach = math.sqrt(self.radius_at(sample.size))
+        return cp.max(losses - deviations) + shares @ deviations + reach * spread
 
     def dual(self, size: float) -> Dual:
         """Return η + √((1 + radius)·E(loss − η)₊²)."""

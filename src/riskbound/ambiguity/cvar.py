@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +35,7 @@ class CVaR(AmbiguitySet):
 
     name = "cvar"
     size_name = "share"
+    is_concave = True
 
     def __init__(self, share: float) -> None:
         self.share = share
@@ -74,6 +76,10 @@ class CVaR(AmbiguitySet):
         """Weights keep their sum."""
         stiffness = 0 * worst.weights[rows] if worst.stiffness is None else worst.stiffness[rows]
         return Curvature(stiffness, np.ones((1, stiffness.size)))
+
+    def _conic_form(self, cp: Any, losses: Any, shares: Floats, sample: Sample) -> Any:
+        edge = cp.Variable()
+        return edge + (shares / self._checked_share()) @ cp.pos(losses - edge)
 
     def dual(self, size: float) -> Dual:
         """Return η + E(loss − η)₊/share."""

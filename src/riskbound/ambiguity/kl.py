@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,6 +36,7 @@ class KL(AmbiguitySet):
 
     name = "kl"
     size_name = "radius"
+    is_concave = True
     divergence_order = 1
 
     def __init__(self, radius: float) -> None:
@@ -91,6 +92,12 @@ class KL(AmbiguitySet):
         if not worst.slack:
             held[1] = np.log((weights + 1e-300) / (sample.shares_of(rows) + 1e-300))
         return Curvature(weights * worst.gain, held)
+
+    def _conic_form(self, cp: Any, losses: Any, shares: Floats, sample: Sample) -> Any:
+        """At the best `odds`, τ·exp((loss − η)/τ) for one η, every entry of the maximum is η."""
+        temperature, odds = cp.Variable(nonneg=True), cp.Variable(shares.size)
+        level = cp.max(losses + cp.rel_entr(temperature * np.ones(shares.size), odds))
+        return level + shares @ odds + (self.radius_at(sample.size) - 1) * temperature
 
     def dual(self, size: float) -> Dual:
         """Return high + τ·(radius + ln E exp((loss − high)/τ))."""

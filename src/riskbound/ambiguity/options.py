@@ -15,13 +15,18 @@ def set_class(name: str) -> type[AmbiguitySet]:
     return kind
 
 
-def check_ambiguity(ambiguity: object) -> AmbiguitySet:
-    """Return the set that the option stands for: None is `ChiSquare()`."""
+def check_ambiguity(ambiguity: object, *, may_move: bool = False) -> AmbiguitySet:
+    """Return the set that the option stands for: None is `ChiSquare()`.
+
+    A set that moves the features is refused, unless the caller can let them move.
+    """
     if not isinstance(ambiguity, AmbiguitySet | None):
         raise TypeError(
             "ambiguity must be an ambiguity set, such as ChiSquare(0.1) or CVaR(0.5); "
             f"got {ambiguity!r}."
         )
+    if ambiguity is not None and ambiguity.moves_features and not may_move:
+        raise ambiguity.cannot_reweight()
     return ChiSquare() if ambiguity is None else ambiguity
 
 

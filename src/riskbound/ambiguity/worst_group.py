@@ -1,5 +1,7 @@
 """The worst of some named groups."""
 
+from typing import Any
+
 import numpy as np
 
 from riskbound.checks import Floats
@@ -48,6 +50,10 @@ class WorstGroup(AmbiguitySet):
         # The largest of k means is the mean of their worst k-th.
         inner = CVaR(1 / means.size).maximise(means, Sample(means.size, means.size), smoothing)
         return inner._replace(weights=sample.groups.spread(inner.weights))
+
+    def _conic_form(self, cp: Any, losses: Any, shares: Floats, sample: Sample) -> Any:
+        assert sample.groups is not None
+        return cp.max(sample.groups.scaled(np.ones(shares.size)) @ losses)
 
     def curvature(self, worst: Maximiser, sample: Sample, rows: Rows) -> Curvature:
         """The curvature lies in the groups' means, and none in single rows."""

@@ -133,7 +133,8 @@ class RobustLinearModel(BaseEstimator):  # type: ignore[misc]
         settings = self._settings()
         read_features(self, example_row(X), reset=True)
         require_targets(self, y)
-        subgroups = subgroups if check_ambiguity(self.ambiguity).needs_subgroups else None
+        if not check_ambiguity(self.ambiguity, may_move=True).needs_subgroups:
+            subgroups = None
         columns = _name_columns(X, y, sample_weight, subgroups, exposure)
         check_aligned(**columns)
         return run_in_parts(

@@ -50,7 +50,7 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
 
     Parameters
     ----------
-    ambiguity : ChiSquare, CVaR, KL or WorstGroup, optional
+    ambiguity : ChiSquare, CVaR, KL, WorstGroup or Wasserstein, optional
         The row weights to guard against. None is `ChiSquare()`, whose effect is small;
         `ChiSquare(0.1)` is a good start for a lighter tail.
     loss : {"logistic", "hinge", "squared_hinge"}

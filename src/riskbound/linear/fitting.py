@@ -89,7 +89,7 @@ class LinearProblem:
         if limit is None or not ambiguity.has_default_radius:
             return fit
         for radius in (_SHARE_OF_COLLAPSE_RADIUS * limit, 0.0):
-            lower = self.under(ambiguity.with_radius(radius))._solve_once(None, report)
+            lower = self.under(ambiguity.resized(radius))._solve_once(None, report)
             if not lower.collapsed:
                 break
         if self.objective.penalty.lasso and not lower.coef.any():
@@ -119,9 +119,11 @@ class LinearProblem:
             intercept -= intercept.mean()
         limit = None
         if fit.status == "collapsed":
-            self._favour_commonest(intercept)
+            if not intercept.any():
+                self._favour_commonest(intercept)
             # Without a test, all that is known is that the limit is at most this set's radius.
-            limit = None if ambiguity.collapse_test(size) is None else fit.collapse_radius
+            known = ambiguity.moves_features or ambiguity.collapse_test(size) is not None
+            limit = fit.collapse_radius if known else None
         return LinearFit(
             settings=self.settings,
             loss=loss,
@@ -189,7 +191,10 @@ def build_problem(
     penalty : Penalty, optional
         Replaces the one that `alpha`, `l1_ratio` and `max_norm` describe.
     """
-    loss, ambiguity = settings.make_loss(n_classes), check_ambiguity(settings.ambiguity)
+    loss = settings.make_loss(n_classes)
+    ambiguity = check_ambiguity(settings.ambiguity, may_move=True)
+    if ambiguity.moves_features:
+        settings.check_transport(ambiguity, loss)
     data, intercept = wrap(X, parts), bool(settings.fit_intercept)
     sample = ambiguity.read_sample(data.n_rows, weights, subgroups, parts)
     check_memory(data.n_features, loss.n_scores, sample)

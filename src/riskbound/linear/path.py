@@ -41,7 +41,7 @@ def risk_path(
     Parameters
     ----------
     estimator : RobustClassifier or RobustRegressor
-        Gives the loss, the penalty and the kind of set: `ChiSquare`, `KL` or `CVaR`. The set's own
+        Gives the loss, the penalty and the kind of set: any but `WorstGroup`. The set's own
         size is ignored, and the estimator is left as it is.
     X, y : array-like
         The training rows.
@@ -82,11 +82,11 @@ def risk_path(
     fits = continuation_of(problem)
     rows, coefs, intercepts, collapse_radius = [], [], [], None
     for radius in grid:
-        sized = problem.under(kind.with_radius(radius))
+        sized = problem.under(kind.resized(radius))
         fit = fits.solve(sized.objective, position(radius))
         result = sized.result(fit)
         if result.collapsed:
-            collapse_radius = result.collapse_radius
+            collapse_radius = radius if result.collapse_radius is None else result.collapse_radius
             break
         model._store(sized, result)
         losses = training.loss.evaluate(fit.scores + result.intercept_shift, training.targets)[0]

@@ -12,7 +12,7 @@ from riskbound.checks import Floats, InputError, check_vector
 
 def check_has_radius(ambiguity: AmbiguitySet | None) -> AmbiguitySet:
     """Return the set, but refuse one that has no size to vary."""
-    kind = check_ambiguity(ambiguity)
+    kind = check_ambiguity(ambiguity, may_move=True)
     if kind.size_name is None:
         raise InputError(
             f"ambiguity={ambiguity!r} has no radius to vary. Use ChiSquare(), KL(0.1) or "

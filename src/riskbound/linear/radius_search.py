@@ -47,7 +47,7 @@ def search_radius(
     tail_has_spread = round(tail.share * folds.size, 6) >= 2
 
     def attempt(radius: float) -> Trial | None:
-        losses = folds.losses(alpha, kind.with_radius(radius), position(radius))
+        losses = folds.losses(alpha, kind.resized(radius), position(radius))
         if losses is None:
             return None
         worst = tail.maximise(losses, folds.sample)

@@ -30,7 +30,7 @@ class RobustRegressor(RegressorMixin, RobustLinearModel):  # type: ignore[misc]
 
     Parameters
     ----------
-    ambiguity : ChiSquare, CVaR, KL or WorstGroup, optional
+    ambiguity : ChiSquare, CVaR, KL, WorstGroup or Wasserstein, optional
         The row weights to guard against. None is `ChiSquare()`, whose effect is small.
     loss : {"squared", "absolute", "quantile", "huber", "poisson", "gamma", "tweedie"}
         The squared loss is r²/2. The last three are half the deviance, with a log link.

@@ -66,7 +66,7 @@ def tune(
 
     while True:
         lightest, chosen = choose_radius(trials)
-        fit = problem.with_alpha(alpha).under(kind.with_radius(chosen.radius)).solve()
+        fit = problem.with_alpha(alpha).under(kind.resized(chosen.radius)).solve()
         if not fit.collapsed:
             break
         # All the rows together can collapse where no fold does.

@@ -1,5 +1,6 @@
 """The options of a linear fit, checked, and the loss that they describe."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -46,7 +47,7 @@ class FitSettings:
 
     def __post_init__(self) -> None:
         name = self.name_of
-        check_ambiguity(self.ambiguity)
+        check_ambiguity(self.ambiguity, may_move=True)
         check_choice(self.loss, name("loss"), LOSSES)
         options = {}
         for key, option in loss_class(self.loss).options.items():
@@ -80,6 +81,31 @@ class FitSettings:
             )
         has_l1 = self.l1_ratio and (self.alpha != 0 or self.max_norm is not None)
         return loss.for_classes(n_classes, reduced=not has_l1)
+
+    def check_transport(self, ambiguity: AmbiguitySet, loss: Loss) -> None:
+        """Refuse what the solver cannot fit exactly under a set that moves the features."""
+        if loss.n_scores > 1:
+            raise InputError(
+                f"Only binary classification is supported under {ambiguity!r}. With more classes "
+                "its worst case rests on the largest distance between two classes' coefficients, "
+                "which the solver does not take. Wrap the model in "
+                "sklearn.multiclass.OneVsRestClassifier."
+            )
+        if loss.growth is None:
+            raise InputError(
+                f"Under {ambiguity!r} the worst case of loss={self.loss!r} is infinite, as that "
+                "loss grows exponentially when a row moves. Use another loss, or ChiSquare."
+            )
+        if self.max_norm is not None:
+            raise InputError(
+                f"{ambiguity!r} already penalises the coefficients' norm, and cannot be combined "
+                "with max_norm. Leave max_norm out."
+            )
+        if self.l1_ratio and self.alpha != 0 and ambiguity.dual_norm == math.inf:
+            raise InputError(
+                f"{ambiguity!r} cannot be combined with an L1 penalty. Leave l1_ratio at 0, or "
+                "use norm=2 or norm=math.inf."
+            )
 
     def row_losses(self, scores: Floats, y: NDArray[Any], exposure: Any = None) -> Floats:
         """Return each row's loss, from a model's scores of shape (n_rows, n_scores)."""

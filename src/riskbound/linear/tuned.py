@@ -94,7 +94,7 @@ class RobustClassifierCV(ClassifierMixin, _TunedModel):  # type: ignore[misc]
 
     Parameters
     ----------
-    ambiguity : ChiSquare, KL or CVaR, optional
+    ambiguity : ChiSquare, KL, CVaR or Wasserstein, optional
         The kind of set, whose own size is ignored. None is `ChiSquare`.
     mean_budget : float
         How far the mean loss may rise, as a share of the plain model's.

@@ -52,6 +52,15 @@ def fit_linear(
     `start` holds the coefficients and intercepts of an earlier fit. A `selector` may bring that
     fit's Hessian, and can be asked afterwards for this one's.
     """
+    if objective.ambiguity.moves_features:
+        from .transport import fit_with_transport  # It builds on this module.
+
+        def fit_plain(plain: Objective, tol: float, start: tuple[Floats, Floats] | None) -> Fit:
+            return fit_linear(
+                plain, classify=classify, tol=tol, max_iter=max_iter, start=start, report=report
+            )
+
+        return fit_with_transport(objective, fit_plain, classify=classify, tol=tol, start=start)
     at_zero = _value_at_zero(objective, classify)
     kinked = objective.loss.smoothed(1e-9 * at_zero) is not objective.loss
     ceiling = at_zero if classify else None

@@ -41,7 +41,7 @@ def search_line(
         return None
     # The L1 term is replaced by its chord, which lies above it only up to the full step. Going
     # further could also pass a limit on the norm.
-    chord = objective.penalty.lasso_change(line.params, line.step)
+    chord = objective.penalty.nonsmooth_change(line.params, line.step)
     longest = math.inf if objective.penalty.is_smooth else 1.0
 
     def move(length: float) -> Point:

@@ -148,7 +148,7 @@ class Objective:
 
     def first_order_change(self, params: Floats, gradient: Floats, step: Floats) -> float:
         """Return the change that `gradient` predicts for `step`, plus that of the L1 term."""
-        return float(np.vdot(gradient, step)) + self.penalty.lasso_change(params, step)
+        return float(np.vdot(gradient, step)) + self.penalty.nonsmooth_change(params, step)
 
     def slope(self, point: Point, step: Floats, step_scores: Floats) -> float:
         """Return the gradient times `step`, whose scores are given."""

@@ -1,7 +1,7 @@
 """The penalty on the coefficients, and the limit on their norm."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,12 +9,15 @@ import numpy as np
 from riskbound.ambiguity.roots import rising_root
 from riskbound.checks import Floats
 
+from .norm_term import NormTerm, sum_of_rises
+
 
 @dataclass(frozen=True)
 class Penalty:
     """ridge·‖w‖²/2 + lasso·‖w‖₁, subject to l1_ratio·‖w‖₁ + (1 − l1_ratio)·‖w‖₂ ≤ max_norm.
 
-    w is the first `n_features` columns of the parameters, so an intercept is free.
+    w is the first `n_features` columns of the parameters, so an intercept is free. A `term` is
+    added to this. It cannot go with a limit, nor, if it is on ‖w‖∞, with a lasso.
     """
 
     n_features: int
@@ -22,6 +25,7 @@ class Penalty:
     lasso: float = 0.0
     max_norm: float = math.inf
     l1_ratio: float = 0.0
+    term: NormTerm | None = None
 
     @classmethod
     def elastic(
@@ -34,12 +38,20 @@ class Penalty:
     def of_strength(self, alpha: float) -> Self:
         """Return the same mixture and limit at another `alpha`."""
         ridge, lasso = alpha * (1 - self.l1_ratio), alpha * self.l1_ratio
-        return type(self)(self.n_features, ridge, lasso, self.max_norm, self.l1_ratio)
+        return replace(self, ridge=ridge, lasso=lasso)
+
+    def plus(self, term: NormTerm) -> Self:
+        """Return the penalty with a term added, as more ridge or lasso if it is either."""
+        if term.norm == term.power == 1:
+            return replace(self, lasso=self.lasso + term.weight)
+        if term.norm == term.power == 2:
+            return replace(self, ridge=self.ridge + 2 * term.weight)
+        return replace(self, term=term)
 
     @property
     def is_smooth(self) -> bool:
         """Whether there is nothing but the ridge."""
-        return not self.lasso and self.max_norm == math.inf
+        return not self.lasso and self.max_norm == math.inf and self.term is None
 
     @property
     def is_absent(self) -> bool:
@@ -49,7 +61,14 @@ class Penalty:
     @property
     def makes_zeros(self) -> bool:
         """Whether some L1 norm is involved."""
-        return bool(self.lasso or (self.l1_ratio and self.max_norm < math.inf))
+        in_term = self.term is not None and self.term.norm == 1
+        return bool(self.lasso or in_term or (self.l1_ratio and self.max_norm < math.inf))
+
+    def entry_slope(self, params: Floats, price: float) -> float:
+        """Return the slope past which a coefficient leaves zero, given the limit's `price`."""
+        if self.term is not None and self.term.norm == 1:
+            return self.lasso + self.term.slope(self.term.length(self.coef(params)))
+        return self.lasso + price * self.l1_ratio
 
     def coef(self, params: Floats) -> Floats:
         """Return a view of w."""
@@ -58,20 +77,19 @@ class Penalty:
     def value(self, params: Floats) -> float:
         """Return the penalty at parameters that are within the limit."""
         coef = self.coef(params)
-        return self.ridge / 2 * float(np.vdot(coef, coef)) + self.lasso_value(params)
+        return self.ridge / 2 * float(np.vdot(coef, coef)) + self.nonsmooth_value(params)
 
-    def lasso_value(self, params: Floats) -> float:
-        """Return the L1 term alone."""
-        return self.lasso * float(np.abs(self.coef(params)).sum()) if self.lasso else 0.0
+    def nonsmooth_value(self, params: Floats) -> float:
+        """Return the penalty less the ridge."""
+        coef = self.coef(params)
+        value = self.lasso * float(np.abs(coef).sum()) if self.lasso else 0.0
+        return value if self.term is None else value + self.term.value(coef)
 
-    def lasso_change(self, params: Floats, step: Floats) -> float:
-        """Return what a step adds to the L1 term, keeping the digits of a short one."""
-        if not self.lasso:
-            return 0.0
+    def nonsmooth_change(self, params: Floats, step: Floats) -> float:
+        """Return what a step adds to `nonsmooth_value`, keeping the digits of a short one."""
         coef, change = self.coef(params), self.coef(step)
-        kept = coef * (coef + change) > 0
-        rises = np.where(kept, np.sign(coef) * change, np.abs(coef + change) - np.abs(coef))
-        return self.lasso * float(rises.sum())
+        rise = self.lasso * sum_of_rises(coef, change) if self.lasso else 0.0
+        return rise if self.term is None else rise + self.term.change(coef, change)
 
     def without_ridge(self, params: Floats, gradient: Floats) -> Floats:
         """Return the risk's part of the objective's gradient."""
@@ -103,12 +121,28 @@ class Penalty:
             residual = tilt + self.ridge * coef
             return float(np.vdot(residual, residual)) / (2 * self.ridge), 1.0
         sizes, scale = np.abs(tilt).ravel(), 1.0
-        if self.max_norm == math.inf and not self.ridge:
+        if self.term is not None:
+            conjugate, scale = self._conjugate_with(self.term, sizes, self.term.length(coef))
+        elif self.max_norm == math.inf and not self.ridge:
             scale = self.lasso / max(float(sizes.max()), self.lasso)
             conjugate = 0.0
         else:
             conjugate = self._conjugate(sizes)
         return self.value(params) + scale * float(np.vdot(tilt, coef)) + conjugate, scale
+
+    def _conjugate_with(self, term: NormTerm, sizes: Floats, length: float) -> tuple[float, float]:
+        """Bound the largest scale·tilt·w − penalty(w). Return that, and the scale."""
+        left, slope = np.maximum(sizes - self.lasso, 0), term.slope(length)
+        pull = term.dual_length(left)
+        if self.ridge:
+            rest = term.unanswered(left, slope)
+            with_ridge = term.conjugate(slope) + float(rest @ rest) / (2 * self.ridge)
+            return with_ridge if term.power == 1 else min(with_ridge, term.conjugate(pull)), 1.0
+        if term.power == 2 or pull <= slope:
+            return term.conjugate(pull), 1.0
+        # At this scale the part of the tilt that the lasso answers and the rest both fit.
+        over = 1 + (pull - slope) / (slope + self.lasso)
+        return 0.0, 1 / over
 
     def _conjugate(self, sizes: Floats) -> float:
         """Return the largest tilt·w − penalty(w), as the least bound over a price on the norm."""

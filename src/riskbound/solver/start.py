@@ -82,7 +82,7 @@ def _leave_zero(objective: Objective, zero: Point, step: Floats) -> Point | None
     rises = objective.parts.each(lambda: np.einsum("ki,ki->i", zero.slopes, line.step_scores))
     slope = objective.ambiguity.maximise(rises, objective.sample).value
     del rises
-    slope += objective.penalty.lasso_value(step)
+    slope += objective.penalty.nonsmooth_value(step)
     length = 1 + objective.loss.shortfall * min(-slope / zero.value, constants.MOST_GAIN)
     return _search(objective, line._replace(slope=slope), length)
 
@@ -101,7 +101,7 @@ def _find_way_down(objective: Objective, zero: Point, test: CollapseTest) -> Flo
         outcome = solve(collapse_problem(objective, zero, test, lasso * factor), rule, guess)
         best = outcome.point
         guess, previous = best.params, least
-        least, factor = test.with_lasso(best.worst.value, objective.penalty.lasso_value(guess))
+        least, factor = test.with_lasso(best.worst.value, objective.penalty.nonsmooth_value(guess))
         # An unfinished search shows nothing, so the main solver is left to decide.
         if least <= test.target or outcome.status != "converged":
             return guess

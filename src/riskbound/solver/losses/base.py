@@ -29,6 +29,13 @@ class LossOption(NamedTuple):
         )
 
 
+class Growth(NamedTuple):
+    """The `order`-th root of a loss has slopes up to `rate`, and nears that slope far out."""
+
+    order: int
+    rate: float
+
+
 class Loss(ABC):
     """A convex function of each row's scores, never below zero.
 
@@ -81,6 +88,13 @@ class Loss(ABC):
     basis: Floats = np.ones((1, 1))
     has_kink = False
     shortfall = 0.0
+
+    @property
+    def growth(self) -> Growth | None:
+        """How fast the loss of one score can rise with it, if that has a limit."""
+        return (
+            Growth(1, self.lipschitz) if self.n_scores == 1 and self.lipschitz < math.inf else None
+        )
 
     @staticmethod
     def allows(y: Floats) -> NDArray[np.bool_]:

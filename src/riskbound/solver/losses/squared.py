@@ -5,7 +5,7 @@ import numpy as np
 from riskbound.ambiguity import Sample
 from riskbound.checks import Floats
 
-from .base import Loss, Targets
+from .base import Growth, Loss, Targets
 
 
 class Squared(Loss):
@@ -15,6 +15,7 @@ class Squared(Loss):
     predicts_mean = True
     shown_as = "squared_error"
     shown_factor = 2.0
+    growth = Growth(2, 0.5**0.5)
     largest_curvature = 1.0
 
     def balancing_shift(self, scores: Floats, targets: Targets, sample: Sample) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 
 from riskbound.checks import Floats
 
-from .base import MarginLoss, Targets
+from .base import Growth, MarginLoss, Targets
 
 
 class SquaredHinge(MarginLoss):
@@ -12,6 +12,7 @@ class SquaredHinge(MarginLoss):
 
     name = "squared_hinge"
     shown_as = "squared_hinge_loss"
+    growth = Growth(2, 1.0)
 
     def evaluate(self, scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
         hinge = scores[0] * targets

@@ -20,6 +20,7 @@ from riskbound.solver.penalty import Penalty
 
 from .active_set import FormedHessian, HessianProducts, SubspaceHessian, minimise_model
 from .norm_limit import step_within_limit
+from .norm_step import step_with_norm
 
 
 class ProximalModels(NewtonModels):
@@ -84,13 +85,13 @@ class _ProximalModel:
         self, hessian: SubspaceHessian, penalty: Penalty, columns: Indices | slice, price: float
     ) -> None:
         self._hessian, self._penalty, self._columns = hessian, penalty, columns
-        self.price = price
+        self.price, self._entry_slope = price, math.inf
 
     def covers(self, gradient: Floats) -> bool:
         """Say whether the columns that are held at zero are best left there."""
         sizes = np.abs(gradient).max(axis=0)
         sizes[self._columns] = 0
-        return bool(sizes.max() <= self._penalty.lasso + self.price * self._penalty.l1_ratio)
+        return bool(sizes.max() <= self._entry_slope)
 
     def learn(self, step: Floats, gradient_change: Floats) -> None:
         self._hessian.learn(step[:, self._columns], gradient_change[:, self._columns])
@@ -107,12 +108,15 @@ class _ProximalModel:
                 self._hessian, params, gradient + ridges * params, lassos, ridges, start
             )
 
-        if penalty.max_norm == math.inf:
+        if penalty.term is not None:
+            step[:, self._columns] = step_with_norm(solve, self._hessian, penalty, params, gradient)
+        elif penalty.max_norm == math.inf:
             step[:, self._columns] = solve(0.0, 0.0, np.zeros(params.shape))
         else:
             step[:, self._columns], self.price = step_within_limit(
                 solve, penalty, params, gradient, self.price
             )
+        self._entry_slope = penalty.entry_slope(params + step[:, self._columns], self.price)
         return step
 
 
@@ -122,9 +126,11 @@ def _working_features(
     """Return the features in use and the others of steepest gradient, or None for all."""
     if not penalty.makes_zeros or params.size <= 3 * constants.FEWEST_JOINING:
         return None
+    if penalty.term is not None and penalty.term.norm != 1:
+        return None  # Whether its coefficients leave zero depends on all of them together.
     in_use = np.asarray(penalty.coef(params).any(axis=0))
     sizes = np.abs(penalty.coef(gradient)).max(axis=0)
-    joining = np.flatnonzero(~in_use & (sizes > penalty.lasso + price * penalty.l1_ratio))
+    joining = np.flatnonzero(~in_use & (sizes > penalty.entry_slope(params, price)))
     room = int(max(in_use.sum(), constants.FEWEST_JOINING, constants.JOINING_SHARE * joining.size))
     if joining.size > room:
         joining = joining[np.argpartition(-sizes[joining], room)[:room]]

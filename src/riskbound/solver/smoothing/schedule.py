@@ -51,6 +51,6 @@ class SmoothingSchedule:
         step, sharper = model.step(point.params, gradient + drift), narrowed(1.0)
         line = Line.through(objective, sharper, step, 0.0)
         slope = objective.slope(sharper, step, line.step_scores)
-        slope += objective.penalty.lasso_change(point.params, step)
+        slope += objective.penalty.nonsmooth_change(point.params, step)
         flat = constants.FLAT_AFTER_NARROWING
         return search_line(objective, line._replace(slope=slope), flat=flat) or (sharper, 0.0)
