@@ -1,10 +1,12 @@
 import math
+from importlib.metadata import version
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 
+import riskbound
 from riskbound import WorstGroup, control_risk, mean_bound, quantile_bound, select, std_bound
 from riskbound.checks import (
     check_aligned,
@@ -241,3 +243,7 @@ def test_bounds_refuse_columns_in_different_orders(call):
     call(column, column)
     with pytest.raises(ValueError, match="different orders"):
         call(column, column[::-1])
+
+
+def test_the_package_states_its_version():
+    assert riskbound.__version__ == version("riskbound")

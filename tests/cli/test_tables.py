@@ -287,6 +287,12 @@ def test_numbers_can_name_columns(run, header, column):
     assert run(f"bound t.csv --column {column} --bounds 0 1 --json").json["estimate"] == 0.5
 
 
+def test_a_first_row_of_words_that_recur_is_no_header():
+    Path("t.csv").write_text("north,late\nsouth,early\n" * 3)
+    with pytest.raises(InputError, match="looks like data"):
+        read_table("t.csv")
+
+
 def test_standard_input_is_a_file(run, fitted, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(Path("train.csv").read_bytes())))
     assert run(FIT.replace("other.csv", "-")).json == fitted

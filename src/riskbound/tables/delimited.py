@@ -139,11 +139,19 @@ class Rows:
         return [re.sub(r'^ *"([^"]*)" *$', r"\1", cell) for cell in cells]
 
 
+def _has_inner_quote(data: bytes) -> bool:
+    """Find a mark in mid-cell, which polars would drop if the cell starts with one."""
+    codes = np.frombuffer(data, np.uint8)
+    is_mark = codes == ord('"')
+    is_text = (codes > ord("\n")) ^ is_mark
+    return bool((is_text[:-2] & is_mark[1:-1] & is_text[2:]).any())
+
+
 def _is_one_full_row_a_line(frame: pl.DataFrame, data: bytes, separator: str) -> bool:
     has_quotes = b'"' in data
     if has_quotes and (
         separator.encode() + b' "' in data
-        or (separator == "\t" and re.search(rb'"(?<=[^"\t\n]")[^"\t\n]', data))
+        or (separator == "\t" and _has_inner_quote(data))
         or data.count(b"\n") + (not data.endswith(b"\n")) != frame.height
     ):
         return False

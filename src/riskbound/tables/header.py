@@ -69,12 +69,13 @@ def numbered_header(lines: list[str]) -> Header:
 
 def looks_like_data(names: list[str], sample: pl.DataFrame, wanted: Collection[str]) -> bool:
     """Say whether a header has values like those below it, or else only words that recur."""
-    columns = [without_missing(cells.str.strip_chars()).drop_nulls() for cells in sample]
+    # The first column of numbers usually settles it, so the others are not tidied.
+    columns = (without_missing(cells.str.strip_chars()).drop_nulls() for cells in sample)
     # pandas numbers the columns of an array from 0, and leaves its index unnamed.
     numbered = list(map(str, range(len(names))))
     if len(names) > 1 and names in (numbered, ["", *numbered[:-1]]):
         return names == ["0", "1"] and all(cells.str.contains(r"^\d+$").all() for cells in columns)
-    has_values, keys = False, set(map(name_key, wanted))
+    has_values, recur, keys = False, True, set(map(name_key, wanted))
     for name, cells in zip(without_missing(pl.Series(names)), columns, strict=True):
         shapes = (one for one in _SHAPES if 2 * cells.str.contains(one).sum() > len(cells))
         if name and (shape := next(shapes, None)):
@@ -84,7 +85,8 @@ def looks_like_data(names: list[str], sample: pl.DataFrame, wanted: Collection[s
             has_values = True
         elif name and name_key(name) in keys and not (cells == name).any():
             return False
-    return has_values or all((one == n).sum() > 1 for n, one in zip(names, columns, strict=True))
+        recur = recur and name is not None and (cells == name).sum() > 1
+    return has_values or recur
 
 
 def check_names(source: object, names: list[str], advice: str = "") -> None:
