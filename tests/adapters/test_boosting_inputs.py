@@ -162,6 +162,12 @@ def test_a_list_of_masked_rows_is_refused(kind):
         kind().fit(rows, [1, 2])
 
 
+def test_periods_are_refused_by_name():
+    X = pd.DataFrame({"month": pd.period_range("2024-01", periods=3, freq="M")})
+    with pytest.raises(InputError, match="column 'month' holds dates"):
+        RobustRegressor().fit(X, [1, 2, 3])
+
+
 DAYS = np.arange(50).astype("datetime64[D]")
 
 

@@ -13,7 +13,8 @@ def refuse_times(table: Any, name: str) -> None:
     for column, kind in _column_types(table):
         # A pandas categorical is converted as its categories are; only polars has `is_temporal`.
         held = getattr(getattr(kind, "categories", None), "dtype", kind)
-        if getattr(held, "kind", "") in ("m", "M") or getattr(held, "is_temporal", bool)():
+        is_time = getattr(held, "kind", "") in ("m", "M") or type(held).__name__ == "PeriodDtype"
+        if is_time or getattr(held, "is_temporal", bool)():
             raise InputError(
                 f"{name} must hold numbers, but its column {column!r} holds dates or times. Drop "
                 "it, or turn it into numbers in a unit of your choice, such as days since a "

@@ -30,7 +30,10 @@ _TYPED_FORMATS: dict[str, tuple[bytes, Callable[[Any], pl.LazyFrame | pl.DataFra
     "Feather": (rb"ARROW1", lambda file: pl.scan_ipc(file, glob=False, hive_partitioning=False)),
     "Arrow": (rb"\xff{4}", pl.read_ipc_stream),
 }
-_JSON = {"JSON lines": (r'\s*{\s*"', pl.read_ndjson), "JSON": (r"\s*\[\s*{", pl.read_json)}
+_JSON: dict[str, tuple[str, Callable[..., pl.DataFrame]]] = {
+    "JSON lines": (r'\s*{\s*"', pl.read_ndjson),
+    "JSON": (r"\s*\[\s*{", pl.read_json),
+}
 _ZIP_AND_OLD_EXCEL = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _MOST_COMMENTS = 10_000
 _CHUNK_BYTES = 2**24
