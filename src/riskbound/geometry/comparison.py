@@ -24,6 +24,7 @@ from .observations import Observations, weigh_units_equally
 from .permutation import TwoSamples
 from .radius import NORMALITY
 from .spaces import Space, check_space
+from .support import distance_between
 
 _MOST_RESAMPLES = 10_000_000
 
@@ -88,7 +89,7 @@ def compare_barycenters(
         find_mean(space, space.read(points, items_of(name)), weights / weights.sum())
         for name, points, weights in zip("ab", (a, b), np.split(pooled.weights, [n_a]), strict=True)
     )
-    distance = _between(space, first.center, second.center)
+    distance = distance_between(space, first.center, second.center)
     influence, rng = space.mean(data, pooled.weights).influence, np.random.default_rng(random_state)
     shown = ProgressBar() if progress else Progress()
     with shown.step("Resampling for the p-value"):
@@ -147,10 +148,6 @@ def _join(a: Any, b: Any) -> Any:
     return np.concatenate([a, b]) if is_plain and a.shape[1:] == b.shape[1:] else [*a, *b]
 
 
-def _between(space: Space, first: Any, second: Any) -> float:
-    return float(space.distances(space.read([first], items_of("centers")), second)[0])
-
-
 def _refit(space: Space, data: Any, pooled: Observations, contrast: Floats) -> float:
     """Return the squared distance between two barycenters, over its variance from their spreads."""
     shares = pooled.weights * pooled.n_draws
@@ -161,5 +158,5 @@ def _refit(space: Space, data: Any, pooled: Observations, contrast: Floats) -> f
         space.distances(data, center) * side / np.sqrt(shares)
         for center, side in zip(centers, weights, strict=True)
     ]
-    distance, noise = _between(space, *centers), norm(np.array(errors))
+    distance, noise = distance_between(space, *centers), norm(np.array(errors))
     return (distance / max(noise, 1e-9 * distance)) ** 2 if distance else 0.0

@@ -107,7 +107,6 @@ def read_like(point: Any, center: Floats, argument: str = "point") -> Floats:
 
 def read_stack(points: Any, center: Floats, argument: str = "point") -> Floats:
     """Return a finite stack of arrays, each of the same shape as `center`."""
-    count_items(points, argument)
     stack = read_array(points, items_of(argument))
     if stack.shape[1:] != center.shape:
         raise InputError(
@@ -128,6 +127,7 @@ def count_axes(item: Any) -> int:
 def measure_arrays(distances: Callable[[Floats], Floats], center: Floats, point: Any) -> Any:
     """Apply `distances`, which takes a stack, to a stack or to one array like `center`."""
     if count_axes(point) == center.ndim + 1:
+        count_items(point, "point")
         return distances(read_stack(point, center))
     return float(distances(read_like(point, center)[None])[0])
 

@@ -147,8 +147,8 @@ def _asymptotic_radius(
     if mean.influence:
         return influence_radius(mean.influence(rng), sample, level, rng)
     # If nearly all the points are one, it is among the first few, whose distances then show it.
-    landmarks = take(points, np.arange(FEWEST_OBSERVATIONS))
-    if refusal := too_alike(np.column_stack([space.distances(data, p) for p in landmarks])):
+    firsts = take(points, np.arange(FEWEST_OBSERVATIONS))
+    if refusal := too_alike(np.column_stack([space.distances(data, p) for p in firsts])):
         return refusal
     centers = [
         space.mean(data, sample.resample(rng)).center for _ in range(count_replicates(level))
@@ -158,5 +158,5 @@ def _asymptotic_radius(
     # so that a lower level never gives a radius of zero, which would be vacuous.
     if (moved := distances > mean.residual).any():
         distances = np.maximum(distances, distances[moved].min())
-    pulls = sample.totals(sample.weights * space.distances(data, mean.center))
-    return replicate_radius(distances, in_safe_units(pulls)[0] ** 2, sample, level)
+    gradients = sample.totals(sample.weights * space.distances(data, mean.center))
+    return replicate_radius(distances, in_safe_units(gradients)[0] ** 2, sample, level)

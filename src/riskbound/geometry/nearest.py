@@ -85,12 +85,7 @@ class NearestBarycenter(ClassifierMixin, TransformerMixin, BaseEstimator):  # ty
 
     def transform(self, X: Any) -> Floats:
         """Return each point's distance from each class's barycenter, with a column for each."""
-        check_is_fitted(self)
-        count_items(X, "X")
-        self._check_columns(X, reset=False)
-        space = check_space(self.space)
-        data = read_near(space, X, self.centers_[0], "X")
-        return np.column_stack([space.distances(data, center) for center in self.centers_])
+        return self._distances(X)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each point's class."""
@@ -120,11 +115,16 @@ class NearestBarycenter(ClassifierMixin, TransformerMixin, BaseEstimator):  # ty
         return tags
 
     def _distances(self, X: Any) -> Floats:
-        return np.asarray(self.transform(X))  # `set_output` may have made it a frame.
+        check_is_fitted(self)
+        count_items(X, "X")
+        self._check_columns(X, reset=False)
+        space = check_space(self.space)
+        data = read_near(space, X, self.centers_[0], "X")
+        return np.column_stack([space.distances(data, center) for center in self.centers_])
 
     def _check_columns(self, X: Any, *, reset: bool) -> None:
         # The values of a sample have no fixed number or order.
-        if np.ndim(self.centers_[0]) == 1 and isinstance(self.centers_[0], np.ndarray):
+        if isinstance(self.centers_[0], np.ndarray) and self.centers_[0].ndim == 1:
             try:
                 validate_data(self, X, reset=reset, skip_check_array=True)
             except ValueError as error:

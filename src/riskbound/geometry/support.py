@@ -21,19 +21,20 @@ _BLOCK = 256
 def measure(space: Space, center: Any, point: Any) -> Any:
     """Return the distance from a barycenter to one point, or to each of a stack."""
     if space.is_stack(point, center):
+        count_items(point, "point")
         return space.distances(read_near(space, point, center, "point"), center)
-    return _distance(space, center, point, "point")
+    return distance_between(space, center, point)
 
 
 def read_near(space: Space, points: Any, center: Any, argument: str) -> Any:
     """Read points that are to be measured from `center`, and so must have its shape."""
-    count_items(points, argument)
     if isinstance(center, np.ndarray | np.number):
         points = read_stack(points, np.asarray(center), argument)
     return space.read(points, items_of(argument))
 
 
-def _distance(space: Space, center: Any, point: Any, argument: str) -> float:
+def distance_between(space: Space, center: Any, point: Any, argument: str = "point") -> float:
+    """Check one point, and return its distance from a barycenter."""
     if isinstance(center, np.ndarray | np.number):
         point = read_like(point, np.asarray(center), argument)
     return float(space.distances(space.read([point], lambda _: argument), center)[0])
@@ -53,7 +54,7 @@ def radius_in_ball(
     """Return the radius for points in a stated ball, and the radius that the ball alone gives."""
     middle, reach = check_pair(support, "support", "(center, radius)")
     reach = check_number(reach, "The radius of support", low=0, open_low=True)
-    offset = _distance(space, mean.center, middle, "The center of support")
+    offset = distance_between(space, mean.center, middle, "The center of support")
     sizes = space.distances(points, middle)
     require_within(sizes, reach, name, "a distance from the center of", "support")
     n = sample.n_draws
@@ -91,7 +92,7 @@ def radius_between_eigenvalues(
     least = np.linalg.eigvalsh(maps)[:, 0] + np.sqrt(np.maximum(values[:, 0], low) / high)
     middle = ((math.sqrt(low) + math.sqrt(high)) / 2) ** 2 * np.eye(d)
     reach = math.sqrt(d) * (math.sqrt(high) - math.sqrt(low)) / 2
-    offset = measure(Bures(), mean.center, middle)
+    offset = distance_between(Bures(), mean.center, middle)
     value = bures_mean_radius(
         norm(moves * np.sqrt(weights)[:, None, None]),
         float(weights @ least),

@@ -9,6 +9,7 @@ bounds pass the top of the range.
 import math
 
 from .hypotheses import (
+    allowed_failure,
     at_least,
     count,
     log_inverse_chance,
@@ -102,12 +103,8 @@ def covering_risk_bound(
     >>> round(covering_risk_bound(0.1, 10_000, rho=105.2602227, bounds=(0, 1), **size), 7)
     0.1385954
     """
-    least_rho = covering_rho(
-        log_covering_number=log_covering_number,
-        confidence_level=confidence_level,
-        failure_chance=failure_chance,
-    )
-    rate, rounding = _slack(n, rho, least_rho, resolution)
+    delta = allowed_failure(confidence_level, failure_chance)
+    rate, rounding = _slack(n, rho, log_covering_number, resolution, delta)
     risk = risk_within(robust_risk, "robust_risk", bounds)
     return risk + 11 / 3 * range_width(bounds) * rate + rounding
 
@@ -135,19 +132,18 @@ def covering_oracle_bound(
     >>> round(covering_oracle_bound(0.1, 10_000, variance=0.09, bounds=(0, 1), **size), 7)
     0.2537207
     """
-    least_rho = covering_rho(
-        log_covering_number=log_covering_number,
-        confidence_level=confidence_level,
-        failure_chance=failure_chance,
-    )
-    rate, rounding = _slack(n, rho, least_rho, resolution)
+    delta = allowed_failure(confidence_level, failure_chance)
+    rate, rounding = _slack(n, rho, log_covering_number, resolution, delta)
     width = range_width(bounds)
     penalty = 2 * math.sqrt(2 * rate * variance_within(variance, "variance", width))
     return risk_within(risk, "risk", bounds) + penalty + 19 / 3 * width * rate + rounding
 
 
-def _slack(n: int, rho: float, least_rho: float, resolution: float) -> tuple[float, float]:
+def _slack(
+    n: int, rho: float, log_size: float, resolution: float, delta: float
+) -> tuple[float, float]:
     """Check the theorem's setting. Return ρ/n, and the price of rounding to the cover."""
+    least_rho = covering_rho(log_covering_number=log_size, failure_chance=delta)
     n, rho = count(n, "n"), nonnegative(rho, "rho")
     require(at_least(rho, least_rho), f"rho ≥ 9t, which is {least_rho:.10g}", rho=rho)
     return rho / n, _rounding(least_rho / 9 / n, resolution)

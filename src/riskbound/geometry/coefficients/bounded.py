@@ -71,16 +71,18 @@ def bounded_radius(
     at_fit, typical = norm(slopes * lengths) / math.sqrt(n), norm(lengths) / math.sqrt(n)
     drift = math.sqrt(_eigenvalues(design, lengths**2)[-1]) * limits.curvature
     # At the truth the mean gradient is minus a subgradient of the penalty.
-    pull = math.inf if objective.ridge else objective.lasso * math.sqrt(objective.penalised.sum())
+    penalty_slope = (
+        math.inf if objective.ridge else objective.lasso * math.sqrt(objective.penalised.sum())
+    )
     leftover, size = _least_subgradient(objective, slopes @ design / n), norm(fitted)
     ridge = objective.ridge * objective.penalised
 
     def noise(error: float) -> float:
         slope = limits.slope + limits.growth * (size + error)
         rms, longest = min(at_fit + drift * error, slope * typical), limits.row * slope
-        return mean_norm_bound(rms, longest + min(pull, longest), n, delta) + leftover
+        return mean_norm_bound(rms, longest + min(penalty_slope, longest), n, delta) + leftover
 
-    def resistance(error: float) -> float:
+    def least_gradient(error: float) -> float:
         reach = np.maximum(error * lengths, 1e-300)
         ends = [
             objective.loss.evaluate(scores + h, objective.targets)[1][0] for h in (reach, -reach)
@@ -89,20 +91,20 @@ def bounded_radius(
         values = _eigenvalues(design, secants, ridge)
         return error * float(values[0] - 8 * EPSILON * values[-1])
 
-    # This far out, either the noise has stopped growing or the resistance grows faster than it.
+    # This far out, either the noise has stopped growing or the gradient grows faster than it.
     # So an error that is ruled out here is ruled out beyond, and no bound on the truth is needed.
     start = 1e6 * (size + limits.slope / typical) if typical else 0.0
-    if not resistance(start) > noise(start):
+    if not least_gradient(start) > noise(start):
         return proved(math.inf, "empirical Bernstein", limits.statement)
-    constant = resistance(start) / start
+    constant = least_gradient(start) / start
 
     def bound(error: float) -> float:
         needed = noise(error)
         if limits.growth:
             return needed / constant
-        if resistance(error) <= needed:
+        if least_gradient(error) <= needed:
             return error
-        return float(brentq(lambda r: resistance(r) - needed, 0, error, rtol=1e-7)) * (1 + 1e-6)
+        return float(brentq(lambda r: least_gradient(r) - needed, 0, error, rtol=1e-7)) * (1 + 1e-6)
 
     return proved(shrink(bound, start), "empirical Bernstein", limits.statement)
 

@@ -29,8 +29,8 @@ class LocalLasso:
     def solve(self, gradients: Floats) -> Floats:
         """Return the minimiser for each gradient that the smooth part might have at the fit."""
         m, start = self.m, self.fitted[: self.m]
-        pulls = self.gram @ start - gradients[:, :m] + gradients[:, m:] @ self.offsets
-        targets = solve_triangular(self.factor, pulls.T, trans="T", check_finite=False).T
+        correlations = self.gram @ start - gradients[:, :m] + gradients[:, m:] @ self.offsets
+        targets = solve_triangular(self.factor, correlations.T, trans="T", check_finite=False).T
         descend = partial(
             enet_path,
             self.factor,
@@ -44,8 +44,10 @@ class LocalLasso:
         with config_context(skip_parameter_validation=True):  # It costs more than a solve.
             slopes = np.array(
                 [
-                    descend(target, Xy=pull, coef_init=start.copy())[1][:, 0]
-                    for target, pull in zip(np.ascontiguousarray(targets), pulls, strict=True)
+                    descend(target, Xy=correlation, coef_init=start.copy())[1][:, 0]
+                    for target, correlation in zip(
+                        np.ascontiguousarray(targets), correlations, strict=True
+                    )
                 ]
             )
         shifts = gradients[:, m:] / np.diag(self.derivatives.hessian)[m:]

@@ -24,37 +24,37 @@ class QuantileProblem:
 
     def __init__(self, cells: Floats, entropy: float) -> None:
         self.cells = cells
-        self.pressures = entropy * (np.append(0, cells) + np.append(cells, 0)) / 2
+        self.barriers = entropy * (np.append(0, cells) + np.append(cells, 0)) / 2
         self.levels = cells.cumsum() - cells / 2
 
     def solve(self, target: Floats) -> tuple[Floats, Floats]:
         """Return the last two of a sequence of primal–dual Newton iterates.
 
-        Each gap has a force, its pressure over its size at the optimum. Carrying the forces as
+        Each gap has a dual, its barrier weight over its size at the optimum. Carrying the duals as
         unknowns lets gaps shrink by orders of magnitude in a few steps.
         """
         previous = values = 0.9 * target + 0.1 * self.levels
         gaps = np.diff(values, prepend=0, append=1)
-        forces = self.pressures / gaps
+        duals = self.barriers / gaps
         for _ in range(300):
-            pressures = np.maximum(self.pressures, gaps * forces / 10)
-            pull = self.cells * (target - values) - np.diff(pressures / gaps)
-            step = self.respond(forces / gaps, pull)
-            stretch = np.diff(step, prepend=0, append=0) / gaps
-            surge = pressures / (gaps * forces) - 1 - stretch
-            length = 0.95 / max(0.95, -stretch.min(), -surge.min())
+            barriers = np.maximum(self.barriers, gaps * duals / 10)
+            descent = self.cells * (target - values) - np.diff(barriers / gaps)
+            step = self.respond(duals / gaps, descent)
+            gap_growth = np.diff(step, prepend=0, append=0) / gaps
+            dual_growth = barriers / (gaps * duals) - 1 - gap_growth
+            length = 0.95 / max(0.95, -gap_growth.min(), -dual_growth.min())
             previous, values = values, values + length * step
             # Gaps are updated by ratios, since differences of quantiles lose their digits.
-            gaps, forces = gaps * (1 + length * stretch), forces * (1 + length * surge)
-            if max(np.abs(stretch).max(), np.abs(surge).max()) < 1e-7:
+            gaps, duals = gaps * (1 + length * gap_growth), duals * (1 + length * dual_growth)
+            if max(np.abs(gap_growth).max(), np.abs(dual_growth).max()) < 1e-7:
                 break
-        self.stiffness = forces / gaps
+        self.stiffness = duals / gaps
         return previous, values
 
-    def respond(self, stiffness: Floats, pull: Floats) -> Floats:
+    def respond(self, stiffness: Floats, descent: Floats) -> Floats:
         """Solve the tridiagonal Newton system, for one right-hand side or columns of them."""
         diagonal = (self.cells + stiffness[:-1] + stiffness[1:]) * (1 + 4 * EPSILON)
-        return np.asarray(solveh_banded(np.array([-stiffness[:-1], diagonal]), pull))
+        return np.asarray(solveh_banded(np.array([-stiffness[:-1], diagonal]), descent))
 
 
 class LineBarycenter:

@@ -20,8 +20,8 @@ from .matrices import (
     compose,
     decompose,
     mean_of_composed,
-    not_definite,
     read_symmetric,
+    require_definite,
     square,
     squared_singular_values,
 )
@@ -56,8 +56,8 @@ class AffineInvariant(Space):
             roots = cholesky(stack)
         except np.linalg.LinAlgError:
             values = np.linalg.eigvalsh(stack)
-            first = int((~(values[:, 0] > values[:, -1] / SINGULAR)).argmax())
-            raise not_definite(stack[first], name(first)) from None
+            require_definite(stack, values[:, 0] > values[:, -1] / SINGULAR, name)
+            raise
         levels = 2 * np.log(np.einsum("ijj->ij", roots)).mean(axis=1)
         roots *= np.exp(-levels / 2)[:, None, None]
         inverses = roots.copy()
@@ -65,10 +65,7 @@ class AffineInvariant(Space):
             dtrtri(transposed, overwrite_c=1)
         variances = np.einsum("ijj->ij", stack) * np.exp(-levels)[:, None]
         conditions = np.vecdot(np.einsum("ikj,ikj->ij", inverses, inverses), variances)
-        singular = ~(conditions < SINGULAR)
-        if singular.any():
-            first = int(singular.argmax())
-            raise not_definite(stack[first], name(first))
+        require_definite(stack, conditions < SINGULAR, name)
         return Factors(roots, inverses, levels, conditions)
 
     def distances(self, points: Factors, point: Any) -> Floats:
@@ -91,9 +88,9 @@ class AffineInvariant(Space):
         for _ in range(50):
             if residual <= tolerance:
                 break
-            step, promised = here.newton_step(tolerance)
-            if promised <= tolerance:
-                root, residual = here.root @ apply(np.exp, step / 2), promised
+            step, slope_after = here.newton_step(tolerance)
+            if slope_after <= tolerance:
+                root, residual = here.root @ apply(np.exp, step / 2), slope_after
                 break
             there = here.search(step)
             if there is None:

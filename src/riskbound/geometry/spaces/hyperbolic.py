@@ -109,9 +109,9 @@ def _translate(center: Floats, move: Floats) -> Floats:
 
 
 def _centroid(points: BallPoints, weights: Floats) -> Floats:
-    pulls = weights / points.gaps
-    total = float(pulls.sum())
-    middle = points.columns @ pulls / total
+    masses = weights / points.gaps
+    total = float(masses.sum())
+    middle = points.columns @ masses / total
     # Far from the origin the centroid's Lorentz norm cancels, but it is at least 1.
     time, space = 2 * total - 1, 2 * total * float(np.linalg.norm(middle))
     lorentz = math.sqrt(max((time - space) * (time + space), 1))

@@ -6,10 +6,10 @@ import numpy as np
 
 from riskbound.checks import Floats
 from riskbound.geometry.inputs import Namer
-from riskbound.geometry.norms import EPSILON
+from riskbound.geometry.norms import EPSILON, norms
 
 from .base import Mean, Space
-from .matrices import SINGULAR, apply, compose, not_definite, pack, read_symmetric, square
+from .matrices import SINGULAR, apply, compose, pack, read_symmetric, require_definite, square
 
 
 class Logarithms(NamedTuple):
@@ -28,17 +28,13 @@ class LogEuclidean(Space):
     def read(self, points: Any, name: Namer) -> Logarithms:
         stack = read_symmetric(points, name)
         values, vectors = np.linalg.eigh(stack)
-        singular = ~(values[:, 0] > values[:, -1] / SINGULAR)
-        if singular.any():
-            first = int(singular.argmax())
-            raise not_definite(stack[first], name(first))
+        require_definite(stack, values[:, 0] > values[:, -1] / SINGULAR, name)
         logs = np.log(values)
         rounding = 4 * EPSILON * (values[:, -1:] / values + np.abs(logs)).sum(axis=1)
         return Logarithms(compose(vectors, logs), rounding)
 
     def distances(self, points: Logarithms, point: Any) -> Floats:
-        differences = points.matrices - apply(np.log, np.asarray(point, dtype=np.float64))
-        return np.asarray(np.linalg.norm(differences, axis=(1, 2)))
+        return norms(points.matrices - apply(np.log, np.asarray(point, dtype=np.float64)))
 
     def mean(self, points: Logarithms, weights: Floats) -> Mean:
         average = np.tensordot(weights, points.matrices, axes=1)

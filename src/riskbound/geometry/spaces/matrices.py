@@ -45,14 +45,17 @@ def read_symmetric(points: Any, name: Namer) -> Floats:
     return symmetric
 
 
-def not_definite(matrix: Floats, name: str) -> InputError:
-    """Return the error for a matrix that is singular or indefinite."""
-    values = np.linalg.eigvalsh(matrix)
-    return InputError(
-        f"{name} is not positive definite: its eigenvalues run from {values[0]:.3g} to "
+def require_definite(stack: Floats, is_definite: Any, name: Namer) -> None:
+    """Refuse the first matrix that was found to be singular or indefinite."""
+    if is_definite.all():
+        return
+    first = int(is_definite.argmin())
+    values = np.linalg.eigvalsh(stack[first])
+    raise InputError(
+        f"{name(first)} is not positive definite: its eigenvalues run from {values[0]:.3g} to "
         f"{values[-1]:.3g}, and the least must exceed {1 / SINGULAR:g} of the largest. Add a small "
         "multiple of the identity, or use space='bures', which takes singular matrices."
-    )
+    ) from None
 
 
 def compose(vectors: Floats, values: Floats) -> Floats:

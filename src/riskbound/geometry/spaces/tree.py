@@ -98,10 +98,10 @@ class MetricTree(Space):
         covered: Any = np.bincount(points["edge"], weights * points["offset"], count)
         covered += self._lengths * (self._sum_below(on_edge) - on_edge)
         from_top = covered.sum() + self._tops - 2 * (self._sum_above(covered) - covered)
-        pulls = 2 * self._sum_below(covered) - from_top
+        offsets = 2 * self._sum_below(covered) - from_top
         rounding = 8 * EPSILON * float(self._lengths.sum())
-        edge = max(1, np.flatnonzero(pulls > rounding).max(initial=0))
-        offset = float(np.clip(pulls[edge], 0, self._lengths[edge]))
+        edge = max(1, np.flatnonzero(offsets > rounding).max(initial=0))
+        offset = float(np.clip(offsets[edge], 0, self._lengths[edge]))
         return Mean(
             TreePoint(self._labels[self._parents[edge]], self._labels[edge], offset), rounding
         )

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from riskbound.checks import Floats, InputError, check_aligned, check_vector
 from riskbound.geometry.inputs import Namer, count_axes, read_array
-from riskbound.geometry.norms import EPSILON, norm, squared_norms, unit_of
+from riskbound.geometry.norms import EPSILON, norm, norms, squared_norms, unit_of
 
 from .base import Mean, Space
 from .euclidean import Euclidean
@@ -114,7 +114,7 @@ class Wasserstein1D(Space):
         levels = _even_levels(points.shape[1])
         origin = other.values[0]
         coarse = Steps(other.levels, other.values - origin).averages(levels) + origin
-        within = Euclidean().distances(points, coarse) / np.sqrt(points.shape[1])
+        within = norms(points - coarse) / np.sqrt(points.shape[1])
         return np.asarray(np.hypot(within, _distance(Steps(levels, coarse), other)))
 
     def mean(self, points: Floats | list[Steps], weights: Floats) -> Mean:

@@ -35,7 +35,8 @@ def limit_sensitivity(
             [_matrix_inequality(V, deviations, violations, alpha)], (note,) * (not euclidean)
         )
     e, f = deviations.orthant, violations.orthant
-    if euclidean and deviations.is_free and (f is not None or _is_round(violations)):
+    is_one_sided = f is not None or isinstance(violations.cone, SecondOrderCone)
+    if euclidean and deviations.is_free and is_one_sided:
         note = "the largest singular value for Ψ, at most √2 times too large"
         return Counterpart([cp.sigma_max(V) <= alpha], (note,))
     if euclidean and e is not None and f is not None:
@@ -61,7 +62,3 @@ def _matrix_inequality(
         return cp.diag(cp.hstack([free, alpha - cp.sum(free)]))
 
     return cp.bmat([[diagonal(violations), V], [V.T, diagonal(deviations)]]) >> 0
-
-
-def _is_round(side: ConeBall) -> bool:
-    return isinstance(side.cone, SecondOrderCone)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from riskbound.checks import Floats
 from riskbound.results.formatting import format_between, format_number
-from riskbound.results.layout import Summarised
+from riskbound.theory.record import Record
 from riskbound.uncertain.arrays import probes
 from riskbound.uncertain.conic import cp, minimise
 from riskbound.uncertain.inputs import check_array
@@ -26,7 +26,7 @@ _LARGEST_COVER = 60
 
 
 @dataclass(frozen=True, eq=False)
-class Sensitivity(Summarised):
+class Sensitivity(Record):
     """Bounds on Ψ, and a deviation that attains `lower`. It unpacks as those three."""
 
     lower: float
@@ -43,10 +43,6 @@ class Sensitivity(Summarised):
         if self.upper - self.lower <= 1e-8 * self.upper:
             return f"Ψ is {format_number(self.upper, 6)}."
         return f"Ψ is {format_between(self.lower, self.upper)}."
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the fields as plain Python values."""
-        return vars(self) | {"direction": self.direction.tolist()}
 
 
 def psi(
@@ -159,9 +155,9 @@ def _climb(N: Floats, deviations: ConeBall, violations: ConeBall, hints: Floats)
     starts = np.concatenate([hints, probes(32, deviations.size)])[:: 1 if by_formula else 4]
     points, best = deviations.maximise(np.concatenate([starts, -starts])), -math.inf
     for _ in range(500 if by_formula else 40):
-        pulls = violations.maximise(points @ N.T) @ N
-        points = deviations.maximise(pulls)
-        previous, best = best, float(np.vdot(points, pulls))
+        gradients = violations.maximise(points @ N.T) @ N
+        points = deviations.maximise(gradients)
+        previous, best = best, float(np.vdot(points, gradients))
         if best - previous <= 1e-12 * best:
             break
     return points

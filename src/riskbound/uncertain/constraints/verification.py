@@ -6,8 +6,8 @@ from typing import Any, Literal
 import numpy as np
 
 from riskbound.checks import Floats
-from riskbound.results.formatting import as_json, format_number
-from riskbound.results.layout import Summarised
+from riskbound.results.formatting import format_number
+from riskbound.theory.record import Record
 
 from .blocks import UncertainTerm
 from .sensitivity import Sensitivity
@@ -16,7 +16,7 @@ from .worst_point import find_worst
 
 
 @dataclass(frozen=True, eq=False)
-class Verification(Summarised):
+class Verification(Record):
     """What the numbers of a solution satisfy. It is true only if `status` is "holds".
 
     With a list of deviations, each ζ holds the blocks side by side, and `psi`, `psi_upper`,
@@ -62,10 +62,6 @@ class Verification(Summarised):
         if self:
             return f"The constraint holds, with sensitivity at most {sizes}."
         return f"Unknown: no violation was found, but none is ruled out. Ψ is at most {sizes}."
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the fields as JSON values, with None for an infinite slack."""
-        return as_json(vars(self))
 
 
 @dataclass(frozen=True)

@@ -119,9 +119,11 @@ def _farthest(nominal: Floats, blocks: list[UncertainTerm]) -> tuple[float, Floa
     widths = [1] + [factor.shape[1] for factor in found.factors]
     groups = np.zeros(len(V), dtype=np.intp), np.repeat(np.arange(len(widths)), widths)
     relaxed = (relaxed_bound(np.column_stack([center, M]), *groups) for center in centers)
-    (bound, guides), center = max(zip(relaxed, centers, strict=True), key=lambda pair: pair[0][0])
-    pulls = guides @ np.column_stack([center, M]).T @ V
-    starts = _maximise(blocks, np.concatenate([pulls, -pulls, hints]))
+    (bound, directions), center = max(
+        zip(relaxed, centers, strict=True), key=lambda pair: pair[0][0]
+    )
+    gradients = directions @ np.column_stack([center, M]).T @ V
+    starts = _maximise(blocks, np.concatenate([gradients, -gradients, hints]))
     return bound, _climb(nominal, V, blocks, starts, head=False)
 
 
@@ -131,8 +133,8 @@ def _climb(
     """Raise the norm, less the first entry if there is a `head`, by linearising it again."""
     for _ in range(200):
         u = (nominal + points @ V.T)[:, head:]
-        pulls = ratio(u, row_norms(u, 2)[:, None]) @ V[head:] - head * V[0]
-        points, before = _maximise(blocks, pulls), points
+        gradients = ratio(u, row_norms(u, 2)[:, None]) @ V[head:] - head * V[0]
+        points, before = _maximise(blocks, gradients), points
         if np.allclose(points, before, rtol=1e-10, atol=0):
             break
     return points
@@ -145,8 +147,8 @@ def _descend(nominal: Floats, V: Floats, blocks: list[UncertainTerm]) -> Floats:
     vectors = np.concatenate([np.linalg.eigh(square + square.T)[1].T, probes(64, order)])
     points = np.zeros((len(vectors), V.shape[1]))
     for _ in range(200):
-        pulls = (vectors[:, :, None] * vectors[:, None, :]).reshape(len(vectors), -1) @ V
-        points, before = _maximise(blocks, -pulls), points
+        gradients = (vectors[:, :, None] * vectors[:, None, :]).reshape(len(vectors), -1) @ V
+        points, before = _maximise(blocks, -gradients), points
         if np.allclose(points, before, rtol=1e-10, atol=0):
             break
         matrices = (nominal + points @ V.T).reshape(-1, order, order)

@@ -9,7 +9,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from riskbound.checks import Floats, InputError
-from riskbound.results.formatting import finite_or_none, format_between, format_number
+from riskbound.results.formatting import as_json, format_between, format_number
 from riskbound.results.layout import Summarised
 
 from .data import NominalData, check_data
@@ -95,12 +95,7 @@ class RobustFit(Summarised):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields as JSON values, with None for an infinite number."""
-        return vars(self) | {
-            "x": self.x.tolist(),
-            "value": finite_or_none(self.value),
-            "witness": self.witness.to_dict(),
-            "penalty": None if self.penalty is None else finite_or_none(self.penalty),
-        }
+        return as_json(vars(self)) | {"witness": self.witness.to_dict()}
 
 
 def is_closed(upper: Any, lower: Any, tol: float, rounding: Any) -> Any:
