@@ -87,7 +87,7 @@ def test_quantile_golden_and_a_conic_solver():
     assert values == pytest.approx([0.163291, 0.311816, 0.491957, 0.649299], abs=1e-6)
     problem = QuantileProblem(np.array([0.1, 0.2, 0.3, 0.4]), 0.003)
     q = cp.Variable(4)
-    barrier = problem.pressures @ cp.log(cp.diff(cp.hstack([0, q, 1])))
+    barrier = problem.barriers @ cp.log(cp.diff(cp.hstack([0, q, 1])))
     cp.Problem(cp.Minimize(problem.cells @ (q - target) ** 2 / 2 - barrier)).solve()
     assert problem.solve(target)[1] == pytest.approx(q.value, abs=1e-4)
 

@@ -60,7 +60,8 @@ def polytope_corners(C: Floats, d: Floats, reach: Floats) -> Floats | None:
     reach = np.where(reach > 0, reach, reach.max() or 1)
     lengths = row_norms(C * reach, 2)
     C, d = ratio(C * reach, lengths[:, None]), ratio(d, lengths, 1.0)
-    choices, found = combinations(range(m), size), {}
+    choices = combinations(range(m), size)
+    found: dict[bytes, Floats] = {}
     step = max(_BATCH_ENTRIES // C.size, 1)
     while (rows := np.fromiter(chain.from_iterable(islice(choices, step)), np.intp)).size:
         rows = rows.reshape(-1, size)

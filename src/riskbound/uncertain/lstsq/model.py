@@ -28,7 +28,7 @@ class Uncertainty(ABC):
         shown = (
             f"{name}={f'<array {value.shape}>' if getattr(value, 'size', 0) > 6 else value}"
             for name, value in vars(self).items()
-            if name != "labels"
+            if name not in ("labels", "_unit")
         )
         return f"{type(self).__name__}({', '.join(shown)})"
 

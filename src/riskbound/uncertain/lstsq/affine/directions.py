@@ -41,7 +41,7 @@ class Directions(ABC):
 class StoredDirections(Directions):
     """Directions given as arrays of shapes (p, m, n) and (p, m)."""
 
-    radius = 1.0
+    radius = 1.0  # Pickles of release 0.1.0 have it multiplied into the arrays.
 
     def __init__(self, dAs: Floats, dbs: Floats, radius: float) -> None:
         self.dAs, self.dbs, self.radius = dAs, dbs, radius
@@ -104,3 +104,6 @@ class ToeplitzDirections(Directions):
         padded = np.zeros((len(residuals), self.count + n - 1))
         padded[:, :m] = self.input_size * residuals
         return sliding_window_view(padded, n, axis=1)
+
+
+Stored, Shifts = StoredDirections, ToeplitzDirections  # As pickles of release 0.1.0 name them.

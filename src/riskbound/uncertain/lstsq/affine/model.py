@@ -68,7 +68,8 @@ class Affine(Uncertainty):
         dAs = check_array(dAs, "dAs", ndim=(3,))
         dbs = np.zeros(dAs.shape[:2]) if dbs is None else check_array(dbs, "dbs", ndim=(2,))
         check_shape(dbs, "dbs", dAs.shape[:2], "dAs is (p, m, n), and dbs is (p, m)")
-        self.directions: Directions = StoredDirections(dAs, dbs, self.rho)
+        self._unit: Directions = StoredDirections(dAs, dbs, 1.0)
+        self.directions = self._unit.at(self.rho)
 
     @classmethod
     def toeplitz(cls, m: int, n: int, rho: float = 1.0, output_weight: float = 1.0) -> Self:
@@ -95,7 +96,8 @@ class Affine(Uncertainty):
         model = cls.__new__(cls)
         model.rho = check_radius(rho, "rho")
         weight = check_radius(output_weight, "output_weight")
-        model.directions = ToeplitzDirections(m, n, model.rho, weight)
+        model._unit = ToeplitzDirections(m, n, 1.0, weight)
+        model.directions = model._unit.at(model.rho)
         return model
 
     def fit(self, data: NominalData, tol: float) -> RobustFit:
@@ -109,7 +111,8 @@ class Affine(Uncertainty):
         lower, trail = length(data.A @ plain - data.b), [(0.0, np.append(plain, 0.0))]
         for rho in np.unique(rhos).tolist():
             model = copy.copy(self)
-            model.rho, model.directions = rho, self.directions.at(rho)
+            if rho != self.rho:
+                model.rho, model.directions = rho, self._unit.at(rho)
             start = np.append(plain, math.inf)
             if len(trail) > 1:
                 (before, older), (last, newer) = trail[-2:]
@@ -151,3 +154,6 @@ class Affine(Uncertainty):
             rounding=data.rounding(x),
             tol=tol,
         )
+
+
+Parameters = AffineWitness  # As pickles of release 0.1.0 name it.

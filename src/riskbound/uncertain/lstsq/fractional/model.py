@@ -251,3 +251,6 @@ def _zero_or_array(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Floa
         return array.reshape(shape)
     check_shape(array, name, shape, f"L has {shape[0]} columns (0 also works)")
     return array
+
+
+Block = BlockWitness  # As pickles of release 0.1.0 name it.

@@ -184,3 +184,6 @@ def _lower_bound(data: NominalData, E: Floats, e: Floats, u: Floats, v: Floats) 
         cover = cover + (E * ratio(deficit, widths**2)).max(axis=1)
         best = max(best, (e @ cover - data.b @ trial) / max(length(cover), 1))
     return best
+
+
+Corner = CornerWitness  # As pickles of release 0.1.0 name it.
