@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("docs/methods/*.md")])]
 REFERENCE = sorted(ROOT.glob("docs/reference/*.md"))
 PACKAGES = ["audit", "bounds", "geometry", "report", "theory", "uncertain"]
 ADAPTERS = ["adapters.boosting", "adapters.torch"]
