@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from scipy.sparse import coo_matrix, csc_array, csr_array
 
+from riskbound.grids import Places
 from riskbound.solver.design import N_HASHES, as_design
+from riskbound.solver.design.codes import CodedRows, Coding
 
 STORAGE = {
     "C": np.ascontiguousarray,
@@ -22,11 +24,38 @@ def test_sums_match_plain_arithmetic(store, offset, density):
     rng = np.random.default_rng(0)
     X = rng.integers(-9, 9, (9000, 40)) * (rng.random((9000, 40)) < density) * 1.0
     X[:, 0] += offset
-    data = as_design(store(X), intercept=True)
-    design = np.column_stack([X - data.center, np.ones(9000)])
-    params, weights = rng.normal(size=(2, 41)), rng.random((3, 9000))
+    check_sums(store(X), X, rng)
 
-    for rows in (None, np.arange(0, 9000, 3)):
+
+@pytest.mark.parametrize("n_dense", [0, 2, 6])
+@pytest.mark.parametrize("form", [lambda X: X, CodedRows.joined, CodedRows.expanded])
+def test_coded_rows_stand_for_their_columns(n_dense, form):
+    rng, n = np.random.default_rng(0), 35_000
+    places = [Places(size, rng.integers(0, size, n).astype("u1")) for size in (3, 5, 4, 40)]
+    places += [Places(size, rng.integers(0, size - 1, n), rng.random(n)) for size in (6, 3)]
+    hats = [np.eye(one.n_nodes)[one.codes] for one in places[:4]] + [
+        np.maximum(1 - abs(np.arange(one.n_nodes) - (one.codes + one.fractions)[:, None]), 0)
+        for one in places[4:]
+    ]
+    shapes = {(4,): (6, 2), (4, 5): (18, 3), (5, 0): (9, 2), (0,): 2, (1,): (5, 3), (2,): 4}
+    codings = [Coding(axes, rng.normal(size=shape)) for axes, shape in shapes.items()]
+    codings.append(Coding((3,), rng.normal(size=39)))
+    columns = [dense := rng.normal(size=(n, n_dense))]
+    for (first, *others), values in codings:
+        grid = hats[first]
+        for other in others:
+            grid = (grid[:, :, None] * hats[other][:, None]).reshape(n, -1)
+        columns.append(grid @ values if values.ndim == 2 else grid[:, : len(values)] * values)
+    check_sums(form(CodedRows(dense, places, codings[:3], codings[3:])), np.hstack(columns), rng)
+
+
+def check_sums(stored, X, rng):
+    (n, width), data = X.shape, as_design(stored, intercept=True)
+    design = np.column_stack([X - data.center, np.ones(n)])
+    params, weights = rng.normal(size=(2, width + 1)), rng.random((3, n))
+    np.testing.assert_allclose(data.sum_rows(csr_array(weights)), weights @ design, 1e-9, 1e-7)
+
+    for rows in (None, np.arange(0, n, 3)):
         chosen = slice(None) if rows is None else rows
         part, lines = design[chosen], weights[:, chosen]
         np.testing.assert_allclose(data.scores(params, rows), params @ part.T, 1e-9, 1e-9)
@@ -43,12 +72,11 @@ def test_sums_match_plain_arithmetic(store, offset, density):
             diagonals = data.second_moments(weigh, rows, diagonal=True)[0]
             np.testing.assert_allclose(diagonals, np.einsum("kii->ki", expected), 1e-9)
 
-    some = data.take(np.arange(50)).take_features(np.array([0, 7]))
-    np.testing.assert_allclose(some.scores(np.eye(3)), design[:50, [0, 7, 40]].T, atol=1e-9)
-    features = design[:50, [0, 7]]
-    np.testing.assert_allclose(
-        some.row_products(np.array([1.0, 2])), features * [1, 2] @ features.T, atol=1e-9
-    )
+    kept = np.array([0, 7, 14, 20, width - 1])
+    some = data.take(np.arange(50)).take_features(kept)
+    np.testing.assert_allclose(some.scores(np.eye(6)), design[:50, [*kept, width]].T, atol=1e-9)
+    features, scales = design[:50, kept], np.arange(1.0, 6)
+    np.testing.assert_allclose(some.row_products(scales), features * scales @ features.T, atol=1e-9)
 
 
 def test_hashes_follow_the_rows_and_spread_evenly():

@@ -101,6 +101,7 @@ POLISH_WORK = 1.2e6
 
 # Passes over the rows.
 CELLS_IN_CACHE = 65_536  # the size of a block
+MOST_LINES_COUNTED = 3  # coded rows sum more lines of weights than this by a sparse product
 MOST_CROSSED = 0.1  # with more rows across the expected threshold, a fused gradient does not pay
 PILOT_ROWS = 31  # the rows that the center is taken from
 FAR_CENTER = 1e3  # in spreads; subtracting it after a product would lose so large a factor

@@ -44,7 +44,8 @@ class StepSelector:
 
     def __init__(self, objective: Objective, kept: KeptHessian | None = None) -> None:
         self._objective, self._signs = objective, SignEstimates(objective)
-        self._model, gram = kept or (None, None)
+        self._model: QuadraticModel | None
+        self._model, gram = (None, None) if kept is None else kept
         smooth = objective.penalty.is_smooth
         self.models = NewtonModels(objective, gram) if smooth else ProximalModels(objective)
         self.next_params: Floats | None = None

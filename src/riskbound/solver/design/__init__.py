@@ -6,13 +6,14 @@ from riskbound.checks import Floats, InputError
 from riskbound.parts import WHOLE, Parts
 
 from .base import N_HASHES, DesignMatrix, Weigh
+from .coded import CodedDesign
 from .dense import DenseDesign
 from .sparse import SparseDesign
 
 __all__ = ["N_HASHES", "DesignMatrix", "Weigh", "as_design", "multiply", "wrap"]
 
 # The first that accepts a table holds it.
-_KINDS: tuple[type[DesignMatrix], ...] = (SparseDesign, DenseDesign)
+_KINDS: tuple[type[DesignMatrix], ...] = (CodedDesign, SparseDesign, DenseDesign)
 
 
 def as_design(X: Any, *, intercept: bool, names: Any = None, parts: Parts = WHOLE) -> DesignMatrix:

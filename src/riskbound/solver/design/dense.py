@@ -92,22 +92,32 @@ class DenseDesign(DesignMatrix):
         return dense_moments(block, weights, n_grams, diagonal)
 
     def _gather(self, rows: Rows) -> Any:
-        X = self._X
-        # `take` is the faster, but would copy all of an array that is unaligned or not in C order.
-        if isinstance(rows, slice) or not (X.flags.forc and X.flags.aligned):
-            return X[rows]
-        return X.take(rows, axis=0) if X.flags.c_contiguous else X.T.take(rows, axis=1).T
+        return take_rows(self._X, rows)
 
     def _gather_features(self, features: Indices) -> Any:
         return self._X[:, features]
 
     def _find_bad_cell(self) -> tuple[int, int, float] | None:
-        for place, _ in self._chunks(None, max(constants.CELLS_IN_CACHE // self.n_features, 1)):
-            bad = np.argwhere(~(np.abs(self._X[place]) < np.float64(LARGEST_VALUE)))
-            if bad.size:
-                row, column = int(bad[0, 0] + place.start), int(bad[0, 1])
-                return row, column, float(self._X[row, column])
-        return None
+        return find_bad_cell(self._X)
+
+
+def take_rows(X: Any, rows: Rows) -> Any:
+    """Return some rows of an array, in its own memory order."""
+    # `take` is the faster, but would copy all of an array that is unaligned or not in C order.
+    if isinstance(rows, slice) or not (X.flags.forc and X.flags.aligned):
+        return X[rows]
+    return X.take(rows, axis=0) if X.flags.c_contiguous else X.T.take(rows, axis=1).T
+
+
+def find_bad_cell(X: Any) -> tuple[int, int, float] | None:
+    """Return the row, column and value of the first cell that is not under `LARGEST_VALUE`."""
+    step = constants.CELLS_IN_CACHE // max(X.shape[1], 1) + 1
+    for start in range(0, len(X), step):
+        bad = np.argwhere(~(np.abs(X[start : start + step]) < np.float64(LARGEST_VALUE)))
+        if bad.size:
+            row, column = int(bad[0, 0] + start), int(bad[0, 1])
+            return row, column, float(X[row, column])
+    return None
 
 
 def dense_moments(block: Any, weights: Any, n_grams: int, diagonal: bool) -> GramsAndSums:
