@@ -112,7 +112,11 @@ def error_rate(run, *options):
 
 
 @pytest.mark.parametrize(
-    "pair", [("c", "C"), ("Co", "CO"), ("3.1", "3.10"), ("0389", "389"), ("AaBb", "AABB")]
+    "pair",
+    [
+        *[("c", "C"), ("Co", "CO"), ("3.1", "3.10"), ("0389", "389"), ("AaBb", "AABB")],
+        *[("AAA", "Aaa"), ("III", "iii"), ("Class c", "Class C")],
+    ],
 )
 @pytest.mark.parametrize("is_in_truth", [True, False])
 def test_short_labels_and_codes_that_differ_are_ambiguous(run, refusal, pair, is_in_truth):

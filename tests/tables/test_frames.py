@@ -55,7 +55,7 @@ def test_the_header_is_found_without_a_name_to_look_for(read):
         ('x,y\n"1,234",a\n', {}, 'decimal="point" or decimal="comma"'),
         ("x\n01/02/2024\n", {}, 'dates="day-first"'),
         ("1\n2\n", {}, "header=False"),
-        ("x\n1\n", {"decimal": ","}, "decimal must be 'point' or 'comma'"),
+        ("x\n1\n", {"decimal": ","}, "decimal must be one of 'point', 'comma'"),
         ("x\n1\n", {"encoding": "hex"}, "encoding must name a text encoding"),
         (b"x\nZ\xfcrich\n", {"encoding": "utf-8"}, r'Z\\xfcrich.*encoding="cp1252"'),
     ],

@@ -1,5 +1,6 @@
 """Which spellings name one class or one subgroup. Where that is in doubt, the user must say."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,13 +19,17 @@ from riskbound.tables.labels import (
 )
 from riskbound.tables.table import Table
 
-# Letter case means nothing in ordinary words, but may in c and C, Co and CO, or AaBb and AABB.
-_WORD, _MIXED_CASE = r"(?i)\b(\p{L}{3,}|no|ok|ja|si|sí)\b", r"\p{Ll}\p{Lu}|\p{Lu}{2}\p{Ll}"
+# Letter case means nothing in ordinary words, but may in c and C, Co and CO, AaBb and AABB, AAA and
+# Aaa, or Class c and Class C.
+_WORD, _SHORT_WORDS = re.compile(r"[^\W\d_]+"), ("no", "ok", "ja", "si", "sí", "off", "all")
+_MIXED_CASE = r"\p{Ll}\p{Lu}|\p{Lu}{2}\p{Ll}"
 
 
 def written_labels(table: Table, name: str, known: Sequence[str] = ()) -> Labels:
     """Read a column as it is written, and refuse a bare NA that stands among codes like it."""
     labels = table.exact_labels(name, known)
+    if not any((forms.frame["key"] == "").any() for forms in labels.forms):
+        return labels
     is_bare = (pl.col("key") == "") & pl.col("cell").str.strip_chars().is_in(
         codes_like_missing(labels.keys)
     )
@@ -43,14 +48,13 @@ def read_classes(table: Table, name: str) -> Labels:
     labels = written_labels(table, name)
     if table.options.labels == "exact":
         return labels
-    forms = _keys(labels.keys)
-    variants = forms.filter(pl.col("loose").is_duplicated())
-    unsure = variants.filter(pl.col("sure").n_unique().over("loose") > 1)
-    if unsure.height and not _is_loose(table, name):
-        text, loose, sure = unsure.row(0)
-        other = unsure.filter(pl.col("loose") == loose, pl.col("sure") != sure)["text"][0]
-        _refuse(table, name, labels, text, quoted(other))
-    if variants.height:
+    if _loose_keys(labels.keys).n_unique() < len(labels.keys):
+        variants = _keys(labels.keys).filter(pl.col("loose").is_duplicated())
+        unsure = variants.filter(pl.col("sure").n_unique().over("loose") > 1)
+        if unsure.height and not _is_loose(table, name):
+            text, loose, sure = unsure.row(0)
+            other = unsure.filter(pl.col("loose") == loose, pl.col("sure") != sure)["text"][0]
+            _refuse(table, name, labels, text, quoted(other))
         _note_variants(table, name)
 
     def with_loose_keys(some: DistinctValues) -> DistinctValues:
@@ -61,11 +65,12 @@ def read_classes(table: Table, name: str) -> Labels:
 
 def match_classes(table: Table, name: str, classes: Sequence[str]) -> Chunked[NDArray[np.int32]]:
     """Return each row's position among the classes, or -1."""
-    known = _keys(exact_keys(pl.Series(classes, dtype=pl.String))).with_row_index("position")
-    labels = written_labels(table, name, known["text"].to_list())
-    found = dict(known.select("text", "position").iter_rows())
-    others = _keys(labels.keys.filter(~labels.keys.is_in(list(found))))
-    if table.options.labels != "exact" and others.height:
+    texts = exact_keys(pl.Series(classes, dtype=pl.String))
+    found = {text: position for position, text in enumerate(texts.to_list())}
+    labels = written_labels(table, name, list(found))
+    unmatched = [key for key in labels.keys.to_list() if key not in found]
+    if table.options.labels != "exact" and unmatched:
+        known, others = _keys(texts).with_row_index("position"), _keys(pl.Series(unmatched))
         pairs = others.join(known, "loose", suffix="_of_class", maintain_order="left")
         # Classes that share a loose key were declared to differ, and so do other such spellings.
         is_strict = known["loose"].is_duplicated().any()
@@ -79,7 +84,7 @@ def match_classes(table: Table, name: str, classes: Sequence[str]) -> Chunked[ND
             _note_variants(table, name)
         found.update(pairs.select("text", "position").iter_rows())
     positions = np.array([*found.values(), -1], dtype=np.int32)
-    return each(positions.take, labels.positions_in(list(found))).kept()
+    return each(lambda at: positions[at], labels.positions_in(list(found))).kept()
 
 
 def need_exact_keys(classes: pl.Series) -> bool:
@@ -101,7 +106,7 @@ def _loose_keys(text: pl.Series) -> pl.Series:
 def _keys(text: pl.Series) -> pl.DataFrame:
     """Add the key shared by labels that may be one, and that shared by those that surely are."""
     tidy = text.str.normalize("NFKC").str.strip_suffix(".")
-    is_word = tidy.str.contains(_WORD) & ~tidy.str.contains(_MIXED_CASE)
+    is_word = pl.Series(map(_is_worded, tidy), dtype=pl.Boolean) & ~tidy.str.contains(_MIXED_CASE)
     sure = (
         tidy.str.to_lowercase()
         .zip_with(is_word, tidy)
@@ -109,6 +114,13 @@ def _keys(text: pl.Series) -> pl.DataFrame:
         .str.replace(r"^\+?(-?\d+)(\.0+)?$", "${1}")
     )
     return pl.DataFrame({"text": text, "loose": _loose_keys(text), "sure": sure})
+
+
+def _is_worded(text: str) -> bool:
+    """Say whether a label holds an ordinary word, and ends in no letter that could be a code."""
+    words = _WORD.findall(text.lower())
+    has_word = any(len(set(word)) > 2 or word in _SHORT_WORDS for word in words)
+    return has_word and len(set(words[-1])) > 1
 
 
 def _note_variants(table: Table, name: str) -> None:

@@ -16,8 +16,7 @@ from riskbound.checks import (
     refuse_unreadable,
 )
 from riskbound.progress import Progress
-from riskbound.tables.frames import _from_objects as series_of_objects
-from riskbound.tables.frames import table_from_frame
+from riskbound.tables.frames import series_of_objects, table_from_frame
 from riskbound.tables.options import ReadOptions
 
 
@@ -69,6 +68,11 @@ class FrameTable:
         columns = table.columns | {name: added}
         self.table = replace(table, names=list(columns), columns=columns)
         return name
+
+    def typed_as_categories(self) -> list[str]:
+        """Name the columns whose type says that they are categories, whatever their cells."""
+        types = zip(map(str, self._frame.columns), self._frame.dtypes, strict=True)
+        return [name for name, dtype in types if str(dtype).lower().startswith(("categor", "enum"))]
 
     def unused(self, name: str) -> str:
         """Return a name like this one that no column has."""

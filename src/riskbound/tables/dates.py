@@ -51,7 +51,11 @@ def parse_dates(cells: Chunked[pl.Series], options: ReadOptions, refuse: Refuse)
 
 def look_like_dates(cells: pl.Series, *, strays: bool = True) -> bool:
     """Say whether the filled cells, but for a few `strays`, are dates in either order."""
-    tidy = _tidied(cells.cast(pl.String)).drop_nulls()
+    text = cells.cast(pl.String)
+    # Every date has two numbers, and most other text is ruled out by that at once.
+    if not text.str.contains(r"\d\D+\d").any():
+        return False
+    tidy = _tidied(text).drop_nulls()
     if 2 * tidy.str.contains(_DATE_AND_TIME).sum() <= len(tidy):
         return False
     n_dates = _read(tidy).select(pl.coalesce(pl.all())).to_series().count()

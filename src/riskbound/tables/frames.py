@@ -36,11 +36,6 @@ from .table import Places, RawColumn, Table
 # Messages name a table by its path.
 _THE_FRAME = Path("the frame")
 _ROWS_FOR_KIND, _MOST_CODES = 2_000, 1_000
-_CHOICES = {
-    "decimal": ("point", "comma"),
-    "dates": ("day-first", "month-first"),
-    "labels": ("exact", "loose"),
-}
 
 
 class _Keywords(ReadOptions):
@@ -117,9 +112,6 @@ def read_table(
         missing=() if missing is None else tuple(map(str, np.atleast_1d(missing))) or ("",),
         labels=labels,
     )
-    for name, choices in _CHOICES.items():
-        if (value := getattr(options, name)) not in (None, *choices):
-            raise InputError(f"{name} must be {choices[0]!r} or {choices[1]!r}, not {value!r}.")
     progress, columns = Progress(), {}
     table = reading.open_table(Path(path), (), options, progress)
     for name in table.names:
@@ -224,24 +216,26 @@ def _from_pandas(cells: Any) -> pl.Series:
     if getattr(dtype, "storage", None) == "pyarrow":
         return pl.Series(cells.rename("cell"))
     if dtype.name == "category":
-        codes = pl.Series(cells.cat.codes.to_numpy())
-        return _from_pandas(dtype.categories.to_series()).gather(codes.set(codes < 0, None))
+        codes, names = np.asarray(cells.array.codes), dtype.categories.tolist()
+        if not all(type(name) is str for name in names):
+            levels = _from_pandas(dtype.categories.to_series())
+            return levels.extend_constant(None, 1)[codes]
+        return pl.Series([*names, None], dtype=pl.Enum(names))[codes]
     if dtype.kind in "mM":
         times = cells.dt.tz_localize(None) if dtype.kind == "M" else cells
         return pl.Series(times.dt.as_unit("us").to_numpy())
     if dtype.kind == "f":
         width = getattr(dtype, "itemsize", 8)
-        return pl.Series(cells.to_numpy("f4" if width < 8 else "f8", na_value=np.nan)).fill_nan(
-            None
-        )
+        values = cells.to_numpy("f4" if width < 8 else "f8", na_value=np.nan)
+        return pl.Series(values, nan_to_null=True)
     if isinstance(dtype, np.dtype) and dtype.kind in "biu":
         return pl.Series(cells.to_numpy(dtype.newbyteorder("=")))
     objects = cells.to_numpy(dtype=object, copy=True)
     objects[cells.isna().to_numpy()] = None
-    return _from_objects([one.item() if isinstance(one, np.number) else one for one in objects])
+    return series_of_objects([one.item() if isinstance(one, np.number) else one for one in objects])
 
 
-def _from_objects(cells: list[Any]) -> pl.Series:
+def series_of_objects(cells: list[Any]) -> pl.Series:
     """Keep the cells' type if they share one. Mixed cells become text, as they would in CSV."""
     kinds = set(map(type, cells)) - {type(None)}
     if any(issubclass(kind, list | tuple | dict | set | bytes | np.ndarray) for kind in kinds):

@@ -11,13 +11,16 @@ from numpy.typing import NDArray
 
 from riskbound.tables.chunks import Chunked, Mask, each, total
 
-from .distinct import DistinctValues, distinct_values, rows_that
+from .distinct import DistinctValues, distinct_values
 
 # Counting more labels than this at once would let memory grow with the rows.
 MOST_COUNTED = 200_000
 # "none" and "-" are absent, because they name real classes; among numbers they mean missing.
 MISSING_SPELLINGS = ["", "?", "na", "n/a", "n.a", "#n/a", "<na>", "nan", "null", "\\n"]
 MISSING_WORD = rf"(?i:\.|(?:{'|'.join(map(re.escape, MISSING_SPELLINGS[1:]))})\.?)"
+_FEW_LABELS = 500
+# A whole number, or printable ASCII that is no number and has no stray space or final point.
+_PLAIN = re.compile(r"|0|[1-9]\d*|(?![-+.,\d]+$)[!-~]+( [!-~]+)*(?<!\.)", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -28,14 +31,14 @@ class Labels:
 
     @property
     def missing(self) -> Chunked[Mask]:
-        return rows_that(self.forms, pl.col("key") == "")
+        return each(lambda forms: (forms.frame["key"] == "").to_numpy()[forms.codes], self.forms)
 
     @property
     def keys(self) -> pl.Series:
         """The sorted keys of the filled cells. The list may stop once past `MOST_COUNTED`."""
         return self._known["key"]
 
-    @property
+    @cached_property
     def spellings(self) -> pl.Series:
         """The commonest form of each of `keys`."""
         return self._known["cell"].str.strip_chars()
@@ -47,15 +50,11 @@ class Labels:
 
     def positions_in(self, keys: Sequence[str] | pl.Series) -> Chunked[NDArray[np.int32]]:
         """Return each row's position in `keys`, or -1. The key of a missing cell is ""."""
-        # The last entry stands for every key that is not there.
-        given = pl.Series(keys, dtype=pl.String)
-        ordered, order = given.sort(), np.append(given.arg_sort().cast(pl.Int32), np.int32(-1))
-        padded = ordered.extend_constant(None, 1).rechunk()
+        places = {key: at for at, key in enumerate(keys)}
 
         def positions(forms: DistinctValues) -> NDArray[np.int32]:
-            at = ordered.search_sorted(forms.frame["key"])
-            is_there = padded.gather(at).eq_missing(forms.frame["key"]).to_numpy()
-            return order[np.where(is_there, at.to_numpy(), len(ordered))].take(forms.codes)
+            found = [places.get(key, -1) for key in forms.frame["key"].to_list()]
+            return np.array(found, dtype=np.int32).take(forms.codes)
 
         return each(positions, self.forms)
 
@@ -70,25 +69,30 @@ class Labels:
         """Return the sorted `key` and exact `count` of each that fills over 1 / `MOST_COUNTED`."""
 
         def counted(forms: DistinctValues, mask: Mask) -> pl.DataFrame:
-            counts = np.bincount(forms.codes[mask], minlength=forms.frame.height)
-            return forms.frame.select("key", count=counts).filter(pl.col("count") > 0)
+            counts = forms.frame["count"].to_numpy()
+            if not mask.all():
+                counts = np.bincount(forms.codes[mask], minlength=len(counts))
+            return pl.DataFrame({"key": forms.frame["key"], "count": counts})[counts.nonzero()[0]]
 
         chunks, n_rows = each(counted, self.forms, rows), total(np.count_nonzero, rows)
         counts = _added_up(chunks, ["key"], most=MOST_COUNTED, thin=True)
         if counts["count"].sum() < n_rows:
             recounted = (chunk.join(counts, "key", "semi") for chunk in chunks)
             counts = _added_up(recounted, ["key"], most=np.inf)
-        return counts.filter(pl.col("count") * MOST_COUNTED > n_rows).sort("key")
+        return counts[np.flatnonzero(counts["count"].to_numpy() * MOST_COUNTED > n_rows)].sort(
+            "key"
+        )
 
     @cached_property
     def _known(self) -> pl.DataFrame:
-        return (
-            _added_up((forms.frame for forms in self.forms), ["key", "cell"], most=MOST_COUNTED)
-            .filter(pl.col("key") != "")
-            .sort("key", "count", "cell", descending=[False, True, False])
-            .group_by("key", maintain_order=True)
-            .agg(pl.col("cell").first())
+        counts = _added_up(
+            (forms.frame for forms in self.forms), ["key", "cell"], most=MOST_COUNTED
         )
+        counts = counts.sort("key", "count", "cell", descending=[False, True, False])
+        keys = counts["key"].to_list()
+        return counts[
+            [at for at, key in enumerate(keys) if key and (not at or key != keys[at - 1])]
+        ]
 
 
 def how_many(labels: pl.Series) -> str:
@@ -98,6 +102,8 @@ def how_many(labels: pl.Series) -> str:
 
 def label_keys(text: pl.Series) -> pl.Series:
     """Normalise labels. Model files store the result, so this rule must never change."""
+    if (plain := _if_plain(text)) is not None:
+        return pl.Series(text.name, [cell.lower() for cell in plain], dtype=pl.String)
     tidy = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
     # Numbers are tidied as text, because a float would merge long identifiers.
     return (
@@ -110,7 +116,17 @@ def label_keys(text: pl.Series) -> pl.Series:
 
 def exact_keys(text: pl.Series) -> pl.Series:
     """Return labels as they are written, but for spaces and the way that accents are encoded."""
+    if _if_plain(text) is not None:
+        return text
     return text.str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars()
+
+
+def _if_plain(text: pl.Series) -> list[str] | None:
+    """Return a few cells that need no tidying but for case, as calls to polars cost more."""
+    if len(text) > _FEW_LABELS or text.has_nulls():
+        return None
+    cells = text.to_list()
+    return cells if all(map(_PLAIN.fullmatch, cells)) else None
 
 
 def codes_like_missing(keys: pl.Series) -> list[str]:
@@ -126,7 +142,9 @@ def parse_labels(cells: Chunked[pl.Series]) -> Labels:
     def with_keys(chunk: pl.Series) -> DistinctValues:
         forms = distinct_values(chunk)
         keys = label_keys(forms.frame["cell"])
-        return forms.with_columns(key=keys.set(keys.is_in(MISSING_SPELLINGS), ""))
+        if len(keys) > _FEW_LABELS or not set(keys.to_list()).isdisjoint(MISSING_SPELLINGS[1:]):
+            keys = keys.set(keys.is_in(MISSING_SPELLINGS), "")
+        return forms.with_columns(key=keys)
 
     return Labels(each(with_keys, cells).kept())
 
@@ -140,11 +158,14 @@ def _added_up(
     """
 
     def merged() -> pl.DataFrame:
-        return pl.concat(waiting).group_by(by).agg(pl.col("count").sum())
+        counts = pl.concat(waiting)
+        if len(waiting) == 1 and counts[by[-1]].n_unique() == counts.height:
+            return counts
+        return counts.group_by(by).agg(pl.col("count").sum())
 
     waiting, n_waiting, n_merged = list[pl.DataFrame](), 0, 0
     for frame in frames:
-        waiting.append(frame.select(*by, "count"))
+        waiting.append(pl.DataFrame([frame[name] for name in (*by, "count")]))
         n_waiting += frame.height
         if n_waiting > 2 * max(n_merged, MOST_COUNTED):
             counts = merged()

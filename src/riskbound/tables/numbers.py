@@ -45,8 +45,10 @@ class Numbers:
 
 def marks_in_use(columns: Iterable[pl.Series]) -> set[Decimal]:
     """Return the decimal marks that some cell of text shows beyond doubt."""
-    texts = (cells for cells in columns if cells.dtype == pl.String)
-    text = pl.concat([pl.Series(dtype=pl.String), *texts]).str.strip_chars()
+    texts = [cells for cells in columns if cells.dtype == pl.String]
+    if not texts or not (text := pl.concat(texts)).str.contains(r"\d[.,]\d").any():
+        return set()
+    text = text.str.strip_chars()
     decided = text.filter(~text.str.contains(r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"))
     return {
         decimal

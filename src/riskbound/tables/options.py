@@ -1,7 +1,7 @@
 """What a user may say about how a table is written."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +15,14 @@ class ReadOptions:
     no_header: bool = False
     missing: tuple[str, ...] = ()
     labels: Literal["exact", "loose"] | None = None
+
+    def __post_init__(self) -> None:
+        # Loaded here, so that `--help` starts without NumPy.
+        from riskbound.checks import check_choice
+
+        for name in ("decimal", "dates", "labels"):
+            if (value := getattr(self, name)) is not None:
+                check_choice(value, name, get_args(get_args(ReadOptions.__annotations__[name])[0]))
 
     def option(self, name: str, value: object = None) -> str:
         """Spell an option as the user would type it, for a message."""

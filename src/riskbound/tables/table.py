@@ -167,8 +167,9 @@ class Table:
 
         def with_keys(forms: DistinctValues, places: Places) -> DistinctValues:
             keys = exact_keys(forms.frame["cell"])
-            if not (is_text and (places.is_typed or self.options.missing)):
-                keys = keys.set((forms.frame["key"] == "") & ~keys.is_in(list(known)), "")
+            is_bare = forms.frame["key"] == ""
+            if is_bare.any() and not (is_text and (places.is_typed or self.options.missing)):
+                keys = keys.set(is_bare & ~keys.is_in(list(known)), "")
             return forms.with_columns(key=keys)
 
         return Labels(each(with_keys, self.labels(name).forms, self.places).kept())

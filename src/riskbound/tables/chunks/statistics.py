@@ -72,7 +72,7 @@ def evenly_spaced(column: Chunked[Any], rows: Chunked[Mask], about: int) -> list
     for values, positions in zip(column, map(np.flatnonzero, rows), strict=True):
         chosen = values[positions[start::step]]
         # Chosen text would keep all its chunk's text alive.
-        pieces.append(pickle.loads(pickle.dumps(chosen)))
+        pieces.append(pickle.loads(pickle.dumps(chosen)) if len(column) > 1 else chosen)
         start = (start - len(positions)) % step
     return pieces
 
