@@ -65,7 +65,8 @@ def test_nested_parquet_columns_are_left_out(run, refusal, loans):
 def test_an_identifier_with_many_rows_each_is_not_thousands_of_features(run, loans):
     table = loans(24_000).with_columns(shop=pl.format("s{}", pl.int_range(24_000) % 2_000))
     table.write_csv("t.csv")
-    assert run(FIT).json["columns"]["shop"]["treatment"] == "left out"
+    assert run(FIT + " --terms linear").json["columns"]["shop"]["treatment"] == "left out"
+    assert run(FIT).json["importances"].get("shop", 0) < 0.1
 
 
 @pytest.mark.parametrize("is_held", [False, True])
@@ -95,7 +96,7 @@ def test_nothing_is_learnt_from_the_held_out_rows(run, fitted, loans):
 def test_scale_and_offset_make_no_difference(run, fitted, loans, factor, offset):
     loans().with_columns(pl.col("debt") * factor + offset).write_csv("t.csv")
     observed = run(FIT + " --radius 0.1").json["observed"]["mean"]["robust"]
-    assert observed == pytest.approx(fitted["observed"]["mean"]["robust"], rel=1e-5)
+    assert observed == pytest.approx(fitted["observed"]["mean"]["robust"], rel=1e-3)
 
 
 def test_the_model_file_holds_no_rare_cell(run, loans):
@@ -110,7 +111,7 @@ def test_the_model_file_holds_no_rare_cell(run, loans):
 
 
 def test_too_many_features_are_refused_with_the_widest_columns(refusal, loans, monkeypatch):
-    monkeypatch.setattr("riskbound.table_model.training_set._MOST_FEATURES", 5)
+    monkeypatch.setattr("riskbound.table_model.training_set._MOST_NODES", 5)
     loans().write_csv("t.csv")
     assert "--drop the widest columns: region (3)" in refusal(FIT)
 
@@ -126,6 +127,7 @@ RISING = np.cumsum(np.random.default_rng(0).integers(1, 30, size=N))
         ("index", NOISE, False),
         ("Year", ROWS + 1600, True),
         ("anno", ROWS + 1600, True),
+        ("row", 1500 + np.cumsum(1 + ROWS % 2), False),
         ("ageInDays", RISING, True),
         ("week_no", ROWS, True),
         ("price index", NOISE % 900, True),

@@ -45,7 +45,7 @@ def test_the_saved_model_is_the_certified_one(run, fitted, loans):
 def test_radius_zero_is_scikit_learns_model_on_the_training_rows(run, loans, target):
     table = loans().select("debt", "age", target)
     table.write_csv("t.csv")
-    run(f"fit t.csv --target {target} --radius 0 --out model.json")
+    run(f"fit t.csv --target {target} --terms linear --radius 0 --out model.json")
     X, y = table.drop(target).to_numpy(), table[target].to_numpy()
     X = (X - X[~HELD].mean(axis=0)) / X[~HELD].std(axis=0)
     reference = LogisticRegression(tol=1e-10).fit(X[~HELD], y[~HELD])

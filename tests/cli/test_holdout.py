@@ -1,6 +1,5 @@
 """What `fit` holds out, and what it may then claim."""
 
-import json
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -50,7 +49,7 @@ def test_rows_that_are_equal_by_chance_stay_independent(run, n, levels, n_column
 def test_related_columns_with_a_noisy_target_are_no_copies(run):
     rng = np.random.default_rng(0)
     states = pl.DataFrame(rng.normal(size=(50, 6)))[rng.integers(50, size=3000)]
-    states.with_columns(y=states[:, 0] > rng.logistic(size=3000)).write_csv("t.csv")
+    states.with_columns(y=states[:, 0].to_numpy() > rng.logistic(size=3000)).write_csv("t.csv")
     assert run(FIT).json["robust"]["mean"]["sampled"] == "row"
 
 
@@ -143,13 +142,14 @@ def test_predictions_sum_to_the_targets_unless_that_is_turned_off(run, skewed):
     assert ratios[1] > 1.3
 
 
-def test_a_default_radius_that_would_collapse_is_lowered(run):
+@pytest.mark.parametrize("terms", ["linear", "pairs"])
+def test_a_default_radius_that_would_collapse_is_lowered(run, terms):
     rng = np.random.default_rng(1)
     pl.DataFrame({"x": rng.normal(size=400), "y": np.arange(400) % 2}).write_csv("t.csv")
-    outcome = run(FIT + " --out model.json")
+    outcome = run(FIT + f" --terms {terms} --out model.json")
     assert 0 <= outcome.json["radius"] < 2.7 / 320 / 2
     assert "radius was lowered" in outcome.err
-    assert json.loads(Path("model.json").read_text())["predictor"]["coefficients"] != [[0.0]]
+    assert outcome.json["importances"]["x"] > 0
 
 
 def test_a_model_that_flags_nothing_is_said_not_to_beat_a_constant(run):

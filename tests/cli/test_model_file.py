@@ -63,11 +63,18 @@ def paths(value, path=()):
         (["features", 0, "kind"], "words", "does not know features[0].kind 'words'"),
         (["features", 0, "scale"], 0, "features[0].scale must be a finite number above 0"),
         (["target", "classes"], ["no"], "target.classes must be a list of 2 or more"),
-        (["predictor", "coefficients"], [[1.0]], "predictor.coefficients must be 1 by 7 finite"),
+        (["predictor", "terms", 3, "values"], [[1.0]], "terms[3].values must be 1 by 4 finite"),
+        (
+            ["predictor", "terms", 0, "axes", 0, "knots"],
+            [2, 1],
+            "knots must be a list of ascending",
+        ),
+        (["predictor", "terms", 3, "axes", 0, "levels"], ["west"], "are not all among"),
+        (["predictor", "terms", 0, "axes", 0, "variable"], "x", "'x' is not among the features"),
         (["predictor", "intercepts"], [np.nan], "predictor.intercepts must be 1 finite"),
         (["features", 3, "levels", 0], "\ud800", "features[3].levels must be a list of 1 or more"),
         (["fingerprint", "bits"], "!", "fingerprint.bits must be base64"),
-        (["predictor", "coefficients", 0, 0], 0.5, "has changed since it was certified"),
+        (["predictor", "terms", 0, "values", 0, 0], 0.5, "has changed since it was certified"),
     ],
 )
 def test_damage_is_named(refusal, fitted, path, value, message):
@@ -119,12 +126,14 @@ def test_a_file_nested_to_any_depth_is_refused(fitted):
             model_from_json(nested.encode(), "model.json")
 
 
-def test_a_changed_file_with_a_true_checksum_works_or_is_refused(attempt, fitted):
+@pytest.mark.parametrize("terms", ["linear", "pairs"])
+def test_a_changed_file_with_a_true_checksum_works_or_is_refused(attempt, fitted, terms):
     """A checksum is no signature, so every field must be checked for itself."""
+    attempt(f"fit train.csv --target late --terms {terms} --out model.json")
     document, rng = json.loads(Path("model.json").read_text()), np.random.default_rng(0)
     places = list(paths(document))[1:]
     values = [None, True, 0, 1, -1, 2**62, 1e308, 1e-320, "", "late", "log", "/w==", [], ["a"], {}]
-    for _ in range(int(os.environ.get("RISKBOUND_FUZZ", 150))):
+    for _ in range(int(os.environ.get("RISKBOUND_FUZZ", 100))):
         changed = replaced(document, places[rng.integers(len(places))], values[rng.integers(15)])
         Path("changed.json").write_text(json.dumps(changed | {"checksum": _checksum(changed)}))
         with suppress(InputError):

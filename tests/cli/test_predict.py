@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from scipy.special import expit, softmax
 
 
 def test_every_row_gets_a_prediction_in_order(run, fitted, loans):
@@ -16,11 +17,23 @@ def test_every_row_gets_a_prediction_in_order(run, fitted, loans):
     assert "Kept 1 empty row, from line 4" in outcome.err
 
 
-def test_blocks_of_rows_give_the_same_predictions(run, fitted, monkeypatch):
-    whole = run("predict model.json fresh.csv").table
-    monkeypatch.setattr("riskbound.table_model.predictor._CELLS_A_BLOCK", 50)
-    blocks = run("predict model.json fresh.csv").table
-    np.testing.assert_allclose(blocks["probability_yes"], whole["probability_yes"], rtol=1e-12)
+@pytest.mark.parametrize("terms", ["linear", "pairs"])
+@pytest.mark.parametrize("target", ["late", "region", "debt"])
+def test_explanations_sum_to_the_score(run, loans, cut, target, terms):
+    loans(1500).write_csv("t.csv")
+    run(f"fit t.csv --target {target} --terms {terms} --out model.json")
+    plain = run("predict model.json t.csv").table
+    cut()
+    explained = run("predict model.json t.csv --explain --keep age").table
+    assert explained.columns[: 1 + plain.width] == ["age", *plain.columns]
+    parts = explained.select(pl.selectors.starts_with("contribution_"))
+    if target == "region":
+        ends = [f"[{name.removeprefix('probability_')}]" for name in plain.columns[1:]]
+        scores = [parts.select(pl.selectors.ends_with(end)).sum_horizontal() for end in ends]
+        np.testing.assert_allclose(softmax(scores, axis=0).T, plain[:, 1:])
+    else:
+        score = parts.sum_horizontal().to_numpy()
+        np.testing.assert_allclose(score if target == "debt" else expit(score), plain[:, -1])
 
 
 @pytest.mark.parametrize(
@@ -91,6 +104,6 @@ def test_one_column_never_stands_in_for_two(run, refusal, loans):
 @pytest.mark.parametrize("command", ["predict", "certify"])
 def test_a_score_that_overflows_gives_no_class(run, refusal, loans, command):
     loans().with_columns(pl.col("debt") * 1e-250).write_csv("t.csv")
-    run("fit t.csv --target late --out model.json")
+    run("fit t.csv --target late --terms linear --out model.json")
     Path("far.csv").write_text("debt,age,income,region,late\n0,30,1,north,no\n1e99,30,1,north,no\n")
     assert "line 3 is so far outside" in refusal(command, "model.json", "far.csv")

@@ -37,7 +37,7 @@ def test_adult(run, refusal, data_dir, dropped):
 
     outcome = run("certify model.json --json", test)
     assert "training" not in outcome.err
-    assert 0.14 < outcome.json["mean"]["estimate"] < outcome.json["mean"]["upper"] < 0.16
+    assert 0.12 < outcome.json["mean"]["estimate"] < outcome.json["mean"]["upper"] < 0.14
     assert len(outcome.json["subgroups"]) == 7
     predicted = run("predict model.json", test, "--keep", "income").table
     errors = predicted["prediction"] != predicted["income"]

@@ -80,7 +80,7 @@ def test_the_objective_is_that_of_the_fit_in_memory(run, loans, cut):
         return ChiSquare(0.1).worst_case(losses).value + coef @ coef / (2 * len(y))
 
     cut()
-    run(FIT + " --out model.json")
+    run(FIT + " --terms linear --out model.json")
     saved = json.loads(Path("model.json").read_text())["predictor"]
     model = RobustClassifier(ChiSquare(0.1), tol=1e-12).fit(X, y)
     found = objective(np.array(saved["coefficients"][0]), saved["intercepts"][0])

@@ -111,11 +111,11 @@ def test_long_work_names_its_step(monkeypatch):
     assert told == ["Fitting..."]
 
 
-def test_the_demo_shows_a_lighter_tail_on_average_and_a_certificate(run):
+def test_the_demo_finds_the_true_pair_and_beats_a_linear_model(run):
     out = run("demo").out
-    plain, robust, wins = re.search(r"worst tenth +(\S+) +(\S+) +\S+ +(\d+) of 30", out).groups()
-    assert float(robust) < float(plain)
-    assert int(wins) >= 24
+    constant, linear, plain = map(float, re.search(r"\nmean +(\S+) +(\S+) +(\S+)", out).groups())
+    assert plain < 0.8 * linear < 0.8 * constant
+    assert "distance × vehicle" in out
     assert "With 95% confidence the error rate is at most" in out
 
 

@@ -27,7 +27,7 @@ def standardised(table, held=HELD):
 
 def fit(target):
     others = {"income", "region", "late", "visits"} - {target}
-    return f"fit t.csv --target {target} --out model.json --drop {' '.join(others)}"
+    return f"fit t.csv --target {target} --terms linear --out model.json --drop {' '.join(others)}"
 
 
 @pytest.mark.parametrize(
@@ -87,13 +87,24 @@ def test_tuning_says_why_and_keeps_a_given_penalty(run, table, ambiguity):
     assert "Tuned on 5 folds of the training rows. Chose alpha=0.25 and" in printed
 
 
-def test_a_mostly_one_hot_table_gives_the_same_model_stored_sparsely(run, loans, monkeypatch):
-    shops = np.random.default_rng(0).integers(150, size=2_000)
-    loans(2_000).with_columns(shop=shops).write_csv("t.csv")
-    command = "fit t.csv --target late --categories shop --radius 0.1 --json"
-    observed = run(command).json["observed"]["mean"]["robust"]
-    monkeypatch.setattr("riskbound.table_model.design.is_sparse", lambda features: False)
-    assert run(command).json["observed"]["mean"]["robust"] == pytest.approx(observed, rel=1e-4)
+@pytest.mark.parametrize("options", [{}, {"alpha": 0.002, "l1_ratio": 1.0}])
+@pytest.mark.parametrize("target", ["late", "region"])
+def test_coded_categories_give_the_model_of_their_indicators(loans, target, options):
+    rng, table = np.random.default_rng(0), loans(2_000)
+    codes = {f"code {size}": rng.integers(size, size=2_000) for size in (150, 3, 4)}
+    frame = table.select("debt", target).with_columns(**codes)
+    model = rb.TableClassifier(
+        rb.ChiSquare(0.001), terms="linear", categories=list(codes), **options
+    )
+    debt = table["debt"].to_numpy()
+    indicators = [
+        np.eye(150)[some][:, np.bincount(some, minlength=150) >= 5] for some in codes.values()
+    ]
+    X = np.column_stack([(debt - debt.mean()) / debt.std(), *indicators])
+    dense = rb.RobustClassifier(rb.ChiSquare(0.001), **options).fit(X, table[target].to_numpy())
+    np.testing.assert_allclose(
+        model.fit(frame, target).predict_proba(frame), dense.predict_proba(X), atol=5e-4
+    )
 
 
 def test_the_worst_share_takes_training_losses_as_its_reference(run, table):

@@ -117,7 +117,7 @@ def test_pipelines_and_searches_work(dated):
 
 def test_the_summary_rebuilds_the_predictions_from_the_tables_own_cells(dated):
     frame = dated().with_columns(pl.col("opened").dt.truncate("1d"))
-    model = TableRegressor().fit(frame, "debt")
+    model = TableRegressor(terms="linear").fit(frame, "debt")
     summary = model.summary()
     effects = {term.name: {k: v for k, (v,) in term.effects.items()} for term in summary.terms}
     for row, predicted in zip(frame.rows(named=True), model.predict(frame), strict=True):
@@ -133,7 +133,9 @@ def test_the_summary_rebuilds_the_predictions_from_the_tables_own_cells(dated):
         else:
             trend = next(iter(opened))
             score += opened[trend] * (day - datetime.fromisoformat(trend[-10:])).days
-            score += opened[f"{day:%B}"] + opened[f"{day:%A}"]
+            score += (
+                effects["opened (month)"][f"{day:%B}"] + effects["opened (weekday)"][f"{day:%A}"]
+            )
         assert score == pytest.approx(predicted)
     assert summary.terms[0].name == "late"
     assert summary.to_frame().height == 1 + sum(map(len, effects.values()))

@@ -34,11 +34,17 @@ def fit_settings(options: FitOptions) -> FitSettings:
         loss_options=vars(options),
         ambiguity=_ambiguity(options),
         alpha="auto" if options.alpha is None else options.alpha,
-        l1_ratio=options.l1_ratio,
+        l1_ratio=options.l1_ratio or 0.0,
         max_norm=options.max_norm,
         balance=not options.no_balance,
         option_names=flags | {"loss": "--fit-loss", "share": "--cvar-share", "max_iter": ""},
     )
+
+
+def terms_of(options: FitOptions) -> str:
+    """Return the kind of terms. The options of a penalty suggest a linear model."""
+    has_penalty = (options.alpha, options.l1_ratio, options.max_norm) != (None, None, None)
+    return options.terms or ("linear" if has_penalty else "pairs")
 
 
 def tune_settings(options: FitOptions) -> TuneSettings | None:

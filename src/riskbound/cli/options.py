@@ -20,6 +20,7 @@ Flag: TypeAlias = Annotated[bool, Parameter(show_default=False)]
 OptionalColumn: TypeAlias = Annotated[str | None, Parameter(metavar="COL")]
 Number: TypeAlias = Annotated[float | None, Parameter(metavar="NUMBER")]
 Task: TypeAlias = Literal["classify", "regress"]
+Terms: TypeAlias = Literal["linear", "curves", "pairs"]
 FitLoss: TypeAlias = Literal[*LOSSES]  # type: ignore[valid-type]
 SetName: TypeAlias = Literal[*SETS]  # type: ignore[valid-type]
 Output: TypeAlias = Annotated[Path | None, Parameter(metavar="FILE")]
@@ -158,10 +159,14 @@ class TrainingOptions:
     """
     Parameters
     ----------
+    terms
+        Straight lines and levels (linear), curves, or curves and pairs of columns (pairs). The
+        default is pairs, or linear with --alpha, --l1-ratio or --max-norm.
     radius
-        The set's radius. The default, 2.7 / rows, is cautious; try 0.1 for a lighter tail.
+        The set's radius. The default is 2.7 / rows, or less where that would raise the mean loss.
+        Try 0.1 for a lighter tail.
     tune
-        Choose the radius and the penalty by cross-validation on the training rows.
+        Choose the radius, and a linear model's penalty, by cross-validation on the training rows.
     mean_budget
         With --tune, how far the mean loss may rise, as a share. The default is 0.05.
     ambiguity
@@ -181,13 +186,14 @@ class TrainingOptions:
     alpha
         The penalty's strength, on standardised columns. The default is 1 / rows.
     l1_ratio
-        The kind of penalty, from 0 for the ridge to 1 for the lasso.
+        The kind of penalty, from 0 for the ridge, which is the default, to 1 for the lasso.
     max_norm
         A limit on the norm of the coefficients.
     scheduler
         Train on the running Dask cluster at this address, such as tcp://127.0.0.1:8786.
     """
 
+    terms: Annotated[Terms | None, Parameter(metavar="KIND"), _TRAINING] = None
     radius: Annotated[Number, _TRAINING] = None
     tune: Annotated[Flag, _TRAINING] = False
     mean_budget: Annotated[Number, _TRAINING] = None
@@ -199,7 +205,7 @@ class TrainingOptions:
     power: Annotated[Number, _TRAINING] = None
     no_balance: Annotated[Flag, _TRAINING] = False
     alpha: Annotated[Number, _TRAINING] = None
-    l1_ratio: Annotated[float, _TRAINING] = 0.0
+    l1_ratio: Annotated[Number, _TRAINING] = None
     max_norm: Annotated[Number, _TRAINING] = None
     scheduler: Annotated[str | None, Parameter(metavar="ADDRESS"), _TRAINING] = None
 
@@ -277,7 +283,10 @@ class PredictOptions(TableOptions):
         Write to this .csv, .csv.gz or .parquet file instead of standard output.
     keep
         Columns to copy beside the predictions, such as an identifier.
+    explain
+        Add a column for what the intercept and each term contribute to the row's score.
     """
 
     out: Output = None
     keep: Columns = ()
+    explain: Flag = False

@@ -7,3 +7,4 @@ from .plots import plot_sequence as plot_sequence
 from .plots import plot_subgroups as plot_subgroups
 from .plots import plot_worst_case as plot_worst_case
 from .review import report_page as report_page
+from .terms import plot_terms as plot_terms

@@ -57,6 +57,11 @@ class TextTable:
     columns: list[list[str]]
     printed: bool = True
 
+    @classmethod
+    def of_rows(cls, rows: list[list[str]]) -> "TextTable":
+        """Return the table with these rows, of which the first holds the headings."""
+        return cls([list(column) for column in zip(*rows, strict=True)])
+
     def lines(self) -> list[str]:
         if not self.printed:
             return []

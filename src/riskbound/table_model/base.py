@@ -1,6 +1,7 @@
 """What the two table estimators share."""
 
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -36,7 +38,7 @@ from .predictor import Predictions, refuse_overflow
 from .summary import ModelSummary, summarise_model
 from .target import Task, rows_with_target
 from .training import TuneSettings, train
-from .training_set import Roles, prepare
+from .training_set import TERMS, Roles, prepare
 
 
 class TableEstimator(BaseEstimator):  # type: ignore[misc]
@@ -82,7 +84,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
                 table = rows_with_target(given.table, roles.target)
                 groups = read_groups(table, roles.subgroups, roles.units)
                 rows = _rows_with_weight(table, roles.sample_weight)
-                data = prepare(table, roles, groups, rows, self._TASK)
+                typed = given.typed_as_categories()
+                data = prepare(table, roles, groups, rows, self._TASK, self.terms, typed)
             seed = check_count(self.random_state, "random_state", low=0)
             tune = TuneSettings(self.mean_budget, seed=seed) if self.tune else None
             trained = train(data, settings, tune)
@@ -90,7 +93,9 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         if trained.fit.collapsed:
             warn_caller(trained.fit.describe_collapse(), CollapseWarning)
         named = [name for name in roles.subgroups if name not in added]
-        class_type = model.target.classes and class_type_of(table.columns[roles.target].dtype)
+        class_type = (
+            class_type_of(table.columns[roles.target].dtype) if model.target.classes else None
+        )
         names = [name for name in map(str, frame.columns) if name != roles.target]
         self._adopt(replace(model, subgroups=named, class_type=class_type), names, table)
         self.tuning_ = trained.tuning
@@ -103,8 +108,26 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         truth = self._truth(X, y, must_be_known=True)
         return self.model_.settings().row_losses(predictions.scores, truth, exposures)
 
+    def contributions(self, X: Any) -> Any:
+        """Return what the intercept and each term add to each row's score, which is their sum.
+
+        The score is `decision_function` for classes and, for a quantity, the prediction or the
+        logarithm of its rate. The result is a pandas frame if `X` is one, and else a polars frame.
+        With over two classes it has a column for each term and class, such as "age [setosa]".
+        """
+        frame, model = self._frame(X), self.model_
+        with self._reporting() as progress:
+            table = FrameTable(frame, self._read_options(), progress).table
+            chunks = each(lambda *some: model.explain(some), *model.read(table)).kept()
+            refuse_overflow(table, each(lambda one: ~np.isfinite(one.to_numpy()).all(1), chunks))
+        parts = pl.concat(chunks)
+        values = parts.to_numpy() * self._sign_of_scores()
+        if isinstance(frame, pl.DataFrame):
+            return pl.DataFrame(values, parts.columns, orient="row")
+        return sys.modules["pandas"].DataFrame(values, frame.index, parts.columns)
+
     def summary(self) -> ModelSummary:
-        """Return the terms by importance, with their coefficients in the table's own units."""
+        """Return the terms by importance, with their effects in the table's own units."""
         check_is_fitted(self)
         return summarise_model(self.model_)
 
@@ -146,8 +169,11 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         self.model_, self.tuning_ = model, None
         self.feature_names_in_, self.n_features_in_ = np.array(names, dtype=object), len(names)
 
+    def _sign_of_scores(self) -> int:
+        return 1
+
     def _settings(self) -> FitSettings:
-        check_choice(self.terms, "terms", ["linear"])
+        check_choice(self.terms, "terms", TERMS)
         check_choice(self.loss, "loss", loss_names(self._TASK))
         return FitSettings(
             loss=self.loss,
@@ -161,15 +187,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         )
 
     def _read_options(self) -> ReadOptions:
-        choices = {
-            "decimal": ["point", "comma"],
-            "dates": ["day-first", "month-first"],
-            "labels": ["exact", "loose"],
-        }
-        for name, known in choices.items():
-            if getattr(self, name) is not None:
-                check_choice(getattr(self, name), name, known)
-        return ReadOptions(**{name: getattr(self, name) for name in choices})
+        return ReadOptions(decimal=self.decimal, dates=self.dates, labels=self.labels)
 
     def _roles(
         self, given: FrameTable, y: Any, weights: Any, subgroups: Any, units: Any, exposure: Any
@@ -195,7 +213,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _frame(self, X: Any) -> Any:
         check_is_fitted(self)
-        return as_frame(X, self.feature_names_in_)
+        return as_frame(X, self.feature_names_in_.tolist())
 
     def _truth(self, X: Any, y: Any, *, must_be_known: bool = False) -> Column:
         """Return each row's value, or its class's position in the model, which is -1 if new."""
@@ -228,7 +246,9 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
             exposures = read_exposure(table, name)
             chunks = model.predictor.predict(model.read(table), exposures).kept()
             refuse_overflow(table, each(lambda some: some.overflowed, chunks))
-        return Predictions.joined(list(chunks)), exposures and np.concatenate(list(exposures))
+        return Predictions.joined(list(chunks)), None if exposures is None else np.concatenate(
+            list(exposures)
+        )
 
     @contextmanager
     def _reporting(self) -> Iterator[Progress]:

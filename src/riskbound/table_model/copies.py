@@ -52,7 +52,7 @@ def units_of_copies(
         "does not explain. Equal rows are kept together and count once, as a unit. If they are "
         "independent, say so with --no-units."
     )
-    codes = each(lambda some: distinct.searchsorted(some).astype(np.int32), hashes)
+    codes = each(lambda some: np.asarray(distinct.searchsorted(some), np.int32), hashes)
     return Units(codes.kept(), len(distinct))
 
 

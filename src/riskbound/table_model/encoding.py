@@ -19,12 +19,15 @@ from riskbound.tables.chunks.statistics import (
 from riskbound.tables.chunks.tally import mix_into, tally
 from riskbound.tables.dates import look_like_dates
 from riskbound.tables.labels import Labels
+from riskbound.tables.numbers import TEXT_TYPES, without_missing
 from riskbound.tables.table import Table
 from riskbound.tables.units import Units
 
 from .features import CYCLES, Category, Date, Feature, Number, place_in_cycle
 
-_MOST_LEVELS = 500
+FEWEST_HOLDERS = 5
+# Terms shrink each category by its own evidence, so they can use more levels than a linear model.
+_MOST_LEVELS, _MOST_LINEAR_LEVELS = 10_000, 500
 # Up to this many distinct values, a column may be a set of codes.
 FEW_VALUES = 20
 _ROWS_FOR_KIND = 2_000
@@ -35,7 +38,8 @@ _TIME_NAMES = re.compile(
 )
 _YEAR_NAMES = re.compile(r"\b(yr|year)\b")
 # Years, and dates written as 202401 or 20240131.
-_CALENDAR_RANGES = [(1500, 2200), (190001, 220012), (19000101, 22001231)]
+_LAST_YEAR = 2200
+_CALENDAR_RANGES = [(1500, _LAST_YEAR), (190001, 220012), (19000101, 22001231)]
 _DAYS_IN_CYCLE = {"month": 364, "weekday": 7, "hour": 1}
 _LETTER_OF_NO_NUMBER = r"[\p{L}--[eE]]"
 _IDENTIFIER, _FREE_TEXT = "an identifier", "an identifier or free text"
@@ -59,12 +63,15 @@ def learn_encoding(
     units: Units | None,
     numbers: Collection[str],
     categories: Collection[str],
+    typed: Collection[str],
+    is_linear: bool,
 ) -> Encoding:
     """Encode every column but the target and those already `left_out`.
 
-    `numbers` and `categories` name the columns whose kind the user has stated.
+    `numbers` and `categories` name the columns whose kind the user has stated, and `typed`
+    those whose type says that they are no numbers.
     """
-    learner = _Learner(table, train, units)
+    learner = _Learner(table, train, units, is_linear)
     features, reasons = [], dict(left_out)
     for number, name in enumerate(table.names):
         table.progress.advance(number / len(table.names))
@@ -75,7 +82,7 @@ def learn_encoding(
         elif name in categories:
             outcome = learner.category(name, stated=True)
         else:
-            outcome = learner.guess(name)
+            outcome = learner.guess(name, is_typed=name in typed)
         if isinstance(outcome, str):
             reasons[name] = outcome
         else:
@@ -95,11 +102,11 @@ def holds_numbers(table: Table, name: str, rows: Chunked[Mask]) -> bool:
     if raw.dtype.is_numeric():
         return True
     # Reading all of a text column as numbers is slow, and a few rows show that it is text.
-    if (
-        raw.dtype == pl.String
-        and sample_cells(raw.cells, rows).str.contains(_LETTER_OF_NO_NUMBER).all()
-    ):
-        return False
+    if raw.dtype in TEXT_TYPES:
+        sample = sample_cells(raw.cells, rows).cast(pl.String)
+        texts = sample.filter(sample.str.contains(_LETTER_OF_NO_NUMBER))
+        if len(texts) == len(sample) or without_missing(texts).count() > 0.75 * len(sample):
+            return False
     column = table.numbers_and_words(name)
     has_value = ~each(np.isnan, column.values) & rows
     if column.is_word is None:
@@ -131,23 +138,28 @@ def sample_cells(cells: Chunked[pl.Series], rows: Chunked[Mask]) -> pl.Series:
 class _Learner:
     """Returns a column's feature, or the reason for leaving the column out."""
 
-    def __init__(self, table: Table, train: Selection, units: Units | None) -> None:
+    def __init__(
+        self, table: Table, train: Selection, units: Units | None, is_linear: bool
+    ) -> None:
         self.table, self.train, self.units = table, train, units
         either = f"{table.option('categories')} or {table.option('drop')}"
         self.remedy = f"Correct or empty the cell, or name the column in {either}."
         independent = len(train) if units is None else np.count_nonzero(units.seen_in(train))
         # A rarer value teaches little, and storing it would put one person's cell in the model.
-        self.fewest = min(max(int(independent) // 50, 2), 5)
+        self.fewest, self.most_levels = FEWEST_HOLDERS, _MOST_LEVELS
+        if is_linear:
+            self.fewest = min(max(int(independent) // 50, 2), FEWEST_HOLDERS)
+            self.most_levels = _MOST_LINEAR_LEVELS
 
-    def guess(self, name: str) -> Feature | str:
+    def guess(self, name: str, *, is_typed: bool) -> Feature | str:
         column = self.table.columns[name]
         if not column.is_flat:
             return "neither numbers nor text"
-        if holds_numbers(self.table, name, self.train.rows):
+        if not is_typed and holds_numbers(self.table, name, self.train.rows):
             return self.number(name)
         if look_like_dates(sample_cells(column.cells, self.train.rows)):
             return self.date(name)
-        return self.category(name)
+        return self.category(name, stated=is_typed)
 
     def date(self, name: str) -> Feature | str:
         seconds = self.train.of(self.table.dates(name, self.remedy))
@@ -159,7 +171,7 @@ class _Learner:
             cycle
             for cycle, days in _DAYS_IN_CYCLE.items()
             if found.spread >= days * 86_400
-            and found.n_filled >= 10 * CYCLES[cycle]
+            and found.n_filled >= 10 * len(CYCLES[cycle])
             and not few_distinct((place_in_cycle(one, cycle) for one in _filled(seconds)), 1)
         )
         return Date(name, found.center, found.scale, found.n_missing > 0, cycles)
@@ -176,23 +188,25 @@ class _Learner:
     def category(self, name: str, *, stated: bool = False) -> Feature | str:
         labels = self.table.labels(name)
         counted = labels.common(self.train.rows)
-        common = counted.filter(pl.col("count") >= self.fewest)
+        keys, counts = counted["key"], counted["count"].to_numpy()
+        common = np.flatnonzero(counts >= self.fewest)
         if self.units is not None:
-            common = common.filter(self._in_enough_units(labels, common["key"], self.units))
-        kept = common.sort("count", descending=True, maintain_order=True).head(_MOST_LEVELS)
-        is_filled = pl.col("key") != ""
-        n_filled = len(self.train) - counted.filter(~is_filled)["count"].sum()
-        is_mostly_rare = 2 * kept.filter(is_filled)["count"].sum() < n_filled
+            common = common[self._in_enough_units(labels, keys[common], self.units)]
+        kept = np.sort(common[np.argsort(-counts[common], kind="stable")[: self.most_levels]])
+        is_filled = (keys != "").to_numpy()
+        n_filled, n_kept = (
+            len(self.train) - counts[~is_filled].sum(),
+            counts[kept] @ is_filled[kept],
+        )
         # Rows whose labels were too rare to be counted are each taken for a label of its own.
-        n_uncounted = len(self.train) - int(counted["count"].sum())
-        n_labels = counted.filter(is_filled).height + n_uncounted
-        if not stated and n_labels > FEW_VALUES and is_mostly_rare:
+        n_uncounted = len(self.train) - counts.sum()
+        if not stated and is_filled.sum() + n_uncounted > FEW_VALUES and 2 * n_kept < n_filled:
             return _FREE_TEXT
-        if counted.height + n_uncounted < 2:
+        if len(keys) + n_uncounted < 2:
             return _CONSTANT
-        if kept.filter(is_filled).is_empty():
-            return "no value is common enough to learn from"
-        return Category(name, tuple(kept["key"].sort()))
+        if not n_kept:
+            return f"no value is shared by {self.fewest} {'units' if self.units else 'rows'}"
+        return Category(name, tuple(keys[kept].to_list()))
 
     def _in_enough_units(self, labels: Labels, keys: pl.Series, units: Units) -> Mask:
         pairs = pl.DataFrame(schema={"level": pl.Int32, "unit": pl.Int32})
@@ -228,13 +242,16 @@ def _is_identifier(name: str, values: Chunked[Floats], found: ColumnStatistics) 
     """Recognise whole numbers that count or order the rows, or that vary as their name suggests."""
     n, is_named = found.n_filled, _IDENTIFIER_NAMES.search(_words(name))
     is_calendar = any(low <= found.low and found.high <= high for low, high in _CALENDAR_RANGES)
-    if n <= FEW_VALUES or _TIME_NAMES.search(_words(name)) or (is_calendar and not is_named):
+    if n <= FEW_VALUES or _TIME_NAMES.search(_words(name)):
         return False
     is_dense, is_ordered = n - 1 <= found.spread < 2 * n, _is_strictly_ordered(values)
     if not (is_named or is_dense or is_ordered):
         return False
     if any((some != np.rint(some)).any() for some in values):
         return False
+    if is_calendar and not is_named:
+        # Years in order rise by steps that are mostly equal, and row numbers with gaps do not.
+        return is_ordered and found.high < _LAST_YEAR and _has_uneven_steps(values)
     if is_ordered:
         return True
     seen = tally(mix_into(np.zeros(len(some), np.uint64), some.view(np.int64)) for some in values)
@@ -242,6 +259,11 @@ def _is_identifier(name: str, values: Chunked[Floats], found: ColumnStatistics) 
         return True
     # Measurements that filled their range so densely would repeat.
     return is_dense and bool((seen.counts == 1).all()) and seen.n_distinct > 0.98 * n
+
+
+def _has_uneven_steps(values: Chunked[Floats]) -> bool:
+    steps = np.diff(np.concatenate(list(values)))
+    return bool(np.unique(steps, return_counts=True)[1].max() < 0.6 * len(steps))
 
 
 def _is_strictly_ordered(values: Chunked[Floats]) -> bool:

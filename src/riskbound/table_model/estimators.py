@@ -40,15 +40,18 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
     Parameters
     ----------
     ambiguity : ChiSquare, CVaR, KL or WorstGroup, optional
-        The row weights to guard against. None is `ChiSquare()`, whose effect is small.
-    terms : {"linear"}
-        The form of the model.
+        The row weights to guard against. None is `ChiSquare()`, whose effect is small, with its
+        radius lowered where the training rows show that it would raise the mean loss.
+    terms : {"pairs", "curves", "linear"}
+        The score is a sum of a curve for each number and an effect for each level, plus the pairs
+        of columns that matter; of the former alone; or of straight lines and levels.
     tune : bool
-        Choose the radius, and any `alpha` that is "auto", as `RobustClassifierCV` does.
+        Choose the radius, and a linear model's `alpha`, as `RobustClassifierCV` does.
     mean_budget : float
         With `tune`, how far the mean loss may rise, as a share of the plain model's.
     loss, alpha, l1_ratio, max_norm
-        As in `RobustClassifier`. The penalty is on the standardised columns.
+        As in `RobustClassifier`. The penalty is on the standardised columns of a linear model.
+        Curves and pairs are shrunk by their own evidence, so they need none of the last three.
     drop, categories, numbers : list of str, optional
         Columns to leave out, to treat as categories, and to treat as numbers.
     decimal, dates, labels : str, optional
@@ -86,7 +89,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         self,
         ambiguity: AmbiguitySet | None = None,
         *,
-        terms: str = "linear",
+        terms: str = "pairs",
         tune: bool = False,
         mean_budget: float = 0.05,
         loss: str = "logistic",
@@ -127,7 +130,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         assert scores is not None
         if scores.shape[1] > 1:
             return scores[:, self._places.argsort()]
-        return scores[:, 0] if self._places[1] else -scores[:, 0]
+        return scores[:, 0] * self._sign_of_scores()
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of rows that are predicted correctly."""
@@ -141,15 +144,17 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         target = replace(self.model_.target, name=table.names[0])
         return np.append(self._places, -1).take(np.concatenate(list(target.read(table))))
 
+    def _sign_of_scores(self) -> int:
+        return -1 if self._places.tolist() == [1, 0] else 1
+
     def _adopt(self, model: TableModel, names: Sequence[str], table: Table | None = None) -> None:
         super()._adopt(model, names)
         classes = model.typed_classes()
-        if table is not None and table.columns[model.target.name].dtype == pl.String:
+        if table is not None and model.class_type == "text":
             # Predictions must equal the labels as they were given, with any spaces round them.
-            given = pl.concat(
-                cells.unique() for cells in table.flat(model.target.name)
-            ).drop_nulls()
-            spellings = {cell.strip(): cell for cell in given.sort()}
+            forms = table.labels(model.target.name).forms
+            given = sorted(cell for some in forms for cell in some.frame["cell"].to_list())
+            spellings = {cell.strip(): cell for cell in given}
             classes = pl.Series([spellings.get(name, name) for name in classes])
         # scikit-learn's metrics expect sorted classes, and the model file has its own order.
         self.classes_, self._places = np.unique(classes.to_numpy(), return_inverse=True)
@@ -163,7 +168,7 @@ class TableRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
     ambiguity, terms, tune, mean_budget
         As in `TableClassifier`.
     loss, quantile, huber_delta, power, alpha, l1_ratio, max_norm
-        As in `RobustRegressor`. The penalty is on the standardised columns.
+        As in `RobustRegressor`, and with the penalty as in `TableClassifier`.
     balance : bool
         For a loss that predicts a mean, reset the intercept so that the training predictions sum
         to the targets' sum.
@@ -178,7 +183,7 @@ class TableRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
     Examples
     --------
     >>> shops = {"area": [10.5, 20.0, 30.0, 45.0] * 50, "rent": [105, 200, 300, 450] * 50}
-    >>> model = TableRegressor(alpha=0).fit(shops, "rent")
+    >>> model = TableRegressor(terms="linear", alpha=0).fit(shops, "rent")
     >>> model.predict({"area": [25.0]}).round(3)
     array([250.])
     """
@@ -189,7 +194,7 @@ class TableRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
         self,
         ambiguity: AmbiguitySet | None = None,
         *,
-        terms: str = "linear",
+        terms: str = "pairs",
         tune: bool = False,
         mean_budget: float = 0.05,
         loss: str = "squared",
@@ -246,14 +251,14 @@ def load_model(path: str | os.PathLike[str]) -> TableClassifier | TableRegressor
     >>> import tempfile
     >>> shops = {"area": [10.5, 20.0, 30.0, 45.0] * 50, "rent": [105, 200, 300, 450] * 50}
     >>> with tempfile.TemporaryDirectory() as folder:
-    ...     TableRegressor(alpha=0).fit(shops, "rent").save(f"{folder}/model.json")
+    ...     TableRegressor(terms="linear", alpha=0).fit(shops, "rent").save(f"{folder}/model.json")
     ...     load_model(f"{folder}/model.json").predict({"area": [25.0]}).round(3)
     array([250.])
     """
     model = read_model(Path(path))
     settings = model.settings()
     estimator = TableRegressor() if model.target.classes is None else TableClassifier()
-    recorded = vars(settings) | dict(settings.loss_options)
+    recorded = vars(settings) | dict(settings.loss_options) | {"terms": model.terms}
     estimator.set_params(**{k: v for k, v in recorded.items() if k in estimator.get_params()})
     estimator._adopt(model, model.needs)
     return estimator

@@ -1,7 +1,8 @@
-"""How a column of the table becomes columns of the design matrix."""
+"""The columns of a table as a model reads them: numbers, dates and categories."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import calendar
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,17 +13,19 @@ from riskbound.phrases import quoted
 from riskbound.tables.chunks import Chunked, each
 from riskbound.tables.table import Table
 
-# One value a row: standardised numbers with NaN for missing, or positions among categories.
+# One value a row: numbers with NaN for missing, or positions among categories with -1 for others.
 Column: TypeAlias = NDArray[Any]
 
-# Up to this many levels, writing every cell in order is quicker than scattering the ones.
-_FEW_LEVELS = 20
-CYCLES = {"month": 12, "weekday": 7, "hour": 24}
+CYCLES = {
+    "month": tuple(calendar.month_name[1:]),
+    "weekday": tuple(calendar.day_name),
+    "hour": tuple(map(str, range(24))),
+}
 
 
 @dataclass(frozen=True)
 class Number:
-    """A standardised number. A missing cell counts as `center`, and may raise a flag."""
+    """A number. In a linear model a missing cell counts as `center`, and may raise a flag."""
 
     name: str
     center: float
@@ -38,14 +41,7 @@ class Number:
         return "numbers with missing cells" if self.flags_missing else "numbers"
 
     def read(self, table: Table, name: str) -> Chunked[Column]:
-        return each(self.standardise, table.numbers(name))
-
-    def write(self, column: Column, zeros: Floats) -> None:
-        missing = np.isnan(column)
-        zeros[:, 0] = column
-        zeros[np.flatnonzero(missing), 0] = 0.0
-        if self.flags_missing:
-            zeros[:, 1] = missing
+        return table.numbers(name)
 
     def standardise(self, values: Floats) -> Floats:
         column = values - self.center
@@ -56,40 +52,32 @@ class Number:
 
 @dataclass(frozen=True)
 class Date(Number):
-    """A time in seconds, as a number, and then an indicator for its place in each cycle."""
+    """A time in seconds, which is a number and has a place in each of its `cycles`."""
 
     cycles: tuple[str, ...]
 
     @property
     def width(self) -> int:
-        return super().width + sum(CYCLES[cycle] for cycle in self.cycles)
+        return super().width + sum(len(CYCLES[cycle]) for cycle in self.cycles)
 
     @property
     def treatment(self) -> str:
         return f"dates ({', '.join(['trend', *self.cycles])})"
 
     def read(self, table: Table, name: str) -> Chunked[Column]:
-        return each(self.standardise, table.dates(name))
-
-    def write(self, column: Column, zeros: Floats) -> None:
-        super().write(column, zeros)
-        rows, start = np.flatnonzero(~np.isnan(column)), super().width
-        seconds = np.rint(column[rows] * self.scale + self.center)
-        for cycle in self.cycles:
-            zeros[rows, start + place_in_cycle(seconds, cycle)] = 1.0
-            start += CYCLES[cycle]
+        return table.dates(name)
 
 
 def place_in_cycle(seconds: Floats, cycle: str) -> NDArray[np.int64]:
     """Count from January, from Monday or from midnight."""
     unit, start = {"month": ("M", 0), "weekday": ("D", 3), "hour": ("h", 0)}[cycle]
     times = seconds.astype(np.int64).view("datetime64[s]").astype(f"datetime64[{unit}]")
-    return (times.view(np.int64) + start) % CYCLES[cycle]
+    return (times.view(np.int64) + start) % len(CYCLES[cycle])
 
 
 @dataclass(frozen=True)
 class Category:
-    """An indicator for each level. The level "" is a missing cell; any other label sets none."""
+    """Labels, of which the `levels` are common enough to learn. The level "" is a missing cell."""
 
     name: str
     levels: tuple[str, ...]
@@ -101,13 +89,6 @@ class Category:
 
     def read(self, table: Table, name: str) -> Chunked[Column]:
         return table.labels(name).positions_in(self.levels).kept()
-
-    def write(self, column: Column, zeros: Floats) -> None:
-        if self.width <= _FEW_LEVELS:
-            zeros[:] = (column.astype(np.int8) == np.arange(self.width, dtype=np.int8)[:, None]).T
-        else:
-            rows = np.flatnonzero(column >= 0)
-            zeros[rows, column[rows]] = 1.0
 
 
 Feature: TypeAlias = Number | Category
@@ -141,19 +122,42 @@ def read_exposure(table: Table, name: str | None) -> Chunked[Floats] | None:
     return values
 
 
-def is_sparse(features: Sequence[Feature]) -> bool:
-    """Say whether the design matrix has so many zeros that it is better stored without them."""
-    return sum(feature.width for feature in features) > 20 * len(features) + 50
+def variables_of(features: Sequence[Feature]) -> list[Feature]:
+    """Return what terms are functions of: the features, and a category for each date's cycle."""
+    variables, names = list[Feature](), {feature.name for feature in features}
+    for feature in features:
+        if not isinstance(feature, Date):
+            variables.append(feature)
+            continue
+        variables.append(replace(feature, cycles=()))
+        for cycle in feature.cycles:
+            variables.append(
+                Category(unused_name(f"{feature.name} ({cycle})", names), CYCLES[cycle])
+            )
+    return variables
 
 
-def design_matrix(
-    features: Sequence[Feature], columns: Sequence[Column], rows: slice, zeros: Floats | None = None
-) -> Floats:
-    """Return the encoded `rows`, written into any `zeros`. Column order keeps writes contiguous."""
-    shape = len(columns[0][rows]), sum(feature.width for feature in features)
-    matrix = np.zeros(shape, order="F") if zeros is None else zeros
-    start = 0
+def variable_columns(features: Sequence[Feature], columns: Iterable[Column]) -> Iterator[Column]:
+    """Turn the features' columns into those of `variables_of`."""
     for feature, column in zip(features, columns, strict=True):
-        feature.write(column[rows], matrix[:, start : start + feature.width])
-        start += feature.width
-    return matrix
+        yield column
+        for cycle in feature.cycles if isinstance(feature, Date) else ():
+            yield np.where(np.isnan(column), -1, place_in_cycle(np.nan_to_num(column), cycle))
+
+
+def standardised(
+    features: Sequence[Feature], columns: Sequence[Chunked[Column]]
+) -> list[Chunked[Column]]:
+    """Return the columns with their numbers in standard deviations from the center."""
+    return [
+        each(feature.standardise, column) if isinstance(feature, Number) else column
+        for feature, column in zip(features, columns, strict=True)
+    ]
+
+
+def unused_name(name: str, taken: set[str]) -> str:
+    """Return `name`, with as many primes after it as make it new, and add it to `taken`."""
+    while name in taken:
+        name += "'"
+    taken.add(name)
+    return name

@@ -50,22 +50,24 @@ class FewRowsReader:
         if isinstance(feature, Category):
             return np.array([self._level(feature, cell) for cell in cells])
         convert = _seconds if isinstance(feature, Date) else _number
-        return (np.array([convert(cell) for cell in cells]) - feature.center) / feature.scale
+        return np.array([convert(cell) for cell in cells])
 
     def _level(self, feature: Category, cell: Any) -> int:
         # A float may have been stored in single precision, which changes how it is written.
         if type(cell) not in (str, int, bool) and not (type(cell) is float and cell.is_integer()):
-            cell = _none(cell)
+            _require_missing(cell)
+            cell = None
         if (key := (feature.name, type(cell), cell)) not in self._levels:
             if len(self._levels) > _MOST_REMEMBERED:
                 self._levels = {}
             table = table_from_frame(pl.DataFrame({"cell": [cell]}), ReadOptions(), Progress())
-            self._levels[key] = level = int(feature.read(table, "cell")[0][0])
+            # Another thread may empty the memory meanwhile.
+            level = self._levels[key] = int(feature.read(table, "cell")[0][0])
             return level
         return self._levels[key]
 
 
-def _none(cell: Any) -> None:
+def _require_missing(cell: Any) -> None:
     if not is_missing(cell) or hasattr(cell, "__len__"):
         raise _Unusual
 
@@ -73,7 +75,7 @@ def _none(cell: Any) -> None:
 def _number(cell: Any) -> float:
     if type(cell) in (int, float) and abs(cell) < _LARGEST:
         return float(cell)
-    _none(cell)
+    _require_missing(cell)
     return math.nan
 
 
@@ -87,5 +89,5 @@ def _seconds(cell: Any) -> float:
         cell = datetime(cell.year, cell.month, cell.day)
     if isinstance(cell, datetime) and not is_missing(cell):
         return float(math.floor((cell.replace(tzinfo=None) - _EPOCH).total_seconds()))
-    _none(cell)
+    _require_missing(cell)
     return math.nan

@@ -30,8 +30,8 @@ class Fields:
     def section(self, key: str) -> "Fields":
         return Fields(self._typed(key, dict, "an object"), f"{self.prefix}{key}.")
 
-    def sections(self, key: str) -> list["Fields"]:
-        items = self._list(key, dict, 1, "a list of objects")
+    def sections(self, key: str, *, fewest: int = 1) -> list["Fields"]:
+        items = self._list(key, dict, fewest, "a list of objects")
         return [Fields(item, f"{self.prefix}{key}[{at}].") for at, item in enumerate(items)]
 
     def has(self, key: str) -> bool:
@@ -85,6 +85,12 @@ class Fields:
             if values.dtype.kind in "if" and values.shape == shape and np.isfinite(values).all():
                 return values.astype(np.float64)
         raise self._error(key, f"{' by '.join(map(str, shape))} finite numbers")
+
+    def ascending(self, key: str) -> Floats:
+        size = max(len(self._typed(key, list, "a list of ascending numbers")), 1)
+        if not ((values := self.array(key, (size,)))[1:] > values[:-1]).all():
+            raise self._error(key, "a list of ascending numbers")
+        return values
 
     def _typed(self, key: str, kind: type[_Value], expected: str) -> _Value:
         value = self.content.get(key)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
 from riskbound.checks import Floats, InputError
@@ -13,9 +14,9 @@ from riskbound.registry import SETS
 from riskbound.tables.chunks import Chunked
 from riskbound.tables.table import Table
 
-from .features import Category, Column, Feature, read_columns
+from .features import Category, Column, Feature, read_columns, standardised, unused_name
 from .fingerprint import Fingerprint, hash_labels
-from .predictor import Linear
+from .predictor import INTERCEPT, Predictor
 from .target import Target
 
 if TYPE_CHECKING:
@@ -40,11 +41,11 @@ def class_type_of(dtype: pl.DataType) -> str:
 class TableModel:
     """A fitted model, with the columns that its certificate was about.
 
-    `training` records the settings. `importances` has one for each feature, if they are known.
+    `training` records the settings. `importances` has one for each term, if they are known.
     """
 
     target: Target
-    predictor: Linear
+    predictor: Predictor
     fingerprint: Fingerprint
     training: dict[str, Any]
     units: str | None = None
@@ -56,6 +57,11 @@ class TableModel:
     @property
     def features(self) -> list[Feature]:
         return self.predictor.features
+
+    @property
+    def terms(self) -> str:
+        """The kind of terms, as `terms` names it."""
+        return str(self.training.get("terms") or "linear")
 
     @property
     def needs(self) -> list[str]:
@@ -86,7 +92,7 @@ class TableModel:
             return FitSettings(
                 loss=self.loss_options["kind"],
                 loss_options=self.loss_options,
-                ambiguity=kind and kind(**size),
+                ambiguity=None if kind is None else kind(**size),
                 balance=self.loss_options.get("balance", False),
                 **{
                     key: penalty[key] for key in ("alpha", "l1_ratio", "max_norm") if key in penalty
@@ -123,10 +129,26 @@ class TableModel:
         ]
         if names:
             table.progress.note(
-                f"Most labels in {listed(names)} were rare or absent in training, so have "
-                "no effect."
+                f"Most labels in {listed(names)} were rare or absent in training, so the model "
+                "cannot tell them apart."
             )
         return columns
+
+    def explain(self, columns: Sequence[Column]) -> pl.DataFrame:
+        """Return a column for the intercept and each term, or for each of those and each class."""
+        predictor = self.predictor
+        parts = {INTERCEPT: np.repeat(predictor.intercepts[:, None], len(columns[0]), axis=1)}
+        parts |= predictor.contributions(columns)
+        if len(predictor.intercepts) == 1:
+            return pl.DataFrame({name: values[0] for name, values in parts.items()})
+        taken = set[str]()
+        return pl.DataFrame(
+            {
+                unused_name(f"{name} [{label}]", taken): line
+                for name, values in parts.items()
+                for label, line in zip(self.target.classes or (), values, strict=True)
+            }
+        )
 
     def check_fresh(
         self,
@@ -144,7 +166,7 @@ class TableModel:
                 f"Column {quoted(name)} of {table.path} holds {found}, but the model's classes "
                 f"are {listed(classes)}. Use the same labels."
             )
-        share = fingerprint.training_share(columns, y)
+        share = fingerprint.training_share(standardised(self.features, columns), y)
         if share >= _MOST_TRAINING_SHARE:
             raise InputError(
                 f"{table.path} is largely training data: about {share:.0%} of it matches what the "

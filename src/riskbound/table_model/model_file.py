@@ -17,7 +17,7 @@ from .features import CYCLES, Category, Date, Feature, Number
 from .fields import Fields, NewerModelError
 from .fingerprint import Fingerprint, HashBits
 from .model import CLASS_TYPES, TableModel
-from .predictor import Linear
+from .predictor_file import predictor_as_json, read_predictor
 from .target import Target
 
 _FORMAT, _VERSION = "riskbound-model", 1
@@ -28,7 +28,7 @@ _KINDS = {Number: "number", Date: "date", Category: "category"}
 
 def model_as_json(model: TableModel) -> bytes:
     """Return the content of a model file."""
-    predictor, fingerprint = model.predictor, model.fingerprint
+    fingerprint = model.fingerprint
     document: dict[str, Any] = {
         "format": _FORMAT,
         "version": _VERSION,
@@ -40,10 +40,7 @@ def model_as_json(model: TableModel) -> bytes:
             {"kind": _KINDS[type(feature)], **asdict(feature)} for feature in model.features
         ],
         "predictor": {
-            "kind": "linear",
-            "link": predictor.link,
-            "intercepts": predictor.intercepts.tolist(),
-            "coefficients": predictor.coefficients.tolist(),
+            **predictor_as_json(model.predictor),
             "importances": None if model.importances is None else model.importances.tolist(),
         },
         "fingerprint": {
@@ -55,7 +52,18 @@ def model_as_json(model: TableModel) -> bytes:
     }
     del document["fingerprint"]["rows"]
     document["checksum"] = _checksum(document)
-    return (json.dumps(document, indent=1, allow_nan=False) + "\n").encode()
+    return (_laid_out(document, "\n") + "\n").encode()
+
+
+def _laid_out(value: Any, new_line: str) -> str:
+    """Return indented JSON in which a list of numbers or texts takes one line."""
+    inner = new_line + " "
+    if isinstance(value, dict) and value:
+        items = (f"{inner}{json.dumps(key)}: {_laid_out(one, inner)}" for key, one in value.items())
+        return "{" + ",".join(items) + new_line + "}"
+    if isinstance(value, list) and value and isinstance(value[0], dict | list):
+        return "[" + ",".join(inner + _laid_out(one, inner) for one in value) + new_line + "]"
+    return json.dumps(value, allow_nan=False)
 
 
 def _target_as_json(model: TableModel) -> dict[str, Any]:
@@ -127,22 +135,24 @@ def _links(target: Target) -> tuple[str, ...]:
 def _read_model(fields: Fields) -> TableModel:
     if (version := fields.count("version")) > _VERSION:
         raise NewerModelError(f"it has format version {version}, and this reads up to {_VERSION}")
-    about, predictor = fields.section("target"), fields.section("predictor")
+    about, stored = fields.section("target"), fields.section("predictor")
     kind = about.choice("kind", "quantity", "rate", "classes", "exact classes")
     has_classes = kind.endswith("classes")
     target = Target(about.text("name"), about.texts("classes", fewest=2) if has_classes else None)
     features = [_read_feature(section) for section in fields.sections("features")]
     links = ("log",) if kind == "rate" else _links(target)
+    predictor = read_predictor(stored, links, len(target.classes or ()), features)
+    n_terms = len(predictor.terms) if stored.has("importances") else None
     return TableModel(
         target,
-        _read_predictor(predictor, links, len(target.classes or ()), features),
+        predictor,
         _read_fingerprint(fields.section("fingerprint")),
         _read_training(fields.section("training")),
         fields.optional_text("units"),
         list(fields.texts("subgroups", fewest=0)),
         about.text("exposure") if kind == "rate" else None,
         about.choice("type", *CLASS_TYPES) if about.has("type") else None,
-        predictor.array("importances", (len(features),)) if predictor.has("importances") else None,
+        None if n_terms is None else stored.array("importances", (n_terms,)),
     )
 
 
@@ -155,6 +165,8 @@ def _read_training(fields: Fields) -> dict[str, Any]:
                 section.number(name)
         if key != "penalty":
             section.text("kind")
+    if fields.has("terms"):
+        fields.text("terms")
     return fields.content
 
 
@@ -169,21 +181,6 @@ def _read_feature(fields: Fields) -> Feature:
     if unknown := sorted(set(cycles) - set(CYCLES)):
         raise NewerModelError(f"this one does not know {fields.prefix}cycles {quoted(unknown[0])}")
     return Date(name, center, scale, fields.flag("flags_missing"), cycles)
-
-
-def _read_predictor(
-    fields: Fields, links: tuple[str, ...], n_classes: int, features: list[Feature]
-) -> Linear:
-    fields.choice("kind", "linear")
-    link = fields.choice("link", *links)
-    n_scores = n_classes if link == "softmax" else 1
-    width = sum(feature.width for feature in features)
-    return Linear(
-        features,
-        link,
-        fields.array("coefficients", (n_scores, width)),
-        fields.array("intercepts", (n_scores,)),
-    )
 
 
 def _read_fingerprint(fields: Fields) -> Fingerprint:

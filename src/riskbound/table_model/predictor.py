@@ -1,8 +1,9 @@
-"""Predictions from stored coefficients, with NumPy alone so that `predict` starts quickly."""
+"""From scores to predictions, with NumPy alone so that `predict` starts quickly."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +13,12 @@ from riskbound.linear.links import LINKS, probabilities
 from riskbound.tables.chunks import Chunked, Mask, any_row, each
 from riskbound.tables.table import Table
 
-from .features import Category, Column, Feature, design_matrix
+from .features import Column, Feature, unused_name, variable_columns, variables_of
+from .terms.term import Term
 
-_CELLS_A_BLOCK = 1_000_000
+INTERCEPT = "(intercept)"
+_SCORES_A_CHUNK = 2_000_000
+_ROWS_IN_CACHE = 16_384
 
 
 @dataclass(frozen=True)
@@ -51,68 +55,77 @@ def refuse_overflow(table: Table, overflowed: Chunked[Mask]) -> None:
         )
 
 
-@dataclass(frozen=True)
-class Linear:
-    """One row of coefficients, or one for each class where `link` is "softmax"."""
+@dataclass(frozen=True, eq=False)
+class Predictor(ABC):
+    """A score for each intercept: one, or one for each class where `link` is "softmax"."""
 
     features: list[Feature]
     link: str
-    coefficients: Floats
     intercepts: Floats
+
+    @property
+    @abstractmethod
+    def terms(self) -> Sequence[Term]:
+        """The terms as values at nodes, to be drawn."""
+
+    @cached_property
+    def variables(self) -> list[Feature]:
+        return variables_of(self.features)
+
+    @cached_property
+    def term_names(self) -> list[str]:
+        names = ([self.variables[axis.variable].name for axis in t.axes] for t in self.terms)
+        taken = {INTERCEPT}
+        return [unused_name(" × ".join(some), taken) for some in names]
 
     @property
     def most_rows(self) -> int:
         """The rows of a chunk whose scores take little memory."""
-        return 2 * _CELLS_A_BLOCK // len(self.intercepts) + 1
-
-    @cached_property
-    def by_feature(self) -> list[Floats]:
-        """Each feature's coefficients, with a row for each of its columns."""
-        ends = np.cumsum([feature.width for feature in self.features])
-        return np.split(self.coefficients.T.copy(), ends[:-1])
+        return _SCORES_A_CHUNK // len(self.intercepts) + 1
 
     def predict(
         self, columns: Sequence[Chunked[Column]], exposure: Chunked[Floats] | None = None
     ) -> Chunked[Predictions]:
         """Return the rows' predictions, which may have overflowed."""
-        exposures = exposure or columns[0].alike(lambda index: None)
+        exposures = columns[0].alike(lambda index: None) if exposure is None else exposure
         return each(lambda some, *chunk: self.predict_chunk(chunk, some), exposures, *columns)
 
     @np.errstate(over="ignore", invalid="ignore")
     def predict_chunk(self, columns: Sequence[Column], exposure: Floats | None) -> Predictions:
         scores, link = np.tile(self.intercepts, (len(columns[0]), 1)), LINKS[self.link]
-        for at, effects in self._levels.items():
-            scores += effects.take(columns[at], axis=0)
-        places, features, coefficients = self._numbers
-        # Encoding a block at a time bounds the memory.
-        step = max(_CELLS_A_BLOCK // max(len(coefficients), 1), 1)
-        for start in range(0, len(scores) if places else 0, step):
-            rows = slice(start, start + step)
-            matrix = design_matrix(features, [columns[at] for at in places], rows)
-            scores[rows] += matrix @ coefficients
+        step = max(_ROWS_IN_CACHE // len(self.intercepts), 1024)
+        for start in range(0, len(scores), step):
+            some = (column[start : start + step] for column in columns)
+            parts = self._score_parts(list(variable_columns(self.features, some)))
+            scores[start : start + step] += np.transpose(sum(parts, np.zeros(())))
         chances = probabilities(scores) if link.gives_probabilities else None
         return Predictions(link.predict(scores, exposure), chances, scores)
 
-    def contributions(self, columns: Sequence[Column]) -> list[Floats]:
-        """Return what each feature adds to the rows' scores."""
-        return [
-            self._levels[at].take(column, axis=0)
-            if at in self._levels
-            else design_matrix([feature], [column], slice(None)) @ self.by_feature[at]
-            for at, (feature, column) in enumerate(zip(self.features, columns, strict=True))
-        ]
+    @np.errstate(over="ignore", invalid="ignore")
+    def contributions(self, columns: Sequence[Column]) -> dict[str, Floats]:
+        """Return what each term adds to the rows' scores, in the shape (n_scores, n_rows)."""
+        found = self._contributions(list(variable_columns(self.features, columns)))
+        return dict(zip(self.term_names, found, strict=True))
 
-    @cached_property
-    def _levels(self) -> dict[int, Floats]:
-        """Each category's effects, ending with the zero that position -1 picks."""
-        return {
-            at: np.pad(self.by_feature[at], [(0, 1), (0, 0)])
-            for at, feature in enumerate(self.features)
-            if isinstance(feature, Category)
-        }
+    @abstractmethod
+    def _contributions(self, columns: Sequence[Column]) -> Iterator[Floats]:
+        """Yield each term's contributions, given the variables' columns."""
 
-    @cached_property
-    def _numbers(self) -> tuple[list[int], list[Feature], Floats]:
-        places = [at for at in range(len(self.features)) if at not in self._levels]
-        coefficients = np.vstack([self.coefficients.T[:0], *(self.by_feature[at] for at in places)])
-        return places, [self.features[at] for at in places], coefficients
+    def _score_parts(self, columns: Sequence[Column]) -> Iterator[Floats]:
+        """Yield arrays that have the same sum as the contributions, but may be quicker."""
+        return self._contributions(columns)
+
+
+@dataclass(frozen=True, eq=False)
+class Additive(Predictor):
+    """Curves and pairs, each of which averages zero over the training rows."""
+
+    fitted_terms: Sequence[Term]
+
+    @property
+    def terms(self) -> Sequence[Term]:
+        return self.fitted_terms
+
+    def _contributions(self, columns: Sequence[Column]) -> Iterator[Floats]:
+        locate = cache(lambda axis: axis.locate(columns[axis.variable]))
+        return (term.score(locate) for term in self.terms)

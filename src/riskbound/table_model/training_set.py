@@ -1,6 +1,6 @@
 """A table's columns in their roles, with an encoding learnt from its training rows."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,11 +10,12 @@ from riskbound.tables.chunks import Chunked, Selection
 from riskbound.tables.table import Table
 
 from .encoding import Encoding, learn_encoding
-from .features import Column, read_columns, read_exposure
+from .features import Column, read_columns, read_exposure, standardised
 from .groups import Groups
 from .target import Target, Task, learn_target
 
-_MOST_FEATURES = 20_000
+TERMS = "linear", "curves", "pairs"
+_MOST_FEATURES, _MOST_NODES = 20_000, 200_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +65,7 @@ class TrainingSet:
     """A table ready to fit. Each column covers all its rows, and not just those to `train` on."""
 
     table: Table
+    terms: str
     roles: Roles
     groups: Groups
     train: Selection
@@ -75,14 +77,27 @@ class TrainingSet:
     weights: Chunked[Floats] | None
 
     @property
+    def standardised(self) -> list[Chunked[Column]]:
+        return standardised(self.encoding.features, self.columns)
+
+    @property
     def sizes(self) -> dict[str, int]:
         return {"train": len(self.train), "holdout": len(self.table) - len(self.train)}
 
 
 def prepare(
-    table: Table, roles: Roles, groups: Groups, train: Selection, task: Task | None
+    table: Table,
+    roles: Roles,
+    groups: Groups,
+    train: Selection,
+    task: Task | None,
+    terms: str,
+    typed: Collection[str] = (),
 ) -> TrainingSet:
-    """Learn the target and the features from the `train` rows alone."""
+    """Learn the target and the features from the `train` rows alone.
+
+    The columns that are `typed` as categories are never taken for numbers.
+    """
     target = learn_target(table, roles.target, train, task)
     encoding = learn_encoding(
         table,
@@ -92,10 +107,13 @@ def prepare(
         units=groups.units,
         numbers=roles.numbers,
         categories=roles.categories,
+        typed=typed,
+        is_linear=terms == "linear",
     )
-    _check_size(table, encoding)
+    _check_size(table, encoding, _MOST_FEATURES if terms == "linear" else _MOST_NODES)
     return TrainingSet(
         table,
+        terms,
         roles,
         groups,
         train,
@@ -108,7 +126,7 @@ def prepare(
     )
 
 
-def _check_size(table: Table, encoding: Encoding) -> None:
+def _check_size(table: Table, encoding: Encoding, most: int) -> None:
     if not encoding.features:
         reasons = [f"{name} ({reason})" for name, reason in encoding.left_out.items()]
         hint = (
@@ -118,10 +136,10 @@ def _check_size(table: Table, encoding: Encoding) -> None:
         )
         raise InputError(f"{table.path} has no column to predict from.{hint if reasons else ''}")
     width = sum(feature.width for feature in encoding.features)
-    if width > _MOST_FEATURES:
+    if width > most:
         widest = sorted(encoding.features, key=lambda feature: -feature.width)
         raise InputError(
-            f"{table.path} makes {width:,} features, and the limit is {_MOST_FEATURES:,}. "
+            f"{table.path} makes {width:,} features, and the limit is {most:,}. "
             f"{table.option('drop')} the widest columns: "
             f"{listed([f'{f.name} ({f.width})' for f in widest], 5)}."
         )

@@ -1,49 +1,50 @@
-"""`riskbound demo`: plain against robust on bundled data, averaged over random splits."""
+"""`riskbound demo`: the default model of a simulated table, whose true terms are known."""
+
+from dataclasses import replace
 
 import numpy as np
-from sklearn.datasets import load_digits
+import polars as pl
 
-from riskbound.ambiguity import ChiSquare, CVaR
-from riskbound.audit import certify, row_losses
-from riskbound.linear import RobustClassifier
+from riskbound.linear.fitting import FitSettings
 from riskbound.progress import Progress
-from riskbound.results.layout import TextTable, render_text
-from riskbound.table_model.holdout.differences import TAIL_SHARE
-from riskbound.tables.chunks.sampling import draw
+from riskbound.table_model.holdout.findings import ClaimSettings
+from riskbound.table_model.holdout.fitting import HoldoutSettings, fit_and_certify, hold_out
+from riskbound.table_model.summary import summarise_model
+from riskbound.table_model.training_set import Roles
+from riskbound.tables.frames import table_from_frame
+from riskbound.tables.options import ReadOptions
 
-_RADIUS, _SPLITS, _HOLDOUT = 0.3, 30, 0.3
-_MEASURES = ("log-loss on the worst tenth", "mean log-loss", "error rate")
+_ROWS, _TERMS_SHOWN = 10_000, 4
+_STORY = f"""\
+Will a delivery be late? This table has {_ROWS:,} simulated deliveries, with text and gaps.
+The risk peaks at lunch and at dinner, and distance matters far more by bicycle than by van.
+The model is told none of that.
+"""
 
 
 def run(progress: Progress) -> None:
-    pixels, digits = load_digits(return_X_y=True)
-    X, y = pixels / 16, digits == 8
-    results = np.empty((2, _SPLITS, len(_MEASURES)))
-    with progress.step(f"Fitting both models on {_SPLITS} splits"):
-        for split in range(_SPLITS):
-            [held] = draw(len(y), round(_HOLDOUT * len(y)), seed=split)
-            for which, radius in enumerate([0.0, _RADIUS]):
-                model = RobustClassifier(ChiSquare(radius)).fit(X[~held], y[~held])
-                losses, errors = model.losses(X[held], y[held]), row_losses(model, X[held], y[held])
-                tail = CVaR(TAIL_SHARE).worst_case(losses).value
-                results[which, split] = tail, losses.mean(), errors.mean()
-        certificate = certify(model, X[held], y[held]).mean
+    table, holdout = table_from_frame(_deliveries(), ReadOptions(), progress), HoldoutSettings()
+    data = hold_out(table, Roles(target="late"), None, "pairs", holdout)
+    settings, claims = FitSettings(loss="logistic"), ClaimSettings()
+    report = fit_and_certify(data, settings, None, holdout, None, claims, n_rows=_ROWS)
+    summary = summarise_model(report.trained.as_model(holdout.seed))
+    print(_STORY, report, "", replace(summary, terms=summary.terms[:_TERMS_SHOWN]), sep="\n")
+    print("\nNow try your own table:")
+    print("  riskbound fit data.csv --target COLUMN --out model.json --report page.html")
 
-    print(f"Is this handwritten digit an 8? {len(y):,} images from scikit-learn's digits.")
-    print(f"Plain and robust (radius {_RADIUS}) logistic regression, on held-out images.")
-    print()
-    rows = [[f"Average of {_SPLITS} random splits", "plain", "robust", "change", "robust lower in"]]
-    for measure, plain, robust in zip(_MEASURES, results[0].T, results[1].T, strict=True):
-        averages = [f"{plain.mean():.4f}", f"{robust.mean():.4f}"]
-        change = f"{robust.mean() / plain.mean() - 1:+.1%}"
-        rows.append([measure, *averages, change, f"{(robust < plain).sum()} of {_SPLITS}"])
-    print(render_text([TextTable([list(column) for column in zip(*rows, strict=True)])]))
-    print()
-    print("A robust fit gives up some average loss for a lighter tail. It does not buy accuracy.")
-    print()
-    print(f"The last split's robust model, certified on its {certificate.n} held-out images:")
-    print(f"  {certificate.statement}")
-    print("  This holds for any distribution, if the images are independent draws from it.")
-    print()
-    print("Now try your own table:")
-    print("  riskbound fit data.csv --target COLUMN --radius 0.1 --out model.json")
+
+def _deliveries() -> pl.DataFrame:
+    rng = np.random.default_rng(0)
+    hour, km = rng.integers(8, 24, _ROWS), rng.gamma(3, 1.2, _ROWS).round(1)
+    vehicle, rain = rng.integers(0, 3, _ROWS), rng.exponential(2, _ROWS).round(1)
+    rush = np.exp(-np.square(hour - 12.5) / 2) + 1.5 * np.exp(-np.square(hour - 19) / 3)
+    risk = 3 * rush + np.array([1.0, 0.3, 0.0])[vehicle] * (km - 3) + 0.2 * rain - 3
+    return pl.DataFrame(
+        {
+            "hour": hour,
+            "distance": km,
+            "vehicle": np.array(["bicycle", "scooter", "van"])[vehicle],
+            "rain": np.where(rng.random(_ROWS) < 0.1, np.nan, rain),
+            "late": np.where(rng.logistic(size=_ROWS) < risk, "yes", "no"),
+        }
+    )

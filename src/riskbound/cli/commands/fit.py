@@ -7,7 +7,7 @@ from riskbound.checks import InputError
 from riskbound.cli.claims import claim_settings
 from riskbound.cli.cluster import connect
 from riskbound.cli.files import check_output, check_page
-from riskbound.cli.fit_settings import fit_settings, holdout_settings, tune_settings
+from riskbound.cli.fit_settings import fit_settings, holdout_settings, terms_of, tune_settings
 from riskbound.cli.options import FitOptions
 from riskbound.cli.terminal import deliver
 from riskbound.progress import Progress
@@ -24,14 +24,14 @@ def run(file: Path, options: FitOptions, progress: Progress) -> None:
     settings, tune, out = fit_settings(options), tune_settings(options), options.out
     _check_outputs(file, options)
     task = options.task or (options.fit_loss and loss_class(options.fit_loss).task)
-    roles = Roles(**{name: getattr(options, name, None) for name in Roles.__annotations__})
+    roles = Roles(**{k: v for k, v in vars(options).items() if k in Roles.__annotations__})
     wanted = [roles.target, *roles.subgroups, *roles.drop, *filter(None, [roles.units])]
     with connect(options.scheduler) as client:
         with progress.step(f"Reading {file}"):
             labels = [*wanted, *roles.categories]
             table = open_table(file, wanted, options.reading, progress, labels=labels)
         with progress.step(f"Studying the columns of {len(table):,} rows"):
-            data = hold_out(table, roles, task, holdout)  # type: ignore[arg-type]
+            data = hold_out(table, roles, task, terms_of(options), holdout)  # type: ignore[arg-type]
         if options.fit_loss is None and data.target.classes is not None:
             settings = replace(settings, loss=loss_names("classify")[0])
         report = fit_and_certify(

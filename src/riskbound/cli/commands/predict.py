@@ -3,6 +3,7 @@
 import io
 import sys
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -32,13 +33,16 @@ def run(model_file: Path, file: Path, options: PredictOptions, progress: Progres
             labels=[*not_numbers(model.features), *options.keep],
             needed=[*model.needs, *options.keep],
             every_row=True,
-            most_rows=model.predictor.most_rows,
+            most_rows=model.predictor.most_rows // (1 + options.explain * len(model.features)) + 1,
         )
         kept = {name: table.flat(name) for name in table.find_all(options.keep, "--keep")}
         columns, exposure = model.read(table), read_exposure(table, model.exposure)
 
-    def as_frame(predicted: Predictions, *copied: pl.Series) -> pl.DataFrame:
-        predictions = _as_columns(predicted, model)
+    def as_frame(predicted: Predictions, *cells: Any) -> pl.DataFrame:
+        predictions, copied = _as_columns(predicted, model), cells[: len(kept)]
+        if options.explain:
+            parts = model.explain(cells[len(kept) :])
+            predictions += [one.alias(f"contribution_{one.name}") for one in parts]
         if clash := kept.keys() & {cells.name for cells in predictions}:
             raise InputError(f"--keep {quoted(min(clash))} has the name of an output column.")
         return pl.DataFrame([*map(pl.Series.alias, copied, kept), *predictions])
@@ -47,7 +51,9 @@ def run(model_file: Path, file: Path, options: PredictOptions, progress: Progres
     with progress.step(f"Predicting {counted(len(table), 'row')}"):
         predicted = advancing(model.predictor.predict(columns, exposure), progress).kept()
         refuse_overflow(table, each(lambda chunk: chunk.overflowed, predicted))
-    frames = advancing(each(as_frame, predicted, *kept.values()), progress)
+    frames = advancing(
+        each(as_frame, predicted, *kept.values(), *columns * options.explain), progress
+    )
     if options.out is None:
         for text in as_csv(frames):
             sys.stdout.writelines(io.StringIO(printable(text)))

@@ -53,6 +53,11 @@ def compare_losses(
     }
 
 
+def measure_losses(losses: Chunked[Floats]) -> dict[str, float]:
+    """Return the measures of `compare_losses` for one model."""
+    return {"mean": moments(losses).center, "worst_tenth": moments(_tail_terms(losses)).center}
+
+
 def _tail_terms(losses: Chunked[Floats]) -> Chunked[Floats]:
     """Return a term for each row, whose mean is the mean loss on the worst tenth."""
     cells = gather_bins(losses)

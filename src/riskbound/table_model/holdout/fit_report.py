@@ -17,19 +17,21 @@ from riskbound.tables.chunks.statistics import few_distinct
 from .differences import Difference
 from .findings import Findings
 
-_MOST_NAMES = 30
+_MOST_NAMES, _CHIEF_TERMS = 30, 5
 
 
 @dataclass(frozen=True, kw_only=True)
 class FitReport(Result):
     """The models "plain" and "robust" on the held-out rows.
 
+    `references` holds the losses of the constant model, and of the linear one beside curves.
     `latest` names the range of those rows if they are the latest, which are not certified.
     """
 
     trained: Trained
     findings: Findings
     differences: dict[str, Difference]
+    references: dict[str, dict[str, float]]
     predicted_over_actual: dict[str, float]
     n_without_target: int
     seed: int
@@ -63,12 +65,14 @@ class FitReport(Result):
             "task": trained.fit.loss.task,
             "classes": data.target.classes,
             "radius": trained.fit.radius,
-            "training": trained.settings,
+            "training": {"terms": trained.terms, **trained.settings},
+            "importances": dict(self._by_importance()),
             "tuning": trained.tuning and trained.tuning.to_dict(),
             "columns": used | left_out,
             **reports,
             "latest": self.latest and self._latest_as_dict(),
             "observed": {"loss": trained.fit.loss.shown_as, **observed},
+            "references": self.references,
             "predicted_over_actual": self.predicted_over_actual or None,
         }
 
@@ -121,9 +125,20 @@ class FitReport(Result):
         for name, reason in encoding.left_out.items():
             names.setdefault(f"left out ({reason})", []).append(name)
         width = sum(feature.width for feature in encoding.features)
-        yield f"Columns: {len(encoding.features):,} used, as {counted(width, 'feature')}."
+        as_features = f", as {counted(width, 'feature')}" * (self.trained.terms == "linear")
+        yield f"Columns: {len(encoding.features):,} used{as_features}."
         for treatment, columns in names.items():
             yield f"  {treatment}: {listed(columns, _MOST_NAMES)}"
+        if self.trained.terms != "linear":
+            terms = self.trained.predictors["robust"].terms
+            n_pairs = sum(len(term.axes) > 1 for term in terms)
+            chief = [name for name, _ in self._by_importance()[:_CHIEF_TERMS]]
+            kinds = f"{len(terms) - n_pairs:,} of one column, and {counted(n_pairs, 'pair')}"
+            yield f"Terms: {kinds}." + f" The most important: {', '.join(chief)}." * bool(chief)
+
+    def _by_importance(self) -> list[tuple[str, float]]:
+        names, sizes = self.trained.predictors["robust"].term_names, self.trained.importances
+        return sorted(zip(names, sizes.tolist(), strict=True), key=lambda item: -item[1])
 
     def _describe_training(self) -> Iterator[str]:
         loss, ambiguity, penalty = map(_described, self.trained.settings.values())
@@ -131,7 +146,7 @@ class FitReport(Result):
         if tuning := self.trained.tuning:
             by_unit = ", by whole units" * bool(self.trained.data.groups.units)
             yield f"Tuned on {tuning.n_folds} folds of the training rows{by_unit}. {tuning.summary}"
-        if not self.trained.fit.coef.any():
+        if self.trained.fit.settings.l1_ratio and not self.trained.fit.coef.any():
             yield "Every coefficient is zero, so the model ignores the columns; lower --alpha."
 
     def _pairs(self) -> list[tuple[str, Certificate, Certificate]]:
@@ -169,7 +184,7 @@ class FitReport(Result):
             )
         return [
             f"Certified on the held-out rows: {robust.mean.heading}, observed and at most",
-            _table(rows),
+            TextTable.of_rows(rows),
             Paragraph(" ".join(filter(None, sentences))),
             *describe_basis([one for _, _, one in pairs]),
         ]
@@ -182,7 +197,7 @@ class FitReport(Result):
         ]
         return [
             f"Observed on the latest rows, not certified: {mean.target}",
-            _table(rows),
+            TextTable.of_rows(rows),
             "They are no random sample, so they support no bound on other rows.",
         ]
 
@@ -196,23 +211,26 @@ class FitReport(Result):
         return about | {"observed": rows, "baseline": baseline and baseline.to_dict()}
 
     def _losses(self) -> list[Block]:
-        rows = [["", "plain", "robust", "change", ""]]
+        rows = [["", *self.references, "plain", "robust", "change", ""]]
         for measure, difference in self.differences.items():
             plain, robust = difference.plain, difference.robust
             change = f"{robust / plain - 1:+.1%}" if plain else ""
             noise = "within noise" if difference.within_noise else ""
-            cells = [format_number(plain), format_number(robust), change, noise]
+            values = [*(one[measure] for one in self.references.values()), plain, robust]
+            cells = [*map(format_number, values), change, noise]
             rows.append([measure.replace("_", " "), *cells])
         if ratios := self.predicted_over_actual:
             rows.append(["predicted over actual", *(f"{r:.3f}" for r in ratios.values()), "", ""])
         loss = self.trained.fit.loss.shown_as.replace("log_loss", "log-loss").replace("_", " ")
         heading = f"Observed on the held-out rows, not certified: {loss}"
-        return [heading, _table(rows), *self._verdict()]
+        return [heading, TextTable.of_rows(rows), *self._verdict()]
 
     def _verdict(self) -> Iterator[str]:
         tail, fit, is_tuned = self.differences["worst_tenth"], self.trained.fit, self.trained.tuning
         if fit.radius == 0:
-            yield "At radius 0 the robust model is the plain one."
+            reason = " The training rows show that a radius would raise the mean loss."
+            reason *= self.trained.has_default_set
+            yield f"At radius 0 the robust model is the plain one.{reason}"
         elif tail.margin is None:
             yield "The difference is within noise: too little was held out to tell them apart."
         elif tail.within_noise:
@@ -224,7 +242,7 @@ class FitReport(Result):
             can_tune = not is_tuned and fit.radius is not None
             yield f"The robust model has a heavier tail here.{advice * can_tune}"
             return
-        if fit.ambiguity.has_default_radius:
+        if self.trained.has_default_set and fit.radius:
             yield "The default radius changes a model little; try --tune, or --radius 0.1."
 
 
@@ -240,7 +258,3 @@ def _described(setting: dict[str, Any]) -> str:
 def _cells(certificate: Certificate) -> list[str]:
     upper = "vacuous" if certificate.vacuous else certificate.format("upper")
     return [certificate.format("observed"), upper]
-
-
-def _table(rows: list[list[str]]) -> TextTable:
-    return TextTable([list(column) for column in zip(*rows, strict=True)])

@@ -19,15 +19,15 @@ from riskbound.table_model.copies import units_of_copies
 from riskbound.table_model.features import Column
 from riskbound.table_model.groups import read_groups
 from riskbound.table_model.periods import describe_range, period_assumptions
-from riskbound.table_model.predictor import Predictions
+from riskbound.table_model.predictor import Predictions, Predictor
 from riskbound.table_model.split import draw_holdout, draw_sample, latest_rows
 from riskbound.table_model.target import Task, rows_with_target
-from riskbound.table_model.training import Trained, TuneSettings, train
+from riskbound.table_model.training import Trained, TuneSettings, train, train_references
 from riskbound.table_model.training_set import Roles, TrainingSet, prepare
 from riskbound.tables.chunks import Chunked, Selection, each, total
 from riskbound.tables.table import Table
 
-from .differences import Difference, compare_losses
+from .differences import Difference, compare_losses, measure_losses
 from .findings import ClaimSettings, certify_predictions
 from .fit_report import FitReport
 from .leaks import note_exact_fit
@@ -48,7 +48,7 @@ class HoldoutSettings:
 
 
 def hold_out(
-    table: Table, roles: Roles, task: Task | None, settings: HoldoutSettings
+    table: Table, roles: Roles, task: Task | None, terms: str, settings: HoldoutSettings
 ) -> TrainingSet:
     """Keep some rows from training, and learn the target and the features from the others."""
     roles = roles.found_in(table)
@@ -56,17 +56,18 @@ def hold_out(
     groups = read_groups(table, roles.subgroups, roles.units)
     if settings.by is not None:
         held = latest_rows(table, table.find(settings.by, "--holdout-by"), settings.share)
-        return prepare(table, roles, groups, Selection(~held.rows), task)
+        return prepare(table, roles, groups, Selection(~held.rows), task, terms)
 
     def split_by(units: Any) -> TrainingSet:
         held = draw_holdout(table, units, settings.share, settings.seed)
-        return prepare(table, roles, replace(groups, units=units), Selection(~held.rows), task)
+        own = replace(groups, units=units)
+        return prepare(table, roles, own, Selection(~held.rows), task, terms)
 
     data = split_by(groups.units)
     if groups.units is not None or settings.rows_are_independent:
         return data
     # Rows are compared as the model sees them, so a copy may have an identifier of its own.
-    copies = units_of_copies(table, [*data.columns, *filter(None, [data.exposure])], data.y)
+    copies = units_of_copies(table, [*data.standardised, *filter(None, [data.exposure])], data.y)
     return data if copies is None else split_by(copies)
 
 
@@ -92,9 +93,12 @@ def fit_and_certify(
         raise InputError(
             f"The model collapses, so nothing was saved. {trained.fit.describe_collapse()}"
         )
+    references = train_references(trained, client)
     with table.progress.step("Certifying on the held-out rows"):
-        predictions = _predict(trained, rows)
-        note_exact_fit(held_out, trained.predictors["plain"], predictions["plain"])
+        predictions = _predict(data, trained.predictors, rows)
+        every = _predict(data, references, rows) | predictions
+        note_exact_fit(held_out, trained, every.values())
+        differences, reference_losses = _compare(held_out, trained, every, claims.confidence_level)
         is_capped = metric.is_capped_in_fit and claims.cap is None and holdout.by is None
         is_capped &= claims.bounds is None or math.isinf(claims.bounds[1])
         in_training = None
@@ -117,8 +121,9 @@ def fit_and_certify(
         return FitReport(
             trained=trained,
             findings=findings,
-            differences=_compare(held_out, trained, predictions, claims.confidence_level),
-            predicted_over_actual=_totals(held_out, trained, predictions),
+            differences=differences,
+            references=reference_losses,
+            predicted_over_actual=_totals(held_out, trained, every),
             n_without_target=n_rows - len(table),
             seed=holdout.seed,
             share=claims.share,
@@ -128,16 +133,18 @@ def fit_and_certify(
         )
 
 
-def _predict(trained: Trained, rows: Selection) -> dict[str, Chunked[Predictions]]:
-    data = trained.data
+def _predict(
+    data: TrainingSet, predictors: dict[str, Predictor], rows: Selection
+) -> dict[str, Chunked[Predictions]]:
     columns, exposure = list(map(rows.of, data.columns)), data.exposure and rows.of(data.exposure)
-    both = [one.predict_chunk for one in trained.predictors.values()]
 
     def predict(*chunk: Any) -> list[Predictions]:
-        return [one(chunk[: len(columns)], exposure and chunk[-1]) for one in both]
+        features, exposures = chunk[: len(columns)], None if exposure is None else chunk[-1]
+        return [one.predict_chunk(features, exposures) for one in distinct]
 
+    distinct = list(dict.fromkeys(predictors.values()))
     found = each(predict, *columns, *filter(None, [exposure])).kept()
-    return {name: each(itemgetter(at), found) for at, name in enumerate(trained.predictors)}
+    return {name: each(itemgetter(distinct.index(one)), found) for name, one in predictors.items()}
 
 
 def _training_losses(
@@ -147,7 +154,7 @@ def _training_losses(
         rows := draw_sample(trained.data.train, held_out.groups.units, _ROWS_FOR_REFERENCE)
     ) is None:
         return None
-    predictions = _predict(trained, rows).items()
+    predictions = _predict(trained.data, trained.predictors, rows).items()
     return rows, {name: held_out.unchecked_losses(one, rows, metric) for name, one in predictions}
 
 
@@ -156,21 +163,23 @@ def _compare(
     trained: Trained,
     predictions: dict[str, Chunked[Predictions]],
     confidence_level: float,
-) -> dict[str, Difference]:
-    """Compare the losses that the models minimise, on the rows where these are finite."""
+) -> tuple[dict[str, Difference], dict[str, dict[str, float]]]:
+    """Compare plain with robust, and measure the other models, by the loss that they minimise."""
     rows, fit = held_out.rows, trained.fit
     y, units = rows.of(held_out.y), held_out.groups.only(rows).units
     known = Selection(each(lambda some: (held_out.target.classes is None) | (some >= 0), y))
     if not known:
-        return {}
+        return {}, {}
 
     def losses(predicted: Predictions, truth: Column, exposure: Floats | None = None) -> Floats:
         assert predicted.scores is not None
         return fit.settings.row_losses(predicted.scores, truth, exposure) * fit.loss.shown_factor
 
     others = [known.of(rows.of(one)) for one in (held_out.y, held_out.exposure) if one]
-    plain, robust = (each(losses, known.of(one), *others).kept() for one in predictions.values())
-    return compare_losses(plain, robust, units and units.only(known), confidence_level)
+    found = {name: each(losses, known.of(one), *others).kept() for name, one in predictions.items()}
+    plain, robust = found.pop("plain"), found.pop("robust")
+    differences = compare_losses(plain, robust, units and units.only(known), confidence_level)
+    return differences, {name: measure_losses(one) for name, one in found.items()}
 
 
 def _totals(

@@ -1,0 +1,49 @@
+"""Words for a term's nodes and for a model's scores."""
+
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from riskbound.phrases import quoted
+
+from .features import Category, Date, Feature
+from .model import TableModel
+from .terms.term import Axis
+
+MISSING, OTHER = "(missing)", "(other)"
+_DAY = 86_400
+# From the year 1 to the year 9999.
+_SECONDS_IN_CALENDAR = -62_135_596_800, 253_402_300_799
+_SCORES = {
+    "identity": "the prediction",
+    "log": "the logarithm of the prediction",
+    "logit": "the log-odds of {}",
+    "sign": "above zero where the prediction is {}",
+    "softmax": "the logarithm of each class's probability, up to a constant",
+}
+
+
+def describe_score(model: TableModel) -> str:
+    """Complete the sentence "The score is …"."""
+    meaning = _SCORES[model.predictor.link].format(quoted((model.target.classes or ("",))[-1]))
+    return meaning + (f" for each unit of {quoted(model.exposure)}" if model.exposure else "")
+
+
+def label_nodes(variable: Feature, axis: Axis) -> list[str]:
+    """Return a different label for each node."""
+    if isinstance(variable, Category):
+        return [variable.levels[at] or MISSING for at in axis.points] + [OTHER]
+    if isinstance(variable, Date):
+        seconds = axis.points.clip(*_SECONDS_IN_CALENDAR)
+        form = "%Y-%m-%d" if np.diff(seconds).min(initial=_DAY) >= _DAY else "%Y-%m-%d %H:%M:%S"
+        return [f"{as_time(one):{form}}" for one in seconds] + [MISSING]
+    for digits in (6, 12, 17):
+        labels = [f"{point:.{digits}g}" for point in axis.points]
+        if len(set(labels)) == len(labels):
+            break
+    return [*labels, MISSING]
+
+
+def as_time(seconds: float) -> datetime:
+    """Return the time that a date's number stands for."""
+    return datetime(1970, 1, 1) + timedelta(seconds=float(np.clip(seconds, *_SECONDS_IN_CALENDAR)))

@@ -1,0 +1,125 @@
+"""The model of straight lines and levels: its columns for the solver, and its predictions."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from riskbound.checks import Floats
+from riskbound.grids import Places
+
+from .features import Category, Column, Feature, Number, variable_columns, variables_of
+from .predictor import Predictor
+from .terms.term import Knots, Levels, Term
+
+if TYPE_CHECKING:
+    from riskbound.linear.fitting import LinearFit
+    from riskbound.solver.design.codes import CodedRows
+
+# A line is drawn for this many standard deviations on each side of the mean.
+_DRAWN = np.array([-2.0, 2.0])
+
+
+@dataclass(frozen=True, eq=False)
+class Linear(Predictor):
+    """Coefficients of standardised numbers, of their flags for a missing cell, and of levels."""
+
+    coefficients: Floats
+
+    @cached_property
+    def by_variable(self) -> list[Floats]:
+        """Each variable's coefficients, then a zero, which a label with no level picks."""
+        ends = np.cumsum([variable.width for variable in self.variables])
+        zeros = np.zeros((len(self.intercepts), 1))
+        return [np.hstack([one, zeros]) for one in np.split(self.coefficients, ends[:-1], axis=1)]
+
+    @cached_property
+    @np.errstate(over="ignore")
+    def terms(self) -> list[Term]:
+        terms = []
+        for at, (variable, own) in enumerate(zip(self.variables, self.by_variable, strict=True)):
+            if isinstance(variable, Category):
+                terms.append(Term((Levels(at, np.arange(variable.width)),), own))
+            else:
+                knots = Knots(at, variable.center + variable.scale * _DRAWN)
+                terms.append(Term((knots,), np.hstack([own[:, :1] * _DRAWN, own[:, 1:2]])))
+        return terms
+
+    def _contributions(self, columns: Sequence[Column]) -> Iterator[Floats]:
+        for variable, own, column in zip(self.variables, self.by_variable, columns, strict=True):
+            if isinstance(variable, Category):
+                yield own.take(column, axis=1)
+            else:
+                lines = own[:, :1] * variable.standardise(column)
+                yield np.where(np.isnan(column), own[:, 1:2], lines)
+
+    def _score_parts(self, columns: Sequence[Column]) -> Iterator[Floats]:
+        positions, centers, scales, slopes, flags = self._numbers
+        if positions:
+            numbers = np.array([columns[at] for at in positions])
+            numbers -= centers
+            numbers /= scales
+            if (missing := np.isnan(numbers)).any():
+                numbers[missing] = 0
+                yield flags @ missing
+            yield slopes @ numbers
+        for variable, own, column in zip(self.variables, self.by_variable, columns, strict=True):
+            if isinstance(variable, Category):
+                yield own.take(column, axis=1)
+
+    @cached_property
+    def _numbers(self) -> tuple[Any, ...]:
+        numbers = {at: one for at, one in enumerate(self.variables) if isinstance(one, Number)}
+        return (
+            list(numbers),
+            np.array([[one.center] for one in numbers.values()]),
+            np.array([[one.scale] for one in numbers.values()]),
+            *(np.array([self.by_variable[at][:, k] for at in numbers]).T for k in (0, 1)),
+        )
+
+
+class LinearBasis:
+    """Standardised numbers and their flags as dense columns, and each category as a code."""
+
+    def __init__(self, features: list[Feature]) -> None:
+        self._features, self._variables = features, variables_of(features)
+        widths = [variable.width for variable in self._variables]
+        is_coded = [isinstance(variable, Category) for variable in self._variables]
+        # Small categories stand together, so that they can share a code.
+        order = sorted(range(len(widths)), key=lambda at: is_coded[at] * widths[at])
+        starts = accumulate((widths[at] for at in order), initial=0)
+        self._starts = dict(zip(order, starts, strict=False))
+        self._n_dense = sum(
+            width for width, coded in zip(widths, is_coded, strict=True) if not coded
+        )
+        self.row_bytes = 8 * self._n_dense + 2 * sum(is_coded)
+
+    def design(self, columns: Iterable[Column]) -> "CodedRows":
+        """Return the solver's X for some rows of the features."""
+        from riskbound.solver.design.codes import CodedRows, Coding
+
+        places, codings = list[Places](), {}
+        for at, column in enumerate(variable_columns(self._features, columns)):
+            variable, start = self._variables[at], self._starts[at]
+            if not at:
+                dense = np.empty((len(column), self._n_dense), order="F")
+            if isinstance(variable, Category):
+                codings[start] = Coding((len(places),), np.ones(variable.width))
+                codes = np.where(column < 0, variable.width, column)
+                places.append(Places(variable.width + 1, codes).compact())
+                continue
+            missing = np.isnan(column)
+            dense[:, start] = variable.standardise(column)
+            dense[np.flatnonzero(missing), start] = 0.0
+            if variable.flags_missing:
+                dense[:, start + 1] = missing
+        return CodedRows(dense, places, (), [codings[start] for start in sorted(codings)])
+
+    def predictor(self, fit: "LinearFit") -> Linear:
+        """Return the model that has the fit's coefficients."""
+        spans = ((self._starts[at], one.width) for at, one in enumerate(self._variables))
+        coefficients = np.hstack([fit.coef[:, start : start + width] for start, width in spans])
+        return Linear(self._features, fit.link, fit.intercept, coefficients)
