@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 # Importing a module declares its cases.
 from . import (  # noqa: F401
     adapters,
+    after_holdout,
     ambiguity,
     audit,
     bounds,

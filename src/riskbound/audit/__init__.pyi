@@ -1,3 +1,7 @@
+from .conformal.calibrating import prediction_intervals as prediction_intervals
+from .conformal.calibrating import prediction_sets as prediction_sets
+from .conformal.predictors import PredictionIntervals as PredictionIntervals
+from .conformal.predictors import PredictionSets as PredictionSets
 from .holdout import certify as certify
 from .holdout import certify_losses as certify_losses
 from .in_sample import certify_in_sample as certify_in_sample

@@ -4,6 +4,8 @@ from .bandit import VarianceBandit
 from .comparison import PairSummary, compare, summarise_pair
 from .deviation import std_bound
 from .mean import mean_bound
+from .monitor import Monitor
+from .proxy import proxy_mean_bound
 from .quantile import quantile_bound
 from .selection import control_risk, select
 from .sequences import ConfidenceSequence, SequentialComparison
@@ -14,6 +16,7 @@ from .worst_case import worst_case_bound
 
 __all__ = [
     "ConfidenceSequence",
+    "Monitor",
     "PairSummary",
     "SequentialComparison",
     "Summary",
@@ -22,6 +25,7 @@ __all__ = [
     "control_risk",
     "estimate_mean",
     "mean_bound",
+    "proxy_mean_bound",
     "quantile_bound",
     "select",
     "std_bound",
