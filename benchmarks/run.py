@@ -15,7 +15,7 @@ import riskbound
 # The headline, the survey, the tables at scale, and those that do not depend on the machine.
 HEADLINE = ["fit_speed", "against_cvxpy"]
 SURVEY = ["survey", "growth"]
-SCALE = ["scale", "command_scale", "fit_memory"]
+SCALE = ["scale", "command_scale", "fit_memory", "table_speed"]
 QUALITY = sorted(path.stem for path in Path(__file__).parent.glob("*_quality.py"))
 QUALITY += ["bound_summaries"]
 # These follow a `Plan`.
