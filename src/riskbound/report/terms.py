@@ -32,7 +32,7 @@ def plot_terms(
     """Plot what each term of a table model adds to the score, with the most important first.
 
     Grey bars behind a curve or beside levels show where the training rows lie. In a pair's map,
-    red raises the score and blue lowers it, and dots show the rows.
+    red raises the score and blue lowers it. Dots show the rows, and cells with none are faded.
 
     Parameters
     ----------
@@ -99,7 +99,8 @@ class TermPanel:
         quartiles = np.quantile(knots, [0.25, 0.75])
         if np.ptp(quartiles) < _LEAST_MIDDLE * np.ptp(knots):
             x = np.arange(nodes.size, dtype=float)
-            _set_ticks(ax.xaxis, [label_nodes(variable, axis)[at] for at in nodes], _MOST_TICKS)
+            labels = [label_nodes(variable, axis)[at] for at in nodes]
+            _set_ticks(ax.xaxis, labels, 3 if max(map(len, labels)) > 5 else _MOST_TICKS)
             ax.set_xlabel("uneven scale", fontsize="small")
         elif isinstance(variable, Date):
             x = dates.date2num(list(map(as_time, knots)))  # type: ignore[no-untyped-call]
@@ -171,14 +172,15 @@ class TermPanel:
             most = _MOST_LEVELS if is_category else _MOST_TICKS
             _set_ticks(side, [labels[node] for node in nodes[at]], most)
             side.set_label_text(printable_line(shortened(variable.name)), **_AS_TEXT)
-            if side is ax.xaxis and (is_category or isinstance(variable, Date)):
+            if side is ax.xaxis and max(map(len, labels[:-1])) > 5:
                 ax.tick_params(axis="x", labelrotation=45, labelrotation_mode="xtick")
         cells = np.ix_(nodes[0], nodes[1])
         values = self.term.values[self.score].reshape(shares.shape)[cells].transpose(order[::-1])
         shares = shares[cells].transpose(order[::-1])
         limit = np.abs(values[shares > 0] if shares.any() else values).max() or 1.0
         style: dict[str, Any] = {"origin": "lower", "aspect": "auto", "interpolation": "none"}
-        image = ax.imshow(values, cmap="RdBu_r", vmin=-limit, vmax=limit, **style)
+        faded = np.where((shares > 0) | ~shares.any(), 1.0, 0.3)
+        image = ax.imshow(values, cmap="RdBu_r", vmin=-limit, vmax=limit, alpha=faded, **style)
         ax.figure.colorbar(image, ax=ax, aspect=30)
         if shares.any():
             # Three sizes of dot keep the drawing small.

@@ -28,7 +28,6 @@ _SEARCHED_CELLS, _SEARCHED_ROWS = 2_000_000, (5_000, 50_000)
 _MOST_GROWTH, _UNCOMMON_ROWS = 8, 2_500
 # A sample of fewer whole units would say less than a sample of rows from all of them.
 _FEWEST_UNITS = 500
-_ROWS_FOR_RADIUS = 5_000
 # Far below the noise in hundreds of fitted parameters, and much quicker where classes separate.
 _TOL_OF_TERMS = 1e-6
 # The search factorises a matrix of this size several times.
@@ -74,7 +73,7 @@ def choose_form(data: TrainingSet, settings: FitSettings) -> ModelForm:
             f"pairs are sought among at most {_MOST_SEARCHED_WIDTH:,}."
         )
     elif data.terms != "linear":
-        rows = _gather(data, _rows_to_search(data), *_effective_weights(data))
+        rows = _searched_rows(data)
         basis, radius, start = search_terms(features, rows, settings, pairs=data.terms == "pairs")
         return ModelForm(data.terms, basis, 1 / rows.total_weight, radius, start, _TOL_OF_TERMS)
     linear = LinearBasis(features)
@@ -88,15 +87,19 @@ def unit_codes(data: TrainingSet, rows: Selection) -> Indices | None:
 
 
 def _check_radius(data: TrainingSet, basis: Basis, fit: LinearFit) -> float:
-    some = draw_sample(data.train, None, _ROWS_FOR_RADIUS)
-    assert some is not None
     size = len(data.train) if data.weights is None else total(np.sum, data.train.of(data.weights))
-    rows = _gather(data, some, 1.0, float(size))
-    scores = basis.predictor(fit).predict_chunk(rows.columns, None).scores
+    weights, exposure = (
+        None if c is None else data.some_rows(c) for c in (data.weights, data.exposure)
+    )
+    scores = (
+        basis.predictor(fit).predict_chunk(list(map(data.some_rows, data.columns)), None).scores
+    )
     assert scores is not None
-    targets, scores = make_targets(fit.loss, rows.y, rows.exposure), fit.loss.basis @ scores.T
+    targets = make_targets(fit.loss, data.some_rows(data.y), exposure)
     n_parameters = min(int(fit.coef.any(axis=0).sum()), size)
-    return harmless_radius(fit.loss, targets, scores, n_parameters, rows.weights, size)
+    return harmless_radius(
+        fit.loss, targets, fit.loss.basis @ scores.T, n_parameters, weights, size
+    )
 
 
 def _rows_to_search(data: TrainingSet) -> Selection:
@@ -127,7 +130,8 @@ def _effective_weights(data: TrainingSet) -> tuple[float, float]:
     return size / float(weights.sum()), size
 
 
-def _gather(data: TrainingSet, rows: Selection, factor: float, size: float) -> SearchedRows:
+def _searched_rows(data: TrainingSet) -> SearchedRows:
+    rows, (factor, size) = _rows_to_search(data), _effective_weights(data)
     return SearchedRows(
         list(map(rows.gather, data.columns)),
         rows.gather(data.y),

@@ -42,6 +42,8 @@ _LAST_YEAR = 2200
 _CALENDAR_RANGES = [(1500, _LAST_YEAR), (190001, 220012), (19000101, 22001231)]
 _DAYS_IN_CYCLE = {"month": 364, "weekday": 7, "hour": 1}
 _LETTER_OF_NO_NUMBER = r"[\p{L}--[eE]]"
+# Text with no digit, or with one run of them and a letter that no number has.
+_WORDS = re.compile(r"\D*|(?=.*[a-df-zA-DF-Z])\D*\d+\D*")
 _IDENTIFIER, _FREE_TEXT = "an identifier", "an identifier or free text"
 _CONSTANT = "constant or almost empty"
 
@@ -155,6 +157,8 @@ class _Learner:
         column = self.table.columns[name]
         if not column.is_flat:
             return "neither numbers nor text"
+        if _has_only_words(column.dtype):
+            return self.category(name, stated=is_typed)
         if not is_typed and holds_numbers(self.table, name, self.train.rows):
             return self.number(name)
         if look_like_dates(sample_cells(column.cells, self.train.rows)):
@@ -222,6 +226,13 @@ class _Learner:
             if is_enough.all():
                 break
         return is_enough[:-1]
+
+
+def _has_only_words(dtype: pl.DataType) -> bool:
+    """Say whether a type lists its few values, and none could be a number or a date."""
+    if not isinstance(dtype, pl.Enum) or len(dtype.categories) > _ROWS_FOR_KIND:
+        return False
+    return all(map(_WORDS.fullmatch, dtype.categories.to_list()))
 
 
 def _filled(column: Chunked[Floats]) -> Chunked[Floats]:

@@ -9,6 +9,7 @@ import math
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -102,20 +103,30 @@ def take_fingerprint(
 ) -> Fingerprint:
     """Fingerprint the `train` rows of a table, and the cells that label their `units`."""
     target_scale, n_rows = scale_of(train.of(y)), total(len, train.rows)
-    # The coarsest rounding that tells rows apart survives the most loss of digits.
-    for steps in STEPS_A_DEVIATION:
-        hashes = hash_rows(columns, y, steps, target_scale)
-        seen = tally(hashes)
+
+    @cache
+    def counted(steps: int) -> tuple[Chunked[Hashes], Tally, int, int]:
+        seen = tally(hashes := hash_rows(columns, y, steps, target_scale))
         once, twice = (int(np.count_nonzero(seen.counts == times)) for times in (1, 2))
-        if once * seen.thinning >= 0.9 * n_rows:
-            break
+        return hashes, seen, once, twice
+
+    def tells_apart(steps: int) -> bool:
+        _, seen, once, _ = counted(steps)
+        return once * seen.thinning >= 0.9 * n_rows
+
+    # The coarsest rounding that tells rows apart survives the most loss of digits.
+    steps, finest = STEPS_A_DEVIATION[0], STEPS_A_DEVIATION[-1]
+    if not tells_apart(steps) and any(one[0].dtype.kind == "f" for one in (*columns, y)):
+        steps = next(filter(tells_apart, STEPS_A_DEVIATION)) if tells_apart(finest) else finest
+    hashes, seen, once, twice = counted(steps)
     held = hashes.where(~train.rows)
     n_slots = _SLOTS_A_ROW * max(len(_trained_once(seen, held, seen.covers)) * seen.thinning, 8)
     if seen.thinning > 1:
         # However many rows repeat, those in the slots that are kept must be few enough to count.
         n_slots = max(n_slots, 2 * seen.n_distinct * _MOST_BITS // MOST_TALLIED)
     rows = HashBits.empty(n_slots)
-    rows.add(_trained_once(tally(some[rows.covers(some)] for some in hashes), held, rows.covers))
+    in_slots = tally(some[rows.covers(some)] for some in hashes) if seen.thinning > 1 else seen
+    rows.add(_trained_once(in_slots, held, rows.covers))
     # Good and Turing: rows seen once recur as often as rows seen twice suggest. Erring high by
     # three standard errors keeps natural repeats from being taken for copies.
     repeat_chance = 2 * (twice + 3 * math.sqrt(twice)) / (n_rows * max(once, 1))

@@ -17,12 +17,10 @@ from riskbound.phrases import quoted
 from riskbound.progress import Progress
 from riskbound.results import Tuning
 from riskbound.solver.losses import loss_class
-from riskbound.tables.chunks import Chunked, each
-from riskbound.tables.chunks.statistics import evenly_spaced
+from riskbound.tables.chunks import each
 
 from .bases import Basis, ModelForm, choose_form, unit_codes
 from .design import Design
-from .features import Column
 from .fingerprint import take_fingerprint
 from .linear import LinearBasis
 from .model import TableModel
@@ -39,7 +37,6 @@ _TUNED = 2**26
 _FEWEST_TUNED = 10_000
 # Rows of a sample outside its commonest class, below which tuning would follow noise.
 _FEWEST_RARE = 10 * _FOLDS
-_ROWS_FOR_IMPORTANCE = 5_000
 
 
 @dataclass(frozen=True)
@@ -69,12 +66,8 @@ class Trained:
     def importances(self) -> Floats:
         """The standard deviation of each of the robust model's terms over the training rows."""
         data = self.data
-
-        def sampled(column: Chunked[Column]) -> Column:
-            return np.concatenate(evenly_spaced(column, data.train.rows, _ROWS_FOR_IMPORTANCE))
-
-        sample = list(map(sampled, data.columns))
-        shares = np.ones(len(sample[0])) if data.weights is None else sampled(data.weights)
+        sample = list(map(data.some_rows, data.columns))
+        shares = np.ones(len(sample[0])) if data.weights is None else data.some_rows(data.weights)
         shares = shares / shares.sum()
         parts = self.predictors["robust"].contributions(sample).values()
         variances = (np.square(part - (part @ shares)[:, None]) @ shares for part in parts)
@@ -127,6 +120,8 @@ def train(
 ) -> Trained:
     """Fit the model, perhaps on the `client`'s cluster. A plain one differs only in its set."""
     _check_target(data, settings)
+    if (ambiguity := check_ambiguity(settings.ambiguity)).moves_features:
+        raise ambiguity.cannot_reweight()
     progress, tuning = data.table.progress, None
     with progress.step("Searching for curves and pairs"):
         form = choose_form(data, settings)

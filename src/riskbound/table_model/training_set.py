@@ -2,11 +2,15 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
-from riskbound.checks import Floats, InputError
+import numpy as np
+
+from riskbound.checks import Floats, Indices, InputError
 from riskbound.phrases import listed, quoted
-from riskbound.tables.chunks import Chunked, Selection
+from riskbound.tables.chunks import Chunked, Selection, each
+from riskbound.tables.chunks.statistics import evenly_spaced
 from riskbound.tables.table import Table
 
 from .encoding import Encoding, learn_encoding
@@ -15,6 +19,7 @@ from .groups import Groups
 from .target import Target, Task, learn_target
 
 TERMS = "linear", "curves", "pairs"
+_SOME_ROWS = 4_000
 _MOST_FEATURES, _MOST_NODES = 20_000, 200_000
 
 
@@ -79,6 +84,15 @@ class TrainingSet:
     @property
     def standardised(self) -> list[Chunked[Column]]:
         return standardised(self.encoding.features, self.columns)
+
+    def some_rows(self, column: Chunked[Column]) -> Column:
+        """Return a column's entries for a few thousand evenly spaced training rows, or all."""
+        return np.concatenate([some[rows] for some, rows in zip(column, self._spaced, strict=True)])
+
+    @cached_property
+    def _spaced(self) -> list[Indices]:
+        positions = each(lambda mask: np.arange(len(mask)), self.train.rows)
+        return evenly_spaced(positions, self.train.rows, _SOME_ROWS)
 
     @property
     def sizes(self) -> dict[str, int]:

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from riskbound.tables.chunks import Chunked, Mask, each
 
+_EMPTY, _SMALL_NUMBER = pl.Series([""]), 2_500
+
 
 @dataclass(frozen=True)
 class DistinctValues:
@@ -27,36 +29,34 @@ class DistinctValues:
 
 def distinct_values(cells: pl.Series) -> DistinctValues:
     """Find the distinct cells. An empty one is ""."""
-    codes = _small_codes(cells)
-    if codes is None:
-        # Categories of its own number this chunk's distinct cells from 0, in one pass.
-        cells = _as_text(cells).cast(pl.Categorical(pl.Categories.random()))
-        codes = cells.to_physical().to_numpy().astype(np.intp)
-    counts = np.bincount(codes)
-    examples = np.zeros(len(counts), dtype=np.intp)
-    examples[codes] = np.arange(len(codes))
+    codes, distinct = _coded(cells)
+    counts = np.bincount(codes, minlength=len(distinct))
     if not (is_used := counts > 0).all():
-        codes, counts, examples = (is_used.cumsum() - 1)[codes], counts[is_used], examples[is_used]
-    frame = pl.DataFrame({"cell": _as_text(cells[examples]), "count": counts})
-    return DistinctValues(codes.astype(np.min_scalar_type(len(counts))), frame)
+        codes, counts = (is_used.cumsum() - 1)[codes], counts[is_used]
+        distinct = distinct[np.flatnonzero(is_used)]
+    frame = pl.DataFrame({"cell": distinct, "count": counts})
+    return DistinctValues(codes.astype(np.min_scalar_type(len(counts)), copy=False), frame)
 
 
-def _small_codes(cells: pl.Series) -> NDArray[np.intp] | None:
-    """Number the cells without writing them out, if they are stored as small whole numbers."""
-    if not (cells.dtype.is_integer() or cells.dtype in (pl.Enum, pl.Categorical)):
-        return None
-    stored = cells.to_physical()
-    low, high = cast(int, stored.min() or 0), cast(int, stored.max() or 0)
-    if max(-low, high) > len(cells) + 2**16:
-        return None
-    if stored.has_nulls():
-        stored = stored.cast(pl.Int64).fill_null(high + 1)
-    return stored.to_numpy().astype(np.intp) - low
-
-
-def _as_text(cells: pl.Series) -> pl.Series:
+def _coded(cells: pl.Series) -> tuple[NDArray[Any], pl.Series]:
+    """Return a code for each cell, and the text for each code. Some codes may be unused."""
+    if isinstance(cells.dtype, pl.Enum) and len(levels := cells.dtype.categories) <= len(cells):
+        codes = cells.to_physical()
+        if codes.has_nulls():
+            codes, levels = codes.cast(pl.Int64).fill_null(len(levels)), pl.concat([levels, _EMPTY])
+        return codes.to_numpy(), levels
+    if cells.dtype.is_integer() and not cells.has_nulls() and len(cells):
+        low, high = cast(int, cells.min()), cast(int, cells.max())
+        if max(-low, high) < _SMALL_NUMBER:
+            levels = pl.Series(np.arange(low, high + 1)).cast(pl.String)
+            return np.subtract(cells.to_numpy(), low, dtype=np.int16, casting="unsafe"), levels
+    # Categories of its own number this chunk's distinct cells from 0, in one pass.
     text = cells.cast(pl.String)
-    return text.fill_null("") if text.has_nulls() else text
+    text = text.fill_null("") if text.has_nulls() else text
+    numbers = text.cast(pl.Categorical(pl.Categories.random())).to_physical().to_numpy()
+    examples = np.zeros(int(numbers.max(initial=0)) + bool(len(cells)), dtype=np.intp)
+    examples[numbers] = np.arange(len(numbers))
+    return numbers, text[examples]
 
 
 def count_rows(column: Chunked[DistinctValues], **tests: pl.Expr) -> dict[str, int]:

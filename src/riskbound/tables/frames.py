@@ -213,14 +213,12 @@ def table_from_frame(frame: Any, options: ReadOptions, progress: Progress) -> Ta
 def _from_pandas(cells: Any) -> pl.Series:
     """Convert a column without pyarrow, which polars itself would need."""
     dtype = cells.dtype
+    if dtype.name == "category":
+        return _from_codes(cells.array.codes, dtype.categories)
+    if dtype.kind == "O" and _is_repeated_text(cells):
+        return _from_codes(*cells.factorize())
     if getattr(dtype, "storage", None) == "pyarrow":
         return pl.Series(cells.rename("cell"))
-    if dtype.name == "category":
-        codes, names = np.asarray(cells.array.codes), dtype.categories.tolist()
-        if not all(type(name) is str for name in names):
-            levels = _from_pandas(dtype.categories.to_series())
-            return levels.extend_constant(None, 1)[codes]
-        return pl.Series([*names, None], dtype=pl.Enum(names))[codes]
     if dtype.kind in "mM":
         times = cells.dt.tz_localize(None) if dtype.kind == "M" else cells
         return pl.Series(times.dt.as_unit("us").to_numpy())
@@ -233,6 +231,21 @@ def _from_pandas(cells: Any) -> pl.Series:
     objects = cells.to_numpy(dtype=object, copy=True)
     objects[cells.isna().to_numpy()] = None
     return series_of_objects([one.item() if isinstance(one, np.number) else one for one in objects])
+
+
+def _is_repeated_text(cells: Any) -> bool:
+    from pandas.api.types import infer_dtype
+
+    some = cells.array[:: len(cells) // _ROWS_FOR_KIND + 1]
+    return infer_dtype(cells) == "string" and 2 * len(some.unique()) < len(some)
+
+
+def _from_codes(codes: Any, levels: Any) -> pl.Series:
+    """Return each code's level, and null for -1. Text stays coded."""
+    names, codes = levels.tolist(), np.asarray(codes)
+    if all(type(name) is str for name in names):
+        return pl.Series([*names, None], dtype=pl.Enum(names))[codes]
+    return _from_pandas(levels.to_series()).extend_constant(None, 1)[codes]
 
 
 def series_of_objects(cells: list[Any]) -> pl.Series:

@@ -45,7 +45,7 @@ class Numbers:
 
 def marks_in_use(columns: Iterable[pl.Series]) -> set[Decimal]:
     """Return the decimal marks that some cell of text shows beyond doubt."""
-    texts = [cells for cells in columns if cells.dtype == pl.String]
+    texts = [cells.cast(pl.String) for cells in columns if cells.dtype in TEXT_TYPES]
     if not texts or not (text := pl.concat(texts)).str.contains(r"\d[.,]\d").any():
         return set()
     text = text.str.strip_chars()

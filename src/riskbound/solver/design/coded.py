@@ -50,7 +50,7 @@ class CodedDesign(DesignMatrix):
 
     def _times(self, coef: Floats, rows: Indices | None) -> Floats:
         X = self._X if rows is None else self._gather(rows)
-        products = coef[:, : X.dense.shape[1]] @ X.dense.T
+        products = np.dot(coef[:, : X.dense.shape[1]], X.dense.T)
         at_nodes = [
             (coding, coding.to_nodes(coef[:, span], count_nodes(X.grid(coding))))
             for span, coding in X.codings()

@@ -79,7 +79,9 @@ class NodeRows:
         for n_nodes, codes, fractions in self.grid:
             own = np.arange(n_nodes)
             if fractions is not None:
-                codes, own[:-1] = codes + (fractions > 0.5), own[:-1] // run
+                codes = codes + (fractions > 0.5)
+                first, end = codes.min(), codes.max(initial=0, where=codes < n_nodes - 1) + 1
+                own[first:end] -= (own[first:end] - first) % run
             nodes, pools = nodes * n_nodes + codes, np.add.outer(pools * n_nodes, own).ravel()
         totals = np.bincount(pools[nodes], weights, self.n_nodes) / weights.sum()
         totals[count_holders(pools[nodes], self.n_nodes, units) < FEWEST_HOLDERS] = 0

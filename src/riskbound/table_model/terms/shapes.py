@@ -7,7 +7,7 @@ import numpy as np
 
 from riskbound.checks import Floats, Indices
 from riskbound.table_model.encoding import FEWEST_HOLDERS
-from riskbound.table_model.features import Category, Column, Feature
+from riskbound.table_model.features import Category, Column, Date, Feature
 
 from .knots import choose_knots, choose_spikes, count_holders, count_values
 from .rows import NodeRows
@@ -94,7 +94,9 @@ def column_shapes(
     # An outlier lies further out than the largest of so many normal values would.
     limit = max(math.sqrt(2 * math.log(counts.weights.sum() + 1)), CLIP_DEVIATIONS)
     clipped = lines.clip(-limit, limit) if steps.shape[1] > 1 else lines
-    spikes = Spikes(position, common) if (common := choose_spikes(counts)).size else None
+    # A single day's effect would flatter the model on a random holdout, and help no later case.
+    common = np.empty(0) if isinstance(variable, Date) else choose_spikes(counts)
+    spikes = Spikes(position, common) if common.size else None
     return ColumnShapes(rows, shares, lines, clipped, walk, spikes)
 
 
