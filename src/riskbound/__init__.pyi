@@ -31,6 +31,8 @@ from .bounds import summarise as summarise
 from .bounds import summarise_pair as summarise_pair
 from .bounds import worst_case_bound as worst_case_bound
 from .checks import InputError as InputError
+from .decisions import minimize_risk as minimize_risk
+from .decisions import optimal_value_bound as optimal_value_bound
 from .geometry import Distribution as Distribution
 from .geometry import MetricTree as MetricTree
 from .geometry import NearestBarycenter as NearestBarycenter
@@ -55,7 +57,9 @@ from .results import CertifiedModel as CertifiedModel
 from .results import Comparison as Comparison
 from .results import ConfidenceBall as ConfidenceBall
 from .results import MeanEstimate as MeanEstimate
+from .results import OptimalValueBound as OptimalValueBound
 from .results import Report as Report
+from .results import RiskMinimum as RiskMinimum
 from .results import RiskPath as RiskPath
 from .results import Selection as Selection
 from .results import SubgroupBounds as SubgroupBounds

@@ -74,6 +74,8 @@ class AmbiguitySet(ABC):
     needs_subgroups : bool
     has_linear_weights : bool
         Whether each weight is share·gain·(loss − threshold)₊, or the share if the gain is zero.
+    is_largest_mean : bool
+        Whether the worst case is the largest of the groups' means.
     is_concave : bool
         Whether, at a fixed radius, the worst case is concave in the distribution. A sample's own
         worst case is then on average no higher than the population's.
@@ -85,6 +87,7 @@ class AmbiguitySet(ABC):
     size_name: ClassVar[str | None] = None
     needs_subgroups = False
     has_linear_weights = False
+    is_largest_mean = False
     is_concave = False
     divergence_order: ClassVar[int | None] = None
 

@@ -25,6 +25,7 @@ class WorstGroup(AmbiguitySet):
 
     name = "worst-group"
     needs_subgroups = True
+    is_largest_mean = True
 
     def __init__(self) -> None:
         pass

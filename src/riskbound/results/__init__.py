@@ -7,6 +7,7 @@ from .decisions import Comparison, Selection
 from .formatting import name_labels
 from .in_sample import CertifiedModel
 from .joint import SubgroupBounds
+from .optimum import OptimalValueBound, RiskMinimum
 from .path import RiskPath, Tuning
 from .report import Baseline, Report
 from .sampling import Allocation, MeanEstimate
@@ -23,7 +24,9 @@ __all__ = [
     "Condition",
     "ConfidenceBall",
     "MeanEstimate",
+    "OptimalValueBound",
     "Report",
+    "RiskMinimum",
     "RiskPath",
     "Selection",
     "Side",

@@ -62,7 +62,7 @@ def hessian_terms(
     diagonal, of_set = np.einsum("ii->i", hessian), None
     if held_gram is not None:
         cross = sums[len(grams) :].reshape(-1, len(hessian))
-        of_set = -cross.T @ (_invert_constraints(held_gram) @ cross)
+        of_set = -cross.T @ (invert_constraints(held_gram) @ cross)
         # What is left of a difference cannot be trusted below the rounding of its terms.
         diagonal *= 1 + (1e-15 if precise else 1e-7)
     elif constrained and objective.sample.groups is not None:
@@ -150,7 +150,7 @@ def _set_product(objective: Objective, point: Point) -> Operator:
         2, lambda: ambiguity.curvature(point.worst, sample, slice(None))
     )
     stiff_held = parts.each(lambda: held * stiffness)
-    inverse = _invert_constraints(parts.total(lambda: stiff_held @ held.T))
+    inverse = invert_constraints(parts.total(lambda: stiff_held @ held.T))
     counted = objective.loss.n_scores == 1 and groups is None
 
     def times(change: Floats) -> Floats:
@@ -188,7 +188,7 @@ def _between_groups(objective: Objective, point: Point, varying: NDArray[np.bool
     return gradients.T @ gradients
 
 
-def _invert_constraints(held_gram: Floats) -> Floats:
+def invert_constraints(held_gram: Floats) -> Floats:
     """Invert the constraints' Gram matrix, which is singular when they coincide."""
     np.einsum("ii->i", held_gram)[...] = held_gram.diagonal() * (1 + 1e-15) + 1e-300
     return np.asarray(np.linalg.inv(held_gram), dtype=np.float64)

@@ -17,7 +17,9 @@ from riskbound.solver import constants
 from riskbound.solver.objective import Objective, Point
 
 
-class _Kink(NamedTuple):
+class Kink(NamedTuple):
+    """Each row's x and v, with its curvature and the estimate of its final v."""
+
     x: Floats
     signs: Floats
     curvatures: Floats
@@ -29,7 +31,7 @@ class SignEstimates:
 
     def __init__(self, objective: Objective) -> None:
         self._objective = objective
-        self._kinks: dict[str, _Kink] = {}
+        self._kinks: dict[str, Kink] = {}
 
     def advance(self, point: Point, length: float) -> Point:
         """Move the estimates on to `point`, and return it with the curvature that they give.
@@ -55,11 +57,12 @@ class SignEstimates:
     ) -> Floats:
         """Return `values` times the primal–dual curvature over the true one."""
         old = self._kinks.get(name)
-        self._kinks[name], factors = parts.several(2, lambda: _move(old, x, width, length))
+        self._kinks[name], factors = parts.several(2, lambda: move_estimates(old, x, width, length))
         return parts.each(lambda: np.multiply(factors, values, out=factors))
 
 
-def _move(old: _Kink | None, x: Floats, width: float, length: float) -> tuple[_Kink, Floats]:
+def move_estimates(old: Kink | None, x: Floats, width: float, length: float) -> tuple[Kink, Floats]:
+    """Return the new estimates, and each row's primal–dual curvature over its true one."""
     squares = np.square(x)
     squares += width**2
     sizes = np.sqrt(squares)
@@ -75,7 +78,7 @@ def _move(old: _Kink | None, x: Floats, width: float, length: float) -> tuple[_K
             remnant = (1 - reach) * estimates
             estimates = np.minimum(np.maximum(moved, remnant - reach), remnant + reach)
     factors = 1 - estimates * signs
-    kink = _Kink(x, signs, factors / sizes, estimates)
+    kink = Kink(x, signs, factors / sizes, estimates)
     # Far from the kink a slope is mostly rounding, which a vanishing curvature would magnify.
     factors += 1e-12
     factors *= squares

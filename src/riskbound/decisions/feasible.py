@@ -1,0 +1,191 @@
+"""The decisions that are allowed, read from SciPy's bounds and constraints."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import Bounds, LinearConstraint, NonlinearConstraint
+
+from riskbound.checks import Floats, InputError, check_choice
+
+from .quadratic import solve_quadratic
+
+# A constraint is met if a move of this share of the decision's size would meet it.
+_TOLERANCE = 1e-9
+_MOST_PROJECTIONS = 50
+_STEP = 1e-6
+
+
+class Inequalities(NamedTuple):
+    """A step d from some point is allowed, to first order, if rows·d ≤ room."""
+
+    rows: Floats
+    room: Floats
+
+
+class Feasible:
+    """low ≤ x ≤ high, and limits on some functions of x.
+
+    Attributes
+    ----------
+    low, high : ndarray
+    constraints : list of NonlinearConstraint
+        Each with a callable `jac`, and limits that are arrays.
+    is_linear : bool
+        Whether every constraint was given as a `LinearConstraint`.
+    """
+
+    def __init__(self, bounds: Any, constraints: Any, x0: Floats) -> None:
+        self.low, self.high = _read_bounds(bounds, x0.size)
+        if isinstance(constraints, Mapping | LinearConstraint | NonlinearConstraint):
+            constraints = [constraints]
+        given = [] if constraints is None else list(constraints)
+        self.is_linear = all(isinstance(one, LinearConstraint) for one in given)
+        self.constraints = [self._read(one, self.clip(x0), i) for i, one in enumerate(given)]
+
+    def clip(self, x: Floats) -> Floats:
+        """Return the nearest point within the bounds."""
+        return np.minimum(np.maximum(x, self.low), self.high)
+
+    def room(self, x: Floats) -> Floats:
+        """Return how far the constraints are from each finite limit; negative if past it."""
+        rooms = [np.empty(0)]
+        for one in self.constraints:
+            values = one.fun(x)
+            rooms += [(one.ub - values)[one.ub < np.inf], (values - one.lb)[one.lb > -np.inf]]
+        return np.concatenate(rooms)
+
+    def linearise(self, x: Floats, *, with_bounds: bool = False) -> Inequalities:
+        """Return the constraints at `x`, and after them perhaps the bounds."""
+        rows, rooms = [np.empty((0, x.size))], [self.room(x)]
+        for one in self.constraints:
+            slopes = one.jac(x)
+            rows += [slopes[one.ub < np.inf], -slopes[one.lb > -np.inf]]
+        if with_bounds:
+            eye, above, below = np.eye(x.size), self.high < np.inf, self.low > -np.inf
+            rows += [eye[above], -eye[below]]
+            rooms += [(self.high - x)[above], (x - self.low)[below]]
+        return Inequalities(np.vstack(rows), np.concatenate(rooms))
+
+    def allows(self, x: Floats) -> bool:
+        """Say whether a point within the bounds meets the constraints."""
+        if (self.room(x) >= 0).all():
+            return True
+        rows, room = self.linearise(x)
+        return bool((room >= -_TOLERANCE * np.abs(rows).sum(axis=1) * np.abs(x).max()).all())
+
+    def project(self, x: Floats) -> Floats | None:
+        """Return an allowed point near `x`, or None if none is found."""
+        x = self.clip(x)
+        for _ in range(_MOST_PROJECTIONS):
+            if self.allows(x):
+                return x
+            found = solve_quadratic(np.eye(x.size), 0 * x, *self.linearise(x, with_bounds=True))
+            if found is None:
+                break
+            x = self.clip(x + found.step)
+        return None
+
+    @cached_property
+    def box(self) -> tuple[Floats, Floats]:
+        """The bounds, narrowed by what each linear constraint implies together with them."""
+        low, high = self.low, self.high
+        if not (self.is_linear and self.constraints):
+            return low, high
+        rows, room = self.linearise(np.zeros(low.size))
+        with np.errstate(invalid="ignore", divide="ignore"):
+            ends = np.where(rows > 0, low, np.where(rows < 0, high, 0))
+            far_ends = ends + (room - (rows * ends).sum(axis=1))[:, None] / rows
+        known = np.isfinite(far_ends)
+        return (
+            np.maximum(low, far_ends.max(axis=0, where=known & (rows < 0), initial=-np.inf)),
+            np.minimum(high, far_ends.min(axis=0, where=known & (rows > 0), initial=np.inf)),
+        )
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether the allowed decisions are seen to have limits in every direction."""
+        return self.is_linear and bool(np.isfinite(self.box).all())
+
+    def differences(self, function: Callable[[Floats], Floats], x: Floats) -> Floats:
+        """Return a Jacobian by central differences, which stay within the bounds."""
+        steps = _STEP * np.maximum(np.abs(x), 0.01 * (np.abs(x).max() or 1))
+        ends, columns = (self.clip(x - steps), self.clip(x + steps)), []
+        for place in range(x.size):
+            below, above = x.copy(), x.copy()
+            below[place], above[place] = ends[0][place], ends[1][place]
+            columns.append((function(above) - function(below)) / (above[place] - below[place] or 1))
+        return np.array(columns).T
+
+    def _read(self, given: Any, x: Floats, place: int) -> Any:
+        name, jac = f"constraints[{place}]", None
+        if isinstance(given, LinearConstraint):
+            matrix, low, high = _dense(given.A), given.lb, given.ub
+            if matrix.shape[1] != x.size:
+                raise InputError(f"{name} has {matrix.shape[1]} columns, but x0 has {x.size}.")
+            fun, jac, extra = matrix.dot, lambda _: matrix, ()
+        elif isinstance(given, NonlinearConstraint):
+            fun, jac, low, high, extra = given.fun, given.jac, given.lb, given.ub, ()
+        elif isinstance(given, Mapping) and "fun" in given:
+            check_choice(given.get("type"), f"The type of {name}", ["eq", "ineq"])
+            fun, jac, extra = given["fun"], given.get("jac"), given.get("args", ())
+            low, high = 0.0, 0.0 if given["type"] == "eq" else np.inf
+        else:
+            raise TypeError(
+                f"{name} must be a LinearConstraint or a NonlinearConstraint of scipy.optimize, "
+                f"or a dict with a type and a fun; got {given!r:.60}."
+            )
+
+        def values(x: Floats) -> Floats:
+            return np.array(fun(x.copy(), *extra), dtype=np.float64).ravel()
+
+        def slopes(x: Floats) -> Floats:
+            found = _dense(jac(x.copy(), *extra)) if callable(jac) else self.differences(values, x)
+            if found.shape != (first.size, x.size) or not np.isfinite(found).all():
+                raise InputError(
+                    f"The Jacobian of {name} must be finite, of shape ({first.size}, {x.size}); "
+                    f"at x = {x!s:.80} it is not."
+                )
+            return found
+
+        first = values(x)
+        if not np.isfinite(first).all():
+            raise InputError(f"{name} is not finite at x0. Start where it is.")
+        limits = _read_limits(low, high, first.size, name)
+        return NonlinearConstraint(values, *limits, jac=slopes)
+
+
+def _dense(matrix: Any) -> Floats:
+    return np.atleast_2d(matrix.toarray() if sparse.issparse(matrix) else matrix).astype(float)
+
+
+def _read_bounds(bounds: Any, size: int) -> tuple[Floats, Floats]:
+    if isinstance(bounds, Bounds):
+        return _read_limits(bounds.lb, bounds.ub, size, "bounds")
+    pairs = np.array([(None, None)] if bounds is None else bounds, dtype=object, ndmin=2)
+    if pairs.ndim != 2 or pairs.shape[1] != 2:
+        raise TypeError(
+            "bounds must be scipy.optimize.Bounds, one pair (low, high) for all of x, or a pair "
+            f"for each entry; got {bounds!r:.60}."
+        )
+    low = [-np.inf if end is None else end for end in pairs[:, 0]]
+    return _read_limits(
+        low, [np.inf if end is None else end for end in pairs[:, 1]], size, "bounds"
+    )
+
+
+def _read_limits(low: Any, high: Any, size: int, name: str) -> tuple[Floats, Floats]:
+    try:
+        low, high = (np.broadcast_to(np.asarray(end, np.float64), size) for end in (low, high))
+    except ValueError:
+        raise InputError(f"{name} needs one number for each limit, or {size} of them.") from None
+    wrong = ~(low <= high) | (low == np.inf) | (high == -np.inf)
+    if wrong.any():
+        place = int(wrong.argmax())
+        raise InputError(
+            f"{name} allows no value at place {place} (counting from 0), where its limits are "
+            f"({low[place]:g}, {high[place]:g})."
+        )
+    return low, high

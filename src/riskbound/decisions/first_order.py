@@ -1,0 +1,67 @@
+"""SciPy's own optimisers, for problems whose Jacobian is not at hand or whose Hessian is large."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy.optimize import Bounds, minimize
+
+from riskbound.checks import Floats
+from riskbound.solver import constants
+
+from .risk import Risk
+
+# Each width gets at most this share of the gradients that may be taken.
+_SHARE_OF_STEPS = 0.2
+_KINDS = "equal", "lower", "upper"
+
+
+def first_order_steps(risk: Risk, max_iter: int) -> Iterator[Floats]:
+    """Improve `risk.best` at ever narrower widths. There are no multipliers to pause with."""
+    feasible, point = risk.feasible, risk.best
+    size = risk.size()
+    width, unit = risk.first_width(), risk.reach
+
+    # Both optimisers expect values and steps near one.
+    def scaled(z: Floats) -> tuple[float, Floats]:
+        nonlocal point
+        trial = risk.at(feasible.clip(unit * z), width)
+        if trial is None:
+            return abs(point.worst.value) / size + 1e6, 0 * z
+        point = trial
+        return point.worst.value / size, risk.gradient(point) * (unit / size)
+
+    constraints = [_rescaled(one, unit, kind) for one in feasible.constraints for kind in _KINDS]
+    constraints = [one for one in constraints if one["fun"](point.x / unit).size]
+    while risk.n_gradients < max_iter:
+        n_steps = min(math.ceil(_SHARE_OF_STEPS * max_iter), max_iter - risk.n_gradients)
+        accuracy = (
+            1e-3 * point.worst.slack / size if point.worst.slack > 30 * risk.allowed_gap else 0
+        )
+        minimize(
+            scaled,
+            point.x / unit,
+            jac=True,
+            method="SLSQP" if constraints else "L-BFGS-B",
+            bounds=Bounds(feasible.low / unit, feasible.high / unit),
+            constraints=constraints,
+            tol=max(accuracy**2, 1e-15),
+            options={"maxiter": n_steps},
+        )
+        if risk.hidden <= risk.allowed_gap / 2:
+            break
+        width *= constants.NARROWING
+    yield from ()
+
+
+def _rescaled(constraint: Any, unit: float, kind: str) -> dict[str, Any]:
+    """Return a constraint's equalities, or one side of the rest, as SLSQP takes them."""
+    low, high, sign = constraint.lb, constraint.ub, -1 if kind == "upper" else 1
+    limit = high if kind == "upper" else low
+    rows = np.isfinite(limit) & ((low == high) == (kind == "equal"))
+    return {
+        "type": "eq" if kind == "equal" else "ineq",
+        "fun": lambda z: sign * (constraint.fun(unit * z) - limit)[rows],
+        "jac": lambda z: sign * unit * constraint.jac(unit * z)[rows],
+    }
