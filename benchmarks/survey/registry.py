@@ -18,6 +18,7 @@ from . import (  # noqa: F401
     audit,
     bounds,
     cli,
+    decisions,
     geometry,
     linear,
     report,

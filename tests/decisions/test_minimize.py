@@ -139,6 +139,25 @@ def test_an_exact_fit_converges(ambiguity):
     assert found.x == pytest.approx(3, abs=1e-5)
 
 
+@pytest.mark.parametrize("unit", [1, 1e8])
+@pytest.mark.parametrize("ambiguity", [ChiSquare(3), KL(2), CVaR(0.1)], ids=repr)
+def test_holds_cash_when_every_asset_is_too_risky(ambiguity, unit):
+    L = np.column_stack([RETURNS, RETURNS[:, 0], np.zeros(N)])
+    limits = {"bounds": (0, None), "constraints": [LinearConstraint(np.ones(6), unit, unit)] * 2}
+    for derivative in {"jac": lambda x: L}, {"vjp": lambda x, p: p @ L}:
+        found = minimize_risk(L.dot, np.ones(6), ambiguity, **derivative, **limits)
+        assert found.x / unit == pytest.approx([0, 0, 0, 0, 0, 1], abs=1e-9)
+
+
+def test_a_limit_that_is_always_met_does_not_block_the_start():
+    limits = [SIMPLEX["constraints"], NonlinearConstraint(lambda x: x @ x, 0, 0.3)]
+    found = minimize_risk(RETURNS.dot, [9, 3, 0, 0], CVaR(0.3), bounds=(0, 1), constraints=limits)
+    best = conic_optimum(
+        lambda x: (RETURNS @ x, [x >= 0, cp.sum(x) == 1, cp.sum_squares(x) <= 0.3]), CVaR(0.3)
+    )
+    assert found.value == pytest.approx(best, rel=1e-6)
+
+
 def test_steps_back_from_where_the_loss_is_undefined():
     gains = np.where(np.arange(100) < 60, 1.0, -1.0)  # Kelly's bet on a 60% coin is a fifth.
     found = minimize_risk(lambda x: -np.log(1 + gains * x), -0.99, ChiSquare(0))

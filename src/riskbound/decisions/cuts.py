@@ -117,4 +117,4 @@ def _deepest(risk: Risk, slopes: Floats, depths: Floats, radius: float) -> float
         bounds=Bounds(np.append(low / unit, -np.inf), np.append(high / unit, np.inf)),
         options={"presolve": False},
     )
-    return max(-found.fun * height, 0.0) if found.status == 0 else math.inf
+    return max(0.0, -found.fun * height) if found.status == 0 else math.inf

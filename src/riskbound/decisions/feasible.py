@@ -59,22 +59,19 @@ class Feasible:
 
     def linearise(self, x: Floats, *, with_bounds: bool = False) -> Inequalities:
         """Return the constraints at `x`, and after them perhaps the bounds."""
-        rows, rooms = [np.empty((0, x.size))], [self.room(x)]
-        for one in self.constraints:
-            slopes = one.jac(x)
-            rows += [slopes[one.ub < np.inf], -slopes[one.lb > -np.inf]]
-        if with_bounds:
-            eye, above, below = np.eye(x.size), self.high < np.inf, self.low > -np.inf
-            rows += [eye[above], -eye[below]]
-            rooms += [(self.high - x)[above], (x - self.low)[below]]
-        return Inequalities(np.vstack(rows), np.concatenate(rooms))
+        if not self.is_linear:
+            rows, room = self._tangents(x)
+        else:
+            rows, room = self._at_zero.rows, self._at_zero.room - self._at_zero.rows @ x
+        if not with_bounds:
+            return Inequalities(rows, room)
+        sides, ends = self._bounds
+        return Inequalities(np.concatenate([rows, sides]), np.concatenate([room, ends - sides @ x]))
 
     def allows(self, x: Floats) -> bool:
         """Say whether a point within the bounds meets the constraints."""
-        if (self.room(x) >= 0).all():
-            return True
         rows, room = self.linearise(x)
-        return bool((room >= -_TOLERANCE * np.abs(rows).sum(axis=1) * np.abs(x).max()).all())
+        return bool((room >= -_TOLERANCE * np.abs(x).max() * np.abs(rows).sum(axis=1)).all())
 
     def project(self, x: Floats) -> Floats | None:
         """Return an allowed point near `x`, or None if none is found."""
@@ -82,7 +79,12 @@ class Feasible:
         for _ in range(_MOST_PROJECTIONS):
             if self.allows(x):
                 return x
-            found = solve_quadratic(np.eye(x.size), 0 * x, *self.linearise(x, with_bounds=True))
+            rows, room = self.linearise(x, with_bounds=True)
+            found = solve_quadratic(np.eye(x.size), 0 * x, rows, room)
+            if found is None and not self.is_linear:
+                # The tangent of a limit that is met, such as 0 ≤ x·x, may rule out too much.
+                kept = (room <= 0) | (np.arange(room.size) >= room.size - self._bounds.room.size)
+                found = solve_quadratic(np.eye(x.size), 0 * x, rows[kept], room[kept])
             if found is None:
                 break
             x = self.clip(x + found.step)
@@ -94,7 +96,7 @@ class Feasible:
         low, high = self.low, self.high
         if not (self.is_linear and self.constraints):
             return low, high
-        rows, room = self.linearise(np.zeros(low.size))
+        rows, room = self._at_zero
         with np.errstate(invalid="ignore", divide="ignore"):
             ends = np.where(rows > 0, low, np.where(rows < 0, high, 0))
             far_ends = ends + (room - (rows * ends).sum(axis=1))[:, None] / rows
@@ -118,6 +120,22 @@ class Feasible:
             below[place], above[place] = ends[0][place], ends[1][place]
             columns.append((function(above) - function(below)) / (above[place] - below[place] or 1))
         return np.array(columns).T
+
+    def _tangents(self, x: Floats) -> Inequalities:
+        rows = [np.empty((0, x.size))]
+        for one in self.constraints:
+            slopes = one.jac(x)
+            rows += [slopes[one.ub < np.inf], -slopes[one.lb > -np.inf]]
+        return Inequalities(np.concatenate(rows), self.room(x))
+
+    @cached_property
+    def _at_zero(self) -> Inequalities:
+        return self._tangents(np.zeros(self.low.size))
+
+    @cached_property
+    def _bounds(self) -> Inequalities:
+        eye, ends = np.eye(self.low.size), np.append(self.high, -self.low)
+        return Inequalities(np.vstack([eye, -eye])[ends < np.inf], ends[ends < np.inf])
 
     def _read(self, given: Any, x: Floats, place: int) -> Any:
         name, jac = f"constraints[{place}]", None

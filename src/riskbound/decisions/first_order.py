@@ -34,11 +34,15 @@ def first_order_steps(risk: Risk, max_iter: int) -> Iterator[Floats]:
 
     constraints = [_rescaled(one, unit, kind) for one in feasible.constraints for kind in _KINDS]
     constraints = [one for one in constraints if one["fun"](point.x / unit).size]
+
+    def stop_at_limit(intermediate_result: object) -> None:
+        if risk.n_gradients >= limit:
+            raise StopIteration
+
     while risk.n_gradients < max_iter:
-        n_steps = min(math.ceil(_SHARE_OF_STEPS * max_iter), max_iter - risk.n_gradients)
-        accuracy = (
-            1e-3 * point.worst.slack / size if point.worst.slack > 30 * risk.allowed_gap else 0
-        )
+        limit = min(risk.n_gradients + math.ceil(_SHARE_OF_STEPS * max_iter), max_iter)
+        # A wide smoothing hides more than a close solution would gain.
+        is_rough = risk.hidden > 30 * risk.allowed_gap
         minimize(
             scaled,
             point.x / unit,
@@ -46,12 +50,14 @@ def first_order_steps(risk: Risk, max_iter: int) -> Iterator[Floats]:
             method="SLSQP" if constraints else "L-BFGS-B",
             bounds=Bounds(feasible.low / unit, feasible.high / unit),
             constraints=constraints,
-            tol=max(accuracy**2, 1e-15),
-            options={"maxiter": n_steps},
+            tol=max((1e-3 * risk.hidden / size) ** 2 * is_rough, 1e-15),
+            callback=stop_at_limit,
+            options={"maxiter": max_iter},
         )
-        if risk.hidden <= risk.allowed_gap / 2:
+        if risk.hidden > risk.allowed_gap / 2:
+            width *= constants.NARROWING
+        elif risk.n_gradients < limit:
             break
-        width *= constants.NARROWING
     yield from ()
 
 

@@ -26,9 +26,8 @@ from .first_order import first_order_steps
 from .newton import minimax_steps, newton_steps
 from .risk import Risk, first_losses
 
-# Above so many variables no Hessian is formed, and above the second no constraint is taken.
-_MOST_FOR_NEWTON = 500
-_MOST_CONSTRAINED = 3000
+# Up to the first number of variables, dense matrices cost little. Above the second none is formed.
+_FEW, _MOST_FOR_NEWTON = 300, 2000
 _MOST_GROUPS = 200
 # A Jacobian is not built from differences if it would have more cells.
 _MOST_CELLS = 2**27
@@ -107,9 +106,9 @@ def minimize_risk(
     check_aligned(sample_weight=sample_weight, subgroups=subgroups)
     start = check_vector(np.atleast_1d(x0), "x0")
     feasible = Feasible(bounds, constraints, start)
-    if feasible.constraints and start.size > _MOST_CONSTRAINED:
+    if feasible.constraints and start.size > _MOST_FOR_NEWTON:
         raise InputError(
-            f"With constraints, minimize_risk takes up to {_MOST_CONSTRAINED:,} variables, and x0 "
+            f"With constraints, minimize_risk takes up to {_MOST_FOR_NEWTON:,} variables, and x0 "
             f"has {start.size:,}. Use ambiguity.expression with CVXPY."
         )
     x = feasible.project(start)
@@ -152,14 +151,14 @@ def minimize_risk(
 def _choose_methods(risk: Risk, *, has_matrix: bool) -> list[_Method]:
     """Return the methods that suit the problem, the fastest first."""
     size, groups = risk.best.x.size, risk.sample.groups
-    if size > _MOST_FOR_NEWTON:
-        return [first_order_steps]
-    if not has_matrix and risk.sample.n_rows * size > _MOST_CELLS:
-        return [first_order_steps, level_steps]
-    methods: list[_Method] = [newton_steps, level_steps]
-    if risk.ambiguity.is_largest_mean and groups is not None and groups.count <= _MOST_GROUPS:
-        return [minimax_steps, *methods]
-    return methods if has_matrix else [first_order_steps, *methods]
+    can_form = size <= _MOST_FOR_NEWTON and (has_matrix or risk.sample.n_rows * size <= _MOST_CELLS)
+    methods: list[_Method] = [newton_steps] if can_form else []
+    if can_form and groups and risk.ambiguity.is_largest_mean and groups.count <= _MOST_GROUPS:
+        methods.insert(0, minimax_steps)
+    elif not can_form or (not has_matrix if size <= _FEW else not risk.feasible.constraints):
+        # SLSQP needs no Jacobian, but is slow on many variables. L-BFGS-B is fast on any number.
+        methods.insert(0, first_order_steps)
+    return [*methods, level_steps] if size <= _FEW else methods
 
 
 def _solve(risk: Risk, methods: list[_Method], max_iter: int) -> Gap:

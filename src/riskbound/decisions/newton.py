@@ -149,7 +149,7 @@ def _search(
         return trial.worst.value - float(weight[: room.size] @ np.minimum(room, 0))
 
     first, length = merit(point), 1.0
-    rounding = 1e-14 * max(abs(first), risk.spread(point.losses))
+    rounding = 1e-14 * max(abs(first), risk.size())
     for _ in range(n_trials):
         trial = risk.at(feasible.clip(point.x + length * step), point.width)
         rise = math.inf if trial is None else merit(trial) - first

@@ -85,7 +85,7 @@ def optimal_value_bound(
     >>> draws = np.random.default_rng(0).random(10_000)
     >>> found = optimal_value_bound(np.median, lambda x, s: abs(s - x), draws, bounds=(0, 1))
     >>> print(f"{found.lower:.3f} < 0.25 < {found.upper:.3f}")
-    0.235 < 0.25 < 0.255
+    0.240 < 0.25 < 0.254
     """
     target = _check_target(ambiguity)
     problem = _ScenarioProblem(solve, loss, scenarios, target, bounds, takes_set=radii is not None)

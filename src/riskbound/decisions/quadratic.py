@@ -1,5 +1,6 @@
 """Minimise a positive definite quadratic under linear inequalities."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,8 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
 
 from riskbound.checks import Floats, Indices
+
+_MOST_GUESSES = 4
 
 
 class QuadraticStep(NamedTuple):
@@ -19,7 +22,7 @@ class QuadraticStep(NamedTuple):
 def solve_quadratic(
     hessian: Floats, gradient: Floats, rows: Floats, room: Floats, prices: Floats | None = None
 ) -> QuadraticStep | None:
-    """Minimise gradient·d + dᵀ·hessian·d/2 subject to rows·d ≤ room. None means that no d does.
+    """Minimise gradient·d + dᵀ·hessian·d/2 subject to rows·d ≤ room. None if no d is found.
 
     The `prices` of a nearby problem show which inequalities are likely to bind.
     """
@@ -32,32 +35,37 @@ def solve_quadratic(
     found = None
     if prices is not None or not room.size:
         binding = np.flatnonzero(prices if prices is not None else room)
-        found = _on_face(hessian, gradient, rows, room, binding)
+        found = _from_guess(hessian, gradient, rows, room, binding)
     if found is None:
-        found = _least_distance(hessian, gradient, rows, room)
+        with suppress(np.linalg.LinAlgError, RuntimeError):  # Rounding, or no end to `nnls`.
+            found = _least_distance(hessian, gradient, rows, room)
         if found is None:
             return None
         # That route subtracts large numbers if the quadratic is nearly flat, and this one does not.
-        found = _on_face(hessian, gradient, rows, room, np.flatnonzero(found.prices)) or found
+        found = _from_guess(hessian, gradient, rows, room, np.flatnonzero(found.prices)) or found
     return QuadraticStep(found.step * unit, found.prices / lengths)
 
 
-def _on_face(
+def _from_guess(
     hessian: Floats, gradient: Floats, rows: Floats, room: Floats, binding: Indices
 ) -> QuadraticStep | None:
-    """Return the minimiser, if these are the inequalities that bind there."""
-    size, held = gradient.size, rows[binding]
-    system = np.zeros((size + binding.size,) * 2)
-    system[:size, :size], system[size:, :size], system[:size, size:] = hessian, held, held.T
-    try:
-        solved = np.linalg.solve(system, np.append(-gradient, room[binding]))
-    except np.linalg.LinAlgError:
-        return None
-    step, prices = solved[:size], np.zeros(room.size)
-    prices[binding] = solved[size:]
-    rounding = 1e-12 * np.abs(step).max() + 1e-15 * np.abs(gradient).max()
-    if (prices >= 0).all() and (rows @ step <= room + rounding).all():
-        return QuadraticStep(step, prices)
+    """Return the minimiser, if a few corrections to a guess find the inequalities that bind."""
+    size = gradient.size
+    for _ in range(_MOST_GUESSES):
+        if binding.size > size:
+            break
+        held, system = rows[binding], np.zeros((size + binding.size,) * 2)
+        system[:size, :size], system[size:, :size], system[:size, size:] = hessian, held, held.T
+        try:
+            solved = np.linalg.solve(system, np.concatenate([-gradient, room[binding]]))
+        except np.linalg.LinAlgError:
+            break
+        step, prices = solved[:size], np.zeros(room.size)
+        prices[binding] = solved[size:]
+        broken = rows @ step > room + 1e-12 * np.abs(step).max() + 1e-15 * np.abs(gradient).max()
+        if (prices >= 0).all() and not broken.any():
+            return QuadraticStep(step, prices)
+        binding = np.flatnonzero((prices > 0) | broken)
     return None
 
 

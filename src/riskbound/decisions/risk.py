@@ -67,9 +67,9 @@ class Risk:
         self.best = self._first = self.smoothed(*first, 0.0)
         self.cuts: deque[Cut] = deque(maxlen=max(_MOST_CUT_CELLS // first[0].size, 4))
         self.is_convex, self.n_gradients, self.hidden = True, 0, 0.0
-        self._least_reach = 1.0
+        self._least_reach, self._steepness = 1.0, 0.0
         self._jacobian: tuple[Floats, Any] | None = None
-        self._spread = self.spread(self.best.losses)
+        self._spread = self._deviation(self.best.losses)
 
     @property
     def has_derivatives(self) -> bool:
@@ -97,9 +97,10 @@ class Risk:
         size = max(abs(self.best.worst.value), _LEAST_SHARE_OF_SPREAD * self._spread)
         # Where all losses reach zero, nothing at the optimum gives a scale, so the start does.
         fallen = min(abs(self._first.worst.value), 1.0) if size < 1e-12 else 0.0
-        return max(self._tol, 1e-14) * max(size, 1e-6 * fallen) + 1e-300
+        rounding = 1e-12 * self._steepness * self.reach
+        return max(self._tol, 1e-14) * max(size, 1e-6 * fallen) + rounding + 1e-300
 
-    def spread(self, losses: Floats) -> float:
+    def _deviation(self, losses: Floats) -> float:
         """Return the losses' mean distance from their mean."""
         return self.sample.mean(np.abs(losses - self.sample.mean(losses)))
 
@@ -158,7 +159,8 @@ class Risk:
         exact = self.smoothed(point.x, point.losses, 0.0) if point.worst.slack else point
         self.hidden = exact.worst.value - height if point.worst.slack else 0.0
         if exact.worst.value <= self.best.worst.value and self.feasible.allows(point.x):
-            self.best, self._spread = exact, self.spread(exact.losses)
+            self.best, self._spread = exact, self._deviation(exact.losses)
+            self._steepness = float(np.abs(gradient).sum())
         return gradient
 
     def _losses(self, x: Floats) -> Floats:

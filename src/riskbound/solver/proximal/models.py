@@ -104,9 +104,10 @@ class _ProximalModel:
 
         def solve(lasso: float, ridge: float, start: Floats) -> Floats:
             lassos, ridges = (penalty.lasso + lasso) * on_coef, ridge * on_coef
-            return minimise_model(
-                self._hessian, params, gradient + ridges * params, lassos, ridges, start
-            )
+            slope = gradient + ridges * params
+            if self._hessian.is_exact and not penalty.lasso + lasso:
+                return -self._hessian.solve(slope, np.ones(params.shape), ridges)
+            return minimise_model(self._hessian, params, slope, lassos, ridges, start)
 
         if penalty.term is not None:
             step[:, self._columns] = step_with_norm(solve, self._hessian, penalty, params, gradient)
