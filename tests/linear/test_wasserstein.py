@@ -195,6 +195,13 @@ def test_whatever_sees_only_losses_refuses_it():
             call()
 
 
+def test_the_bound_that_rests_on_reweighting_refuses_it():
+    model = rb.RobustClassifier(Wasserstein(0.1), loss="hinge", fit_intercept=False)
+    X, y = rows_for(model)
+    with pytest.raises(InputError, match="moves the features"):
+        rb.certify_in_sample(model.fit(X, y), X, y, method="leave_one_out")
+
+
 @pytest.mark.parametrize(
     "arguments", [{"radius": -1}, {"norm": 3}, {"norm": "inf"}, {"norm": True}]
 )

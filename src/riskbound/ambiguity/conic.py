@@ -4,12 +4,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import cvxpy as cp
+import cvxpy
 import numpy as np
 
 from riskbound.checks import Floats, InputError
 
 from .base import Maximiser
+
+cp: Any = cvxpy  # Its functions are exported in a way that type checkers do not follow.
 
 
 def check_losses(losses: Any) -> Any:

@@ -61,7 +61,7 @@ class Wasserstein(AmbiguitySet):
     def resized(self, radius: float) -> Self:
         return type(self)(radius, norm=self.norm)
 
-    def _refuse(self, *arguments: Any) -> NoReturn:
+    def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
         raise self.cannot_reweight()
 
     _maximise = curvature = dual = _conic_form = _refuse

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, NonlinearConstraint
 
 from riskbound.checks import Floats, InputError, check_choice
@@ -138,9 +137,13 @@ class Feasible:
         return Inequalities(np.vstack([eye, -eye])[ends < np.inf], ends[ends < np.inf])
 
     def _read(self, given: Any, x: Floats, place: int) -> Any:
-        name, jac = f"constraints[{place}]", None
+        name = f"constraints[{place}]"
+        fun: Any
+        jac: Any
+        low: Any
+        high: Any
         if isinstance(given, LinearConstraint):
-            matrix, low, high = _dense(given.A), given.lb, given.ub
+            matrix, low, high = as_dense(given.A), given.lb, given.ub
             if matrix.shape[1] != x.size:
                 raise InputError(f"{name} has {matrix.shape[1]} columns, but x0 has {x.size}.")
             fun, jac, extra = matrix.dot, lambda _: matrix, ()
@@ -160,7 +163,9 @@ class Feasible:
             return np.array(fun(x.copy(), *extra), dtype=np.float64).ravel()
 
         def slopes(x: Floats) -> Floats:
-            found = _dense(jac(x.copy(), *extra)) if callable(jac) else self.differences(values, x)
+            found = (
+                as_dense(jac(x.copy(), *extra)) if callable(jac) else self.differences(values, x)
+            )
             if found.shape != (first.size, x.size) or not np.isfinite(found).all():
                 raise InputError(
                     f"The Jacobian of {name} must be finite, of shape ({first.size}, {x.size}); "
@@ -175,8 +180,9 @@ class Feasible:
         return NonlinearConstraint(values, *limits, jac=slopes)
 
 
-def _dense(matrix: Any) -> Floats:
-    return np.atleast_2d(matrix.toarray() if sparse.issparse(matrix) else matrix).astype(float)
+def as_dense(matrix: Any) -> Floats:
+    """Return a dense or sparse matrix, or one row, as a new array."""
+    return np.array(matrix.toarray() if hasattr(matrix, "toarray") else matrix, np.float64, ndmin=2)
 
 
 def _read_bounds(bounds: Any, size: int) -> tuple[Floats, Floats]:

@@ -43,7 +43,7 @@ def first_order_steps(risk: Risk, max_iter: int) -> Iterator[Floats]:
         limit = min(risk.n_gradients + math.ceil(_SHARE_OF_STEPS * max_iter), max_iter)
         # A wide smoothing hides more than a close solution would gain.
         is_rough = risk.hidden > 30 * risk.allowed_gap
-        minimize(
+        minimize(  # type: ignore[call-overload]
             scaled,
             point.x / unit,
             jac=True,

@@ -8,13 +8,13 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from riskbound.checks import Floats
 from riskbound.solver import constants
 from riskbound.solver.newton.hessian import invert_constraints
 from riskbound.solver.smoothing.kinks import Kink, move_estimates
 
+from .feasible import as_dense
 from .risk import Evaluation, Risk
 
 # Damping keeps steps finite where the risk is flat: its first share of the metric, and its least.
@@ -108,8 +108,7 @@ class Hessians:
             some = kept[start : start + block]
             roots = np.sqrt(stride * stiffness[some])
             rows, lines = self.rows[some] * roots[:, None], held[:, some] * roots
-            product = rows.T @ rows
-            gram += product.toarray() if sparse.issparse(product) else product
+            gram += as_dense(rows.T @ rows)
             cross += lines @ rows
             held_gram += lines @ lines.T
         hessian = gram - cross.T @ invert_constraints(held_gram) @ cross

@@ -8,13 +8,12 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import block_diag
 
 from riskbound.checks import Floats
 from riskbound.solver import constants
 
-from .feasible import Inequalities
+from .feasible import Inequalities, as_dense
 from .hessian import Hessians
 from .quadratic import QuadraticStep, solve_quadratic
 from .risk import Evaluation, Risk
@@ -60,13 +59,13 @@ def minimax_steps(risk: Risk, max_iter: int) -> Iterator[Floats]:
     while progress.goes_on(max_iter):
         rows, room = risk.feasible.linearise(point.x, with_bounds=True)
         hessian = hessians.at(point, rows, prices, 0.0)
-        slopes = hessians.rows.toarray() if sparse.issparse(hessians.rows) else hessians.rows
+        slopes = as_dense(hessians.rows)
         risk.refuse_nonfinite(slopes, point.x)
         means = groups.means(point.losses)
         # The last variable is the change in the largest mean. A trace of curvature makes it finite.
         trace = 1e-6 / (float(np.abs(slopes).max()) * risk.reach or 1.0)
         found = solve_quadratic(
-            block_diag(hessian, trace),
+            block_diag(hessian, np.array([[trace]])),
             np.eye(1, len(hessian) + 1, len(hessian))[0],
             np.block([[rows, np.zeros((len(rows), 1))], [slopes, -np.ones((len(slopes), 1))]]),
             np.append(room, means.max() - means),

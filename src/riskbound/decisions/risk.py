@@ -192,7 +192,7 @@ def first_losses(loss: Callable[[Floats], Any], x: Floats) -> Floats:
 
 
 def _check_jacobian(given: Any, shape: tuple[int, int]) -> Any:
-    matrix = sparse.csr_array(given) if sparse.issparse(given) else np.asarray(given)
+    matrix = sparse.csr_array(given) if hasattr(given, "tocsr") else np.asarray(given)
     if matrix.shape == shape[:1] and shape[1] == 1:
         matrix = matrix.reshape(shape)
     if matrix.shape != shape:
