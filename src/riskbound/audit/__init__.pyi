@@ -1,3 +1,5 @@
+from .checking import check_requirements as check_requirements
+from .comparing import compare_models as compare_models
 from .conformal.calibrating import prediction_intervals as prediction_intervals
 from .conformal.calibrating import prediction_sets as prediction_sets
 from .conformal.predictors import PredictionIntervals as PredictionIntervals
@@ -5,6 +7,8 @@ from .conformal.predictors import PredictionSets as PredictionSets
 from .holdout import certify as certify
 from .holdout import certify_losses as certify_losses
 from .in_sample import certify_in_sample as certify_in_sample
+from .predictions import certify_predictions as certify_predictions
 from .scoring import row_losses as row_losses
 from .spots import weak_spots as weak_spots
 from .spots import weak_spots_in_losses as weak_spots_in_losses
+from .threshold import choose_threshold as choose_threshold

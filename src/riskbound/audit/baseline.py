@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from riskbound.bounds import Summary
 from riskbound.bounds.summaries.bins import MOST_BINS, Bins
 from riskbound.checks import Floats
+from riskbound.phrases import quoted
 from riskbound.results import Baseline
+from riskbound.results.formatting import format_number
 
 from .metrics import Metric
 
@@ -21,6 +23,8 @@ _EXPOSURE_DIGITS = 8
 _FEWEST_BINS = 512
 # A cap moves the best constant, so this many quantiles are tried too.
 _QUANTILES_TRIED = 32
+# A class is rare at this part of an equal share: a tenth of the rows, with two classes.
+_RARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -93,6 +97,19 @@ def find_baseline(metric: Metric, truth: Truth, losses: Summary) -> Baseline | N
         model_loss=losses.overall.mean_of_rows(),
         prediction=prediction,
         per_exposure=bool(truth.quantities.keys() - {1.0}),
+    )
+
+
+def advise_on_rare_class(truth: Truth) -> str:
+    """Point to better metrics where one of the classes is far rarer than an equal share."""
+    counts = {label: count for label, count in truth.classes.items() if label is not None}
+    rarest = min(sorted(counts, key=str), key=counts.__getitem__, default=None)
+    if rarest is None or (share := counts[rarest] / sum(counts.values())) * len(counts) > _RARE:
+        return ""
+    return (
+        f"Only {format_number(share, 3, percent=True)} of the rows are {quoted(str(rarest))}, so a "
+        "mean loss says little about them. Certify recall, precision and auc, with metrics= in "
+        "Python or --metrics in the shell."
     )
 
 

@@ -21,11 +21,8 @@ from riskbound.results.formatting import show_limit
 from riskbound.results.joint import state_jointly
 
 from .metrics import Metric
+from .metrics.setting import HELD_OUT, NOT_STRATIFIED
 
-_HELD_OUT = (
-    "these rows played no part in fitting, tuning or choosing the model",
-    "the sample was not stratified or rebalanced",
-)
 _K = TypeVar("_K", bound=Hashable)
 
 
@@ -55,7 +52,7 @@ def hold_together(
 def ask_about_loss(metric: Metric, declared: Range, confidence_level: float) -> MeanQuestion:
     """Return the question about a model's mean loss on held-out rows."""
     question = MeanQuestion.within(declared, confidence_level, target=metric.target)
-    return replace(question, is_rate=metric.is_rate, assumptions=_HELD_OUT)
+    return replace(question, is_rate=metric.is_rate, assumptions=(HELD_OUT, NOT_STRATIFIED))
 
 
 def report_on(
@@ -95,7 +92,12 @@ def bound_column(
 
 
 def compare_columns(
-    pair: PairSummary, names: tuple[str, str], *, share: float | None, confidence_level: float
+    pair: PairSummary,
+    names: tuple[str, str],
+    *,
+    share: float | None,
+    higher_is_better: bool = False,
+    confidence_level: float,
 ) -> ColumnComparison:
     """Bound two columns' difference, overall and in each subgroup, and each one's worst share."""
     declared, (a, b) = pair.a.declared, (quoted(one_line(name)) for name in names)
@@ -103,7 +105,11 @@ def compare_columns(
         declared, confidence_level, "gaffke", f"the mean of {a} minus that of {b}"
     )
     claims = {
-        "overall": Claim(lambda level: answer_comparison(_at(question, level), pair)),
+        "overall": Claim(
+            lambda level: replace(
+                answer_comparison(_at(question, level), pair), higher_is_better=higher_is_better
+            )
+        ),
         "subgroups": _claims_about(question, pair.difference)["subgroups"],
     }
     for key, name, losses in [("tail_a", a, pair.a), ("tail_b", b, pair.b)]:

@@ -37,6 +37,10 @@ class LabelCounts:
         """Return the counts of both."""
         return LabelCounts(self.true + other.true, self.predicted + other.predicted, self.classes)
 
+    def coarsened(self) -> "LabelCounts":
+        """Return these as they are."""
+        return self
+
     def check(self) -> None:
         """Refuse labels that are wrong by coding alone, and warn of those that may be."""
         if not self.true:
@@ -50,8 +54,9 @@ class LabelCounts:
         never_true = sum(self.predicted[label] for label in self.predicted.keys() - set(labels))
         if min(unknown, never_true) >= max(10, self.true.total() / 10):
             warnings.warn(
-                f"y holds {_show(labels)}, but the model predicts {_show(predicted)}. Labels on "
-                "only one side count as errors; if they are two codings of one class, recode y.",
+                f"y holds {show_labels(labels)}, but the model predicts {show_labels(predicted)}. "
+                "Labels on only one side count as errors; if they are two codings of one class, "
+                "recode y.",
                 UserWarning,
                 stacklevel=2,
             )
@@ -59,22 +64,24 @@ class LabelCounts:
 
 def read_labels(model: Any, y: Any, predictions: Any) -> tuple[Indices, Indices, LabelCounts]:
     """Return each row's true and predicted label, as positions among the labels predicted."""
-    labels, codes = _read_truth(model, y)
+    labels, codes = read_truth(model, y)
     shape: tuple[int, ...] = tuple(getattr(predictions, "shape", ()))
     if len(shape) == 2 and shape[1] > 1:
         raise InputError(f"model.predict(X) has shape {shape}, not labels. {_ADVICE}")
     predicted, predicted_codes = check_labels(predictions, "model.predict(X)", n_rows=codes.size)
-    counts = LabelCounts(_count(labels, codes), _count(predicted, predicted_codes), _classes(model))
+    counts = LabelCounts(
+        count_labels(labels, codes), count_labels(predicted, predicted_codes), model_classes(model)
+    )
     if len(predicted) > _MOST_PREDICTIONS_UNCHECKED and not set(predicted) & set(labels):
         counts.check()
-    return _positions(labels, predicted)[codes], predicted_codes, counts
+    return positions_among(labels, predicted)[codes], predicted_codes, counts
 
 
 def read_probabilities(model: Any, y: Any, output: Any) -> tuple[Indices, Floats, LabelCounts]:
     """Return the column of each row's true class, and the probabilities of all classes."""
-    labels, codes = _read_truth(model, y)
+    labels, codes = read_truth(model, y)
     probabilities = np.asarray(as_array(output), dtype=np.float64)
-    classes = _classes(model)
+    classes = model_classes(model)
     is_one_column = probabilities.shape in ((codes.size,), (codes.size, 1))
     if is_one_column and (classes is None or len(classes) == 2):
         probabilities = np.column_stack([1 - probabilities, probabilities])
@@ -82,18 +89,18 @@ def read_probabilities(model: Any, y: Any, output: Any) -> tuple[Indices, Floats
         classes = list(range(probabilities.shape[-1] if probabilities.ndim else 0))
         if not set(labels) <= set(classes):
             raise InputError(
-                f"y holds {_show(labels)}, and the model has no classes_ to say which column of "
-                "its probabilities each has. Set model.classes_, or give y as column numbers."
+                f"y holds {show_labels(labels)}, and the model has no classes_ to say which column "
+                "of its probabilities each has. Set model.classes_, or give y as column numbers."
             )
-    _check_probabilities(probabilities, (codes.size, len(classes)))
-    columns = _positions(labels, classes)[codes]
-    return columns, probabilities, LabelCounts(_count(labels, codes), classes=classes)
+    check_probabilities(probabilities, (codes.size, len(classes)))
+    columns = positions_among(labels, classes)[codes]
+    return columns, probabilities, LabelCounts(count_labels(labels, codes), classes=classes)
 
 
-def _read_truth(model: Any, y: Any) -> tuple[list[Hashable], Indices]:
+def read_truth(model: Any, y: Any, name: str = "y") -> tuple[list[Hashable], Indices]:
     """Number the true labels. A model that matches them by its own rules respells them."""
-    labels, codes = check_labels(y, "y")
-    if hasattr(model, "class_positions") and (classes := _classes(model)):
+    labels, codes = check_labels(y, name)
+    if hasattr(model, "class_positions") and (classes := model_classes(model)):
         positions = np.empty(len(labels), dtype=np.intp)
         positions[codes] = model.class_positions(y)
         pairs = zip(labels, positions, strict=True)
@@ -101,14 +108,14 @@ def _read_truth(model: Any, y: Any) -> tuple[list[Hashable], Indices]:
     return labels, codes
 
 
-def _count(labels: list[Hashable], codes: Indices) -> Counter[Hashable]:
+def count_labels(labels: list[Hashable], codes: Indices) -> Counter[Hashable]:
     counts = Counter[Hashable]()
     for label, count in zip(labels, np.bincount(codes).tolist(), strict=True):
         counts[label] += count
     return counts
 
 
-def _classes(model: Any) -> list[Hashable] | None:
+def model_classes(model: Any) -> list[Hashable] | None:
     classes = getattr(model, "classes_", None)
     if classes is None:
         return None
@@ -116,7 +123,7 @@ def _classes(model: Any) -> list[Hashable] | None:
     return [distinct[code] for code in codes]
 
 
-def _positions(labels: list[Hashable], among: list[Hashable]) -> Indices:
+def positions_among(labels: list[Hashable], among: list[Hashable]) -> Indices:
     """Return the position of each label in `among`, or −1."""
     lookup = {label: position for position, label in enumerate(among)}
     return np.array([lookup.get(label, -1) for label in labels], dtype=np.intp)
@@ -127,23 +134,26 @@ def _check_comparable(labels: list[Hashable], known: list[Hashable], *, complete
     fractions = [v for v in known if isinstance(v, float) and not v.is_integer()]
     if not complete and fractions and not set(fractions) & set(labels):
         raise InputError(
-            f"model.predict(X) gives {_show(fractions)}, which look like scores, not labels of y. "
-            f"{_ADVICE} For a quantity, use a loss such as 'absolute_error'."
+            f"model.predict(X) gives {show_labels(fractions)}, which look like scores, not labels "
+            f"of y. {_ADVICE} For a quantity, use a loss such as 'absolute_error'."
         )
     if set(labels) & set(known):
         return
     # A few rows may all be wrong by chance, but not with two labels on each side and none shared.
     if complete or min(len(labels), len(known)) > 1 or not _kinds(labels) & _kinds(known):
         raise InputError(
-            f"y holds {_show(labels)}, but the model gives {_show(known)}, so every row would "
-            "count as wrong. Give y the same labels, of the same type, as the model's."
+            f"y holds {show_labels(labels)}, but the model gives {show_labels(known)}, so every "
+            "row would count as wrong. Give y the same labels, of the same type, as the model's."
         )
 
 
-def _check_probabilities(probabilities: Floats, shape: tuple[int, int]) -> None:
+def check_probabilities(
+    probabilities: Floats, shape: tuple[int, int], name: str = "model.predict_proba(X)"
+) -> None:
+    """Require a row of probabilities for each label, with a column for each class."""
     if probabilities.shape != shape:
         raise InputError(
-            f"model.predict_proba(X) has shape {probabilities.shape}; it needs a row for each "
+            f"{name} has shape {probabilities.shape}; it needs a row for each "
             f"label in y and a column for each class, {shape}."
         )
     with np.errstate(invalid="ignore", over="ignore"):
@@ -153,7 +163,7 @@ def _check_probabilities(probabilities: Floats, shape: tuple[int, int]) -> None:
     if not valid.all():
         row = int(valid.argmin())
         raise InputError(
-            f"model.predict_proba(X) is {probabilities[row]} at {name_row(row)}; "
+            f"{name} is {probabilities[row]} at {name_row(row)}; "
             "probabilities must lie between 0 and 1 and sum to one."
         )
 
@@ -162,5 +172,5 @@ def _kinds(labels: list[Hashable]) -> set[type]:
     return {Number if isinstance(label, Number) else type(label) for label in labels}
 
 
-def _show(labels: list[Any]) -> str:
+def show_labels(labels: list[Any]) -> str:
     return ", ".join(map(repr, labels[:4])) + (", …" if len(labels) > 4 else "")

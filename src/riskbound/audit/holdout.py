@@ -1,6 +1,6 @@
 """Certificates for a model, from rows that played no part in making it."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -21,7 +21,11 @@ from riskbound.results import Report
 
 from .baseline import Truth
 from .classes import LabelCounts
+from .measured import report_on_metrics
 from .metrics import LossFunction, Metric, find_loss
+from .metrics.registry import name_statistics
+from .request import MetricRequest, OutcomeReader
+from .reweighted import refuse_tail, report_on_reweighted, summarise_reweighted
 from .scoring import HeldOutRows, choose_metric, score_block
 from .together import certify_together, check_tail
 
@@ -31,6 +35,10 @@ def certify(
     X: Any,
     y: Any,
     *,
+    metrics: str | Sequence[str] | None = None,
+    threshold: float | None = None,
+    positive: Hashable = None,
+    gaps: bool = False,
     loss: str | LossFunction | None = None,
     bounds: tuple[float, float] | None = None,
     cap: float | None = None,
@@ -39,13 +47,18 @@ def certify(
     reference: ArrayLike | Summary | None = None,
     units: object = None,
     exposure: object = None,
+    stratified: object = None,
+    sample_weight: object = None,
+    max_weight: float | None = None,
+    target_range: tuple[float, float] | None = None,
     confidence_level: float = 0.95,
-) -> Report:
-    """Bound a fitted model's mean loss overall, in each subgroup and in the tail.
+) -> Any:
+    """Bound a fitted model's mean loss overall, in each subgroup and in the tail; or its metrics.
 
     All the bounds hold together. The overall mean, the tail, the share above `cap` and each
     column of `subgroups` get equal parts of the chance of failure, and a column divides its part
-    equally among its groups. The tail of a 0/1 loss follows from the mean, and is free.
+    equally among its groups. The tail of a 0/1 loss follows from the mean, and is free. Each of
+    `metrics` gets a part overall, one for each column, and one for each column's gap.
 
     Parameters
     ----------
@@ -58,6 +71,20 @@ def certify(
         Their true labels or values. If `X` is a frame, then `y`, `subgroups`, `units` and
         `exposure` may be names of its columns. The model is not given a named `y`, nor any other
         named column that its ``feature_names_in_`` lacks.
+    metrics : str or sequence of str, optional
+        Bound these on both sides, in place of the mean loss from above. For classes: "accuracy",
+        "recall", "precision", "specificity", "false_positive_rate", "selection_rate", "f1",
+        "balanced_accuracy", "mcc", "auc", "gini", "ks" and "calibration_error", and the curves
+        "roc" and "calibration_bins". For a quantity: "rmse", "r2" and "predicted_over_actual". Any
+        named loss is one too. `threshold`, `positive` or `gaps` alone ask for the usual ones.
+    threshold : float, optional
+        Predict the positive class where its probability, or else its score, is at least this. Fix
+        it without these rows. The default is the model's own predictions, or else 0.5.
+    positive : label, optional
+        The class that metrics are about. Of two, the default is the last in sorted order. With
+        more, the default averages each class's figure against the rest.
+    gaps : bool, default=False
+        Also bound each metric's largest difference between two subgroups of a column.
     loss : str or callable, optional
         "error", "log_loss", "brier", "absolute_error", "squared_error", "poisson_deviance",
         "gamma_deviance", "tweedie_deviance" (at the model's ``power``, or else 1.5), or a function
@@ -83,12 +110,22 @@ def certify(
         with a row there, of their mean loss on those rows.
     exposure : array-like of shape (n_rows,), optional
         Each row's time at risk or size, passed on as ``model.predict(X, exposure=...)``.
+    stratified : array-like or dict, optional
+        Says that the rows were drawn by class. Give the labels of the whole table that was split,
+        or a dict of each class's known share of the population.
+    sample_weight : array-like of shape (n_rows,), optional
+        Survey or exposure weights, or the name of a column. Each figure becomes the weighted one.
+    max_weight : float, optional
+        The greatest weight that any row could have. `sample_weight` needs it.
+    target_range : (low, high), optional
+        The range that any true value could take, which "r2" and "predicted_over_actual" need.
+        Without a `cap` it must hold the predictions too, and then limits the losses in `metrics`.
     confidence_level : float, default=0.95
         Above 0.5 and below 1.
 
     Returns
     -------
-    Report
+    Report, or MetricReport if metrics were asked for
 
     Examples
     --------
@@ -98,14 +135,37 @@ def certify(
     >>> X, y = [[0]] * 100, ["ok"] * 97 + ["fraud"] * 3
     >>> print(certify(model, X, y).mean.statement)
     With 95% confidence the error rate is at most 7.58%.
+    >>> certify(model, X, y, metrics="recall", positive="fraud").metrics["recall"].format("upper")
+    '70.8%'
     """
     # Prediction may be slow, so the options are checked first.
-    metric = choose_metric(model, loss)
-    declared = Range.of(metric.narrow(bounds), cap)
     check_confidence_level(confidence_level)
     check_tail(share, reference)
-    rows = HeldOutRows.of(X, y, subgroups, units, exposure).for_model(model)
+    request = MetricRequest(
+        threshold=threshold,
+        positive=positive,
+        stratified=stratified,
+        max_weight=max_weight,
+        bounds=bounds,
+        cap=cap,
+        target_range=target_range,
+    )
+    wants_metrics = metrics is not None or gaps or request.implies_metrics
+    if wants_metrics or request.is_reweighted or sample_weight is not None:
+        refuse_tail(share)
+    if wants_metrics:
+        statistics = name_statistics(metrics, loss)
+    else:
+        metric = choose_metric(model, loss)
+        declared = Range.of(metric.narrow(bounds), cap)
+    rows = HeldOutRows.of(X, y, subgroups, units, exposure, sample_weight).for_model(model)
     assumptions = [] if is_out_of_core(rows.X) else rows.check_fresh(model)
+    if wants_metrics:
+        summary = OutcomeReader(model, rows, request, statistics).summarise()
+        return report_on_metrics(summary, confidence_level, gaps=gaps, assumptions=assumptions)
+    if request.is_reweighted or sample_weight is not None:
+        summary = summarise_reweighted(model, metric, rows, request)
+        return report_on_reweighted(summary, confidence_level, assumptions)
     columns = {name: getattr(rows, name) for name in ("X", "y", "subgroups", "units", "exposure")}
     scored = summarise_blocks(partial(_summarise, model, metric, declared), columns)
     scored.labels.check()

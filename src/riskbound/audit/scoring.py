@@ -38,7 +38,7 @@ class Scored(NamedTuple):
         """Summarise the true classes or values, as far as the best constant model needs."""
         if metric.task == "regress":
             return Truth.of_quantity(self.y, self.exposure)
-        if metric.task or metric.needs_probabilities or _estimator_type(model) != "classifier":
+        if metric.task or metric.needs_probabilities or estimator_type(model) != "classifier":
             return Truth(self.labels.true)
         classes = getattr(model, "classes_", ())
         if self.y.ndim > 1 or len(classes) > _MOST_CLASSES_TRIED:
@@ -55,27 +55,41 @@ class HeldOutRows:
     subgroups: Any = None
     units: Any = None
     exposure: Any = None
+    sample_weight: Any = None
     named: tuple[str, ...] = ()
 
     @classmethod
     def of(
-        cls, X: Any, y: Any, subgroups: Any = None, units: Any = None, exposure: Any = None
+        cls,
+        X: Any,
+        y: Any,
+        subgroups: Any = None,
+        units: Any = None,
+        exposure: Any = None,
+        sample_weight: Any = None,
     ) -> "HeldOutRows":
         """Look up the arguments that name columns of X, and take a named y out of X."""
-        named = [name for name in (units, exposure) if isinstance(name, str)]
-        names = [subgroups] if isinstance(subgroups, str) else subgroups
+        given = {"units": units, "exposure": exposure, "sample_weight": sample_weight}
+        named = [name for name in given.values() if isinstance(name, str)]
         if isinstance(subgroups, str) or _are_columns(X, subgroups):
-            named += names
-            subgroups = {name: _column(X, name, "subgroups") for name in names}
-        units, exposure = _column(X, units, "units"), _column(X, exposure, "exposure")
+            subgroups = {n: n for n in ([subgroups] if isinstance(subgroups, str) else subgroups)}
+        if isinstance(subgroups, Mapping):
+            named += [name for name in subgroups.values() if isinstance(name, str)]
+            subgroups = {key: find_column(X, one, "subgroups") for key, one in subgroups.items()}
+        columns = {name: find_column(X, one, name) for name, one in given.items()}
         if isinstance(y, str):
-            y, X = _column(X, y, "y"), drop_columns(X, [y])
-        check_aligned(X=X, y=y, subgroups=subgroups, units=units, exposure=exposure)
-        return cls(X, y, subgroups, units, exposure, tuple(named))
+            y, X = find_column(X, y, "y"), drop_columns(X, [y])
+        check_aligned(X=X, y=y, subgroups=subgroups, **columns)
+        return cls(X, y, subgroups, **columns, named=tuple(named))
 
     def for_model(self, model: Any) -> "HeldOutRows":
         """Leave out of X the named columns that the model was not fitted to."""
         fitted = getattr(model, "feature_names_in_", self.named) if self.named else ()
+        if self.named and not hasattr(model, "feature_names_in_"):
+            # Native boosters list their features otherwise, and make up names for an array's.
+            listed = getattr(model, "feature_name", lambda: getattr(model, "feature_names", None))()
+            if listed and set(listed) <= set(_column_names(self.X)):
+                fitted = listed
         unused = [name for name in self.named if name not in list(fitted)]
         return replace(self, X=drop_columns(self.X, unused), named=())
 
@@ -119,13 +133,19 @@ def row_losses(
     return HeldOutRows.of(X, y, exposure=exposure).score(model, metric).losses
 
 
-def choose_metric(model: Any, loss: str | LossFunction | None) -> Metric:
-    """Check the model, and return the loss that was asked for or else its usual one."""
+def require_model(model: Any) -> Any:
+    """Return a model that can predict."""
     if not callable(getattr(model, "predict", None)):
         raise TypeError(f"model must have a predict method; got {type(model).__name__}.")
+    return model
+
+
+def choose_metric(model: Any, loss: str | LossFunction | None) -> Metric:
+    """Check the model, and return the loss that was asked for or else its usual one."""
+    require_model(model)
     if loss is not None:
         return find_loss(loss, model)
-    if (kind := _estimator_type(model)) is None:
+    if (kind := estimator_type(model)) is None:
         raise TypeError(
             f"loss must be given for {type(model).__name__}, which is not a scikit-learn "
             "classifier or regressor. Use 'error' if its predict gives labels, 'brier' or "
@@ -141,8 +161,8 @@ def score_block(model: Any, metric: Metric, X: Any, y: Any, exposure: Any) -> Sc
     if exposure is not None:
         if metric.task == "classify":
             raise InputError(f"exposure suits a quantity, and loss={metric.name!r} is for classes.")
-        exposure = options["exposure"] = _read_exposure(exposure, len(y))
-    predictions: Any = model.predict(X, **options) if metric.needs_predictions else None
+        exposure = options["exposure"] = read_exposure(exposure, len(y))
+    predictions: Any = predict(model, X, **options) if metric.needs_predictions else None
     probabilities = _predict_probabilities(model, X) if metric.needs_probabilities else None
     if metric.task is None:
         return Scored(
@@ -191,7 +211,8 @@ def _are_columns(X: Any, names: Any) -> bool:
     return all(isinstance(n, str) and n in columns and names.count(n) == 1 for n in names)
 
 
-def _column(X: Any, given: Any, argument: str) -> Any:
+def find_column(X: Any, given: Any, argument: str) -> Any:
+    """Return the column of X that an argument names, or else the argument."""
     if not isinstance(given, str):
         return given
     if given not in (columns := _column_names(X)):
@@ -200,7 +221,15 @@ def _column(X: Any, given: Any, argument: str) -> Any:
     return X[given]
 
 
-def _estimator_type(model: Any) -> str | None:
+def predict(model: Any, X: Any, **options: Any) -> Any:
+    """Call the model's `predict`. XGBoost's own boosters take a plain table by another method."""
+    if hasattr(model, "inplace_predict") and not hasattr(X, "num_row"):
+        return model.inplace_predict(X, **options)
+    return model.predict(X, **options)
+
+
+def estimator_type(model: Any) -> str | None:
+    """Say whether a model calls itself a "classifier" or a "regressor"."""
     try:
         kind = model.__sklearn_tags__().estimator_type
     except (AttributeError, TypeError):
@@ -211,17 +240,18 @@ def _estimator_type(model: Any) -> str | None:
 def _predict_probabilities(model: Any, X: Any) -> Any:
     if hasattr(model, "predict_proba"):
         return model.predict_proba(X)
-    if kind := _estimator_type(model):
+    if kind := estimator_type(model):
         default = choose_metric(model, None).name
         raise TypeError(
             f"This loss needs probabilities, and the {kind} {type(model).__name__} has no "
             f"predict_proba; use loss={default!r}."
         )
     # Native boosters and statsmodels' results give their probabilities from predict.
-    return model.predict(X)
+    return predict(model, X)
 
 
-def _read_exposure(exposure: Any, n_rows: int) -> Floats:
+def read_exposure(exposure: Any, n_rows: int | None) -> Floats:
+    """Return exposures, which must be above 0."""
     vector = check_vector(exposure, "exposure", n_rows=n_rows)
     if not vector.min() > 0:
         row = int(vector.argmin())

@@ -12,7 +12,7 @@ from riskbound.bounds import PairSummary, Summary, compare
 from riskbound.checks import InputError, check_confidence_level
 from riskbound.results import Comparison, Report, WeakSpots
 
-from .baseline import Truth, find_baseline
+from .baseline import Truth, advise_on_rare_class, find_baseline
 from .claims import Claim, hold_together, report_on
 from .metrics import Metric
 from .spots import weak_spots_in_losses
@@ -87,7 +87,11 @@ def certify_together(
         claims["spots"] = Claim(search)
     found = hold_together(claims, confidence_level, assumptions)
     reports = {
-        name: replace(found["report", name], baseline=truth and find_baseline(metric, truth, one))
+        name: replace(
+            found["report", name],
+            baseline=truth and find_baseline(metric, truth, one),
+            advice=advise_on_rare_class(truth) if truth else "",
+        )
         for name, one in losses.items()
     }
     return Certified(reports, found.get("comparison"), {last: found["spots"]} if searched else {})

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from riskbound.checks import InputError
 from riskbound.results import Comparison
-from riskbound.results.decisions import DIFFERENCE, name_difference
+from riskbound.results.decisions import DIFFERENCE, name_difference, name_mean_difference
 
 from .question import MeanQuestion
 from .ranges import Range
@@ -45,6 +45,7 @@ def compare(
     units: object = None,
     confidence_level: float = 0.95,
     method: str = "gaffke",
+    higher_is_better: bool = False,
 ) -> Comparison:
     """Bound the difference between two models' mean losses, and name the better if it is clear.
 
@@ -63,6 +64,8 @@ def compare(
         Compare the losses capped at this value, chosen without looking at them.
     units, confidence_level, method
         As in `mean_bound`.
+    higher_is_better : bool, default=False
+        Set it if the values are scores, such as whether each answer was right.
 
     Returns
     -------
@@ -76,15 +79,16 @@ def compare(
     >>> compare(old, new).winner
     'b'
     """
+    target = name_mean_difference(higher_is_better)
     if isinstance(losses_a, PairSummary):
         refuse_settled(losses_b=losses_b, bounds=bounds, cap=cap, units=units)
         pair = losses_a
-        question = ask_about_difference(pair.a.declared, confidence_level, method)
+        question = ask_about_difference(pair.a.declared, confidence_level, method, target)
     else:
         declared = Range.for_deciding(bounds, cap)
-        question = ask_about_difference(declared, confidence_level, method)
+        question = ask_about_difference(declared, confidence_level, method, target)
         pair = _read_pair(losses_a, losses_b, declared, None, units)
-    return answer_comparison(question, pair)
+    return replace(answer_comparison(question, pair), higher_is_better=higher_is_better)
 
 
 def answer_comparison(question: MeanQuestion, pair: PairSummary) -> Comparison:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from riskbound.checks import Floats, InputError, check_aligned, check_columns, check_number
-from riskbound.results import Certificate, Selection
+from riskbound.results import Certificate, Selection, Side
 
 from .question import MeanQuestion
 from .ranges import Range
@@ -25,6 +25,7 @@ def select(
     confidence_level: float = 0.95,
     method: str = "gaffke",
     variance_penalty: float | None = None,
+    higher_is_better: bool = False,
 ) -> Selection:
     """Choose the candidate with the lowest certified mean loss.
 
@@ -42,6 +43,8 @@ def select(
         variance penalisation, at the penalty that minimises their bound.
     variance_penalty : float, optional
         Choose the lowest mean + variance_penalty·√(variance/n) instead. The bounds are the same.
+    higher_is_better : bool, default=False
+        Set it if the values are scores. They are then bounded from below, and the highest wins.
 
     Returns
     -------
@@ -57,15 +60,20 @@ def select(
     if variance_penalty is not None:
         variance_penalty = check_number(variance_penalty, "variance_penalty", low=0)
     candidates = _Candidates(
-        loss_matrix, Range.for_deciding(bounds, cap), units, confidence_level, method
+        loss_matrix,
+        Range.for_deciding(bounds, cap),
+        units,
+        confidence_level,
+        method,
+        higher_is_better,
     )
-    certificates, scores = {}, []
+    certificates, scores, sign = {}, [], -1 if higher_is_better else 1
     for column, sample, certificate in candidates.certify(n_claims=len(candidates.columns)):
-        certificates[column], score = certificate, certificate.upper
+        certificates[column], score = certificate, sign * getattr(certificate, certificate.side)
         if variance_penalty is not None:
             error = sample.deviation() / math.sqrt(sample.size)
-            score = certificate.estimate + variance_penalty * error
-        scores.append((score, certificate.estimate))
+            score = sign * certificate.estimate + variance_penalty * error
+        scores.append((score, sign * certificate.estimate))
     index = scores.index(min(scores))
     return Selection(index=index, column=list(certificates)[index], certificates=certificates)
 
@@ -129,9 +137,17 @@ class _Candidates:
     """The columns of a loss matrix. All are checked at once, but only one is held as floats."""
 
     def __init__(
-        self, loss_matrix: Any, declared: Range, units: object, confidence_level: float, method: str
+        self,
+        loss_matrix: Any,
+        declared: Range,
+        units: object,
+        confidence_level: float,
+        method: str,
+        higher_is_better: bool = False,
     ) -> None:
-        question = MeanQuestion.within(declared, confidence_level, method=method)
+        side: Side = "lower" if higher_is_better else "upper"
+        self._noun = "score" if higher_is_better else "loss"
+        question = MeanQuestion.within(declared, confidence_level, side=side, method=method)
         self._question = replace(question, assumptions=(_FIXED_CANDIDATES,))
         self._declared = declared
         self.columns = check_columns(loss_matrix, "loss_matrix")
@@ -145,7 +161,7 @@ class _Candidates:
     def certify(self, *, n_claims: int) -> Iterator[tuple[Hashable, Bins, Certificate]]:
         """Yield each column's name, independent draws and certificate, in order."""
         for column in self.columns:
-            target = self._declared.name(f"the mean loss of column {column}")
+            target = self._declared.name(f"the mean {self._noun} of column {column}")
             question = replace(self._question, target=target, n_claims=n_claims)
             sample = hold_draws(self._read(column), self._units).bins()
             yield (

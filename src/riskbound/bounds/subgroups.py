@@ -10,7 +10,7 @@ from .question import MeanQuestion
 from .summaries.grouping import check_group_names, name_groups
 from .summaries.summary import Summary, find_range, read_summary
 
-_CHOSEN_IN_ADVANCE = "the subgroups were defined in advance (only those seen are covered)"
+CHOSEN_IN_ADVANCE = "the subgroups were defined in advance (only those seen are covered)"
 _KNOWN_GROUPS = "if a unit can span subgroups, every possible subgroup was seen"
 
 
@@ -79,7 +79,7 @@ def answer_subgroups(
 
     If the bounds need not hold `together`, each group gets its column's whole budget.
     """
-    assumptions = (*question.assumptions, _CHOSEN_IN_ADVANCE)
+    assumptions = (*question.assumptions, CHOSEN_IN_ADVANCE)
     if summary.by_unit:
         # If a unit spans groups, its other labels say something about its value in this one. The
         # argument above then needs the number of groups to be fixed outright.

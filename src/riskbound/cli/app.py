@@ -8,7 +8,14 @@ from cyclopts import App, Parameter
 from riskbound import __version__
 from riskbound.progress import Progress
 
-from .options import BoundOptions, CertifyOptions, CompareOptions, FitOptions, PredictOptions
+from .options import (
+    BoundOptions,
+    CertifyOptions,
+    CheckOptions,
+    CompareOptions,
+    FitOptions,
+    PredictOptions,
+)
 
 Reporting: TypeAlias = Annotated[Progress, Parameter(parse=False)]
 
@@ -72,7 +79,7 @@ def certify(
     options: CertifyOptions | None = None,
     progress: Reporting,
 ) -> None:
-    """Bound a model's loss, from rows that it has never seen.
+    """Bound a model's loss or its metrics, from rows that it has never seen.
 
     A model file's subgroups and units are used, unless you name others.
 
@@ -84,6 +91,24 @@ def certify(
     from .commands.certify import run
 
     run(files, options or CertifyOptions(), progress)
+
+
+@app.command(sort_key=3.5)
+def check(
+    *files: Annotated[Path, Parameter(name="[MODEL] FILE")],
+    options: CheckOptions | None = None,
+    progress: Reporting,
+) -> int:
+    """Check a model's requirements. The exit status is 0 if passed, 1 if failed, 3 if undecided.
+
+    Parameters
+    ----------
+    files
+        A model file from riskbound fit and a table of fresh rows, or a table of predictions.
+    """
+    from .commands.check import run
+
+    return run(files, options or CheckOptions(), progress)
 
 
 @app.command(sort_key=4)
@@ -101,8 +126,8 @@ def bound(file: Path, /, *, options: BoundOptions, progress: Reporting) -> None:
 
 
 @app.command(sort_key=5)
-def compare(file: Path, /, *, options: CompareOptions, progress: Reporting) -> None:
-    """Say which of two models has the lower mean loss, from their losses on the same rows.
+def compare(file: Path, /, *, options: CompareOptions | None = None, progress: Reporting) -> None:
+    """Say which of several models is better, from their losses or scores on the same rows.
 
     Parameters
     ----------
@@ -111,4 +136,4 @@ def compare(file: Path, /, *, options: CompareOptions, progress: Reporting) -> N
     """
     from .commands.compare import run
 
-    run(file, options, progress)
+    run(file, options or CompareOptions(), progress)

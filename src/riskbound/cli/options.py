@@ -27,6 +27,7 @@ Output: TypeAlias = Annotated[Path | None, Parameter(metavar="FILE")]
 
 _TRAINING = Parameter(group=Group("How the models are trained", sort_key=1))
 _READING = Parameter(group=Group("Reading the table", sort_key=2))
+_METRICS = Parameter(group=Group("Metrics, and how the rows were drawn", sort_key=0))
 _NO_MODEL = Parameter(group=Group("Predictions in the table, with no model file", sort_key=1))
 
 
@@ -230,6 +231,26 @@ class CertifyOptions(LossOptions):
         The column of predicted labels or values.
     probabilities
         A column of probabilities for each class. With two classes, one column is enough.
+    scores
+        For two classes, a column of numbers that rise with the chance of the positive one.
+    metrics
+        Bound these on both sides in place of the loss, such as auc, recall, precision or rmse.
+    threshold
+        Predict the positive class from this probability or score. Fix it without these rows.
+    positive
+        The class that metrics are about. Of two, the default is the last in sorted order.
+    gaps
+        Also bound each metric's largest difference between two subgroups of a column.
+    stratified
+        The whole table that was split, if these rows were drawn from it class by class.
+    class_shares
+        The classes' known shares of the population, if these rows were drawn class by class.
+    weights
+        A column of survey or exposure weights. It needs --max-weight.
+    max_weight
+        The greatest weight that any row could have, known beforehand.
+    target_range
+        The range that any true value could take, for r2 and predicted_over_actual.
     classes
         The class of each --probabilities column, if its name does not end with the class.
     task
@@ -240,8 +261,34 @@ class CertifyOptions(LossOptions):
     target: OptionalColumn = None
     predictions: Annotated[OptionalColumn, _NO_MODEL] = None
     probabilities: Annotated[Columns, _NO_MODEL] = ()
+    scores: Annotated[OptionalColumn, _NO_MODEL] = None
     classes: Annotated[Columns, Parameter(metavar="LABEL"), _NO_MODEL] = ()
     task: Annotated[Task | None, Parameter(metavar="TASK"), _NO_MODEL] = None
+    metrics: Annotated[Columns, Parameter(metavar="NAME"), _METRICS] = ()
+    threshold: Annotated[Number, _METRICS] = None
+    positive: Annotated[str | None, Parameter(metavar="LABEL"), _METRICS] = None
+    gaps: Annotated[Flag, _METRICS] = False
+    stratified: Annotated[Path | None, Parameter(metavar="FILE"), _METRICS] = None
+    class_shares: Annotated[Columns, Parameter(metavar="LABEL=SHARE"), _METRICS] = ()
+    weights: Annotated[OptionalColumn, _METRICS] = None
+    max_weight: Annotated[Number, _METRICS] = None
+    target_range: Annotated[Bounds, _METRICS] = None
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class CheckOptions(CertifyOptions):
+    """
+    Parameters
+    ----------
+    require
+        Such as "auc >= 0.75", "recall >= 0.6 by region" or "gap(recall) <= 0.1 by sex".
+    requirements
+        A text file with a requirement on each line, and comments after #.
+    """
+
+    require: Annotated[Columns, Parameter(metavar="TEXT")] = ()
+    requirements: Annotated[Path | None, Parameter(metavar="FILE")] = None
 
 
 @Parameter(name="*")
@@ -267,10 +314,22 @@ class CompareOptions(ClaimOptions):
     Parameters
     ----------
     columns
-        Two models' losses on the same held-out rows. Only true and false may omit --bounds.
+        Two or more models' losses on the same rows. Only true and false may omit --bounds.
+    column
+        In a long table, the losses. It needs --by, and --units to name each case or question.
+    by
+        In a long table, the column that names the model.
+    higher_is_better
+        The values are scores, not losses.
+    margin
+        Also say which models are no worse than the others by more than this.
     """
 
-    columns: Annotated[tuple[str, str], Parameter(metavar="A B")]
+    columns: Columns = ()
+    column: OptionalColumn = None
+    by: OptionalColumn = None
+    higher_is_better: Flag = False
+    margin: Number = None
 
 
 @Parameter(name="*")

@@ -37,7 +37,7 @@ def run(arguments: Sequence[str] | None) -> int:
             warnings.simplefilter("always", UserWarning)
             warnings.showwarning = lambda message, *place: progress.note(str(message))
             command, given, wanted = app.parse_args(arguments)
-            command(*given.args, **given.kwargs, **dict.fromkeys(wanted, progress))
+            status = command(*given.args, **given.kwargs, **dict.fromkeys(wanted, progress))
         sys.stdout.flush()
     except BrokenPipeError:
         _discard_output()
@@ -53,7 +53,7 @@ def run(arguments: Sequence[str] | None) -> int:
         return _MISTAKE
     for text in progress.notes:
         tell(f"Note: {text}")
-    return 0
+    return int(status or 0)
 
 
 def _discard_output() -> None:

@@ -1,3 +1,5 @@
+from .curves import plot_reliability as plot_reliability
+from .curves import plot_roc as plot_roc
 from .fingerprint import fingerprint_data as fingerprint_data
 from .fingerprint import fingerprint_file as fingerprint_file
 from .page import Page as Page

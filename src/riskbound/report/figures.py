@@ -11,9 +11,9 @@ from matplotlib import style
 from matplotlib.figure import Figure
 
 from riskbound.checks import Floats
-from riskbound.results import Certificate, Report, RiskPath, Tuning
+from riskbound.results import Certificate, MetricReport, Report, RiskPath, Tuning
 
-from . import plots
+from . import curves, plots
 
 # Text stays text, so that the browser's fonts draw any script; a salt makes the bytes repeatable.
 _STYLE = {
@@ -25,7 +25,7 @@ _STYLE = {
     "axes.grid": True,
     "grid.color": "#e8eaed",
 }
-_WIDTH = 4.8
+_WIDTH, _SQUARE = 4.8, 3.9
 
 
 def loss_tail(losses: Mapping[str, Floats], loss: str) -> str:
@@ -51,11 +51,21 @@ def risk_path(path: RiskPath | Tuning) -> str:
     return _embed(partial(plots.plot_risk_path, path))
 
 
-def _embed(draw: Callable[..., Any], height: float = 3.3) -> str:
+def roc(report: MetricReport) -> str:
+    """Return the address of `plot_roc`'s image."""
+    return _embed(partial(curves.plot_roc, report), _SQUARE, _SQUARE)
+
+
+def reliability(report: MetricReport) -> str:
+    """Return the address of `plot_reliability`'s image."""
+    return _embed(partial(curves.plot_reliability, report), _SQUARE, _SQUARE)
+
+
+def _embed(draw: Callable[..., Any], height: float = 3.3, width: float = _WIDTH) -> str:
     image = io.BytesIO()
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        figure = Figure(figsize=(_WIDTH, height), layout="constrained")
+        figure = Figure(figsize=(width, height), layout="constrained")
         draw(ax=figure.add_subplot())
         figure.savefig(image, format="svg", metadata={"Date": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"

@@ -11,12 +11,30 @@ from numpy.typing import ArrayLike
 
 from riskbound.checks import InputError, check_vector
 from riskbound.files import write_atomically
-from riskbound.results import Comparison, Report, RiskPath, Tuning, WeakSpots
+from riskbound.results import (
+    Comparison,
+    MetricReport,
+    ModelComparison,
+    Report,
+    RequirementReport,
+    RiskPath,
+    ThresholdChoice,
+    Tuning,
+    WeakSpots,
+)
+from riskbound.results.columns import ColumnBounds, ColumnComparison
 from riskbound.results.joint import certificates_in
 
 from .rendering import render
 
 MAX_MODELS = 10
+_BY_MODEL = {"reports": (Report, MetricReport), "weak_spots": (WeakSpots,), "losses": (object,)}
+_MADE_BY: dict[str, tuple[Any, str]] = {
+    "requirements": (RequirementReport, "check_requirements"),
+    "comparison": (Comparison | ModelComparison, "compare or compare_models"),
+    "threshold": (ThresholdChoice, "choose_threshold"),
+    "risk_path": (RiskPath | Tuning, "risk_path, or a model's tuning_"),
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -27,10 +45,14 @@ class Page:
 
     Parameters
     ----------
-    reports : dict of str to Report
-        From `certify` or `certify_losses`, by the name of the model. At most ten.
-    comparison : Comparison, optional
-        Of the first model, as a, with the last, as b.
+    reports : dict of str to Report or MetricReport, optional
+        From `certify`, `certify_predictions` or `certify_losses`, by the name of the model. At most
+        ten. A page needs a report, requirements, a comparison or a threshold.
+    requirements : RequirementReport, optional
+        From `check_requirements`. Its verdict comes first, and the page ends with a place to sign.
+    comparison : ModelComparison or Comparison, optional
+        From `compare_models`; or from `compare`, of the first report's model with the last's.
+    threshold : ThresholdChoice, optional
     weak_spots : dict of str to WeakSpots, optional
         By the name of the model.
     losses : dict of str to array-like, optional
@@ -52,8 +74,10 @@ class Page:
     True
     """
 
-    reports: Mapping[str, Report]
-    comparison: Comparison | None = None
+    reports: Mapping[str, Report | MetricReport] = field(default_factory=dict)
+    requirements: RequirementReport | None = None
+    comparison: ModelComparison | Comparison | None = None
+    threshold: ThresholdChoice | None = None
     weak_spots: Mapping[str, WeakSpots] = field(default_factory=dict)
     losses: Mapping[str, ArrayLike] = field(default_factory=dict)
     loss_name: str | None = None
@@ -63,23 +87,25 @@ class Page:
     title: str = "Model report"
 
     def __post_init__(self) -> None:
-        for name, kind in [("reports", Report), ("weak_spots", WeakSpots), ("losses", object)]:
+        for name, kind in _BY_MODEL.items():
             given = getattr(self, name)
             if not (
                 isinstance(given, Mapping) and all(isinstance(v, kind) for v in given.values())
             ):
-                each = "row losses" if kind is object else kind.__name__
+                each = "row losses" if object in kind else kind[0].__name__
                 raise TypeError(f"{name} must be a dict from a model's name to its {each}.")
             if unknown := [model for model in given if model not in self.reports]:
                 raise InputError(f"{name} names {unknown[0]!r}, which is not among the reports.")
             object.__setattr__(self, name, dict(given))
-        check_model_count(len(self.reports), "reports")
-        if not isinstance(self.comparison, Comparison | None):
-            raise TypeError("comparison must be the result of compare.")
-        if self.comparison is not None and len(self.reports) < 2:
+        for name, (made, function) in _MADE_BY.items():
+            if not isinstance(getattr(self, name), made | None):
+                raise TypeError(f"{name} must be the result of {function}.")
+        if self.reports or not (self.requirements or self.model_comparison or self.threshold):
+            check_model_count(len(self.reports), "reports")
+        if isinstance(self.comparison, Comparison) and len(self.loss_reports) < 2:
             raise InputError("comparison needs the reports of both its models.")
-        if not isinstance(self.risk_path, RiskPath | Tuning | None):
-            raise TypeError("risk_path must be the result of risk_path, or a model's tuning_.")
+        if self.losses and not (self.loss_name or self.loss_reports):
+            raise InputError("losses needs loss_name, since no report is about a loss.")
         if not isinstance(self.fingerprint, Mapping):
             raise TypeError("fingerprint must be a dict of facts, as from fingerprint_file.")
         losses = {name: check_vector(v, f"losses[{name!r}]") for name, v in self.losses.items()}
@@ -87,10 +113,38 @@ class Page:
         notes = [self.notes] if isinstance(self.notes, str) else self.notes
         object.__setattr__(self, "notes", tuple(notes))
 
+    @property
+    def loss_reports(self) -> dict[str, Report]:
+        """The reports on a loss."""
+        return {name: one for name, one in self.reports.items() if isinstance(one, Report)}
+
+    @property
+    def metric_reports(self) -> dict[str, MetricReport]:
+        """The reports on metrics."""
+        return {name: one for name, one in self.reports.items() if isinstance(one, MetricReport)}
+
+    @property
+    def model_comparison(self) -> ModelComparison | None:
+        """The comparison, if it names its own models."""
+        return self.comparison if isinstance(self.comparison, ModelComparison) else None
+
     def to_html(self) -> str:
         """Return the page. It has no scripts, and loads nothing."""
-        certificates = certificates_in([self.reports, self.comparison, self.weak_spots])
-        return render("page.html", title=self.title, page=self, certificates=certificates)
+        results = [
+            self.reports,
+            self.requirements,
+            self.comparison,
+            self.threshold,
+            self.weak_spots,
+        ]
+        sized = [*self.reports.values(), *filter(None, [self.requirements, self.model_comparison])]
+        return render(
+            "page.html",
+            title=self.title,
+            page=self,
+            certificates=certificates_in(results),
+            sizes=dict.fromkeys(one.n_rows for one in sized),
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page. On any failure, a file already at `path` is left as it was."""
@@ -101,6 +155,8 @@ class Page:
         return {
             "title": self.title,
             "reports": {name: report.to_dict() for name, report in self.reports.items()},
+            "requirements": self.requirements and self.requirements.to_dict(),
+            "threshold": self.threshold and self.threshold.to_dict(),
             "comparison": self.comparison and self.comparison.to_dict(),
             "weak_spots": {name: spots.to_dict() for name, spots in self.weak_spots.items()},
             "risk_path": self.risk_path and self.risk_path.to_dict(),
@@ -121,3 +177,24 @@ def check_model_count(count: int, name: str) -> None:
     """Refuse more models than a page can show side by side."""
     if not 1 <= count <= MAX_MODELS:
         raise InputError(f"{name} has {count:,} models; a page shows from 1 to {MAX_MODELS}.")
+
+
+def render_claims(
+    result: ColumnBounds | ColumnComparison | ModelComparison,
+    n_rows: int,
+    fingerprint: Mapping[str, str],
+    notes: Sequence[str],
+) -> str:
+    """Return the page for claims about a table's columns."""
+    if isinstance(result, ModelComparison):
+        title = f"Comparing {len(result.observed):,} models"
+        return Page(comparison=result, fingerprint=fingerprint, notes=notes, title=title).to_html()
+    return render(
+        "claims.html",
+        title=result.title,
+        result=result,
+        certificates=[*result.claims, *result.subgroups.values()],
+        notes=notes,
+        n_rows=n_rows,
+        fingerprint=fingerprint,
+    )

@@ -59,7 +59,7 @@ def plot_risk_path(path: RiskPath | Tuning, *, ax: Axes | None = None) -> Axes:
             rows = "training"
         else:
             mean, tail = path.held_out_mean, path.held_out_tail
-    ax = _axes(ax)
+    ax = find_axes(ax)
     (line,) = ax.plot(mean, tail, marker="o", markersize=4)
     chosen = [int(path.radii.searchsorted(path.radius))] if isinstance(path, Tuning) else []
     places = np.column_stack([values / (np.ptp(values) or 1) for values in (mean, tail)])
@@ -106,7 +106,7 @@ def plot_loss_tail(
         vectors = [check_vector(losses, "losses")]  # type: ignore[arg-type]
     elif not (vectors := [check_vector(v, f"losses[{k!r}]") for k, v in columns.items()]):
         raise InputError("losses has no models; give at least one.")
-    ax = _axes(ax)
+    ax = find_axes(ax)
     lines = []
     for vector, dash in zip(vectors, itertools.cycle(_DASHES)):
         counts = np.unique(np.geomspace(1, vector.size, _MOST_POINTS).round().astype(np.intp))
@@ -119,7 +119,7 @@ def plot_loss_tail(
     ax.set_xlabel("worst share of the rows")
     ax.set_ylabel(_label(f"mean {loss} on those rows", 40), **_AS_TEXT)
     if columns is not None and len(columns) > 1:
-        _legend(ax, lines, name_labels(columns))
+        add_legend(ax, lines, name_labels(columns))
     return ax
 
 
@@ -154,7 +154,7 @@ def plot_subgroups(
         highest[label] = max(found.observed, highest.get(label, -math.inf))
     kept = set(sorted(highest, key=lambda label: -highest[label])[:max_subgroups])
     labels = [label for label in highest if label in kept]
-    ax = _axes(ax, subgroups_height(len(labels), len(models)))
+    ax = find_axes(ax, subgroups_height(len(labels), len(models)))
     dots, loose = [], []
     for number, groups in enumerate(models.values()):
         shift = 0.6 * ((number + 0.5) / len(models) - 0.5)
@@ -186,7 +186,7 @@ def plot_subgroups(
         caption.append(f"the highest {len(labels):,} of {len(highest):,} subgroups")
     ax.set_xlabel("\n".join(caption), **_AS_TEXT)
     if len(models) > 1:
-        _legend(ax, dots, name_labels(models))
+        add_legend(ax, dots, name_labels(models))
     return ax
 
 
@@ -225,13 +225,13 @@ def plot_worst_case(
     rows = np.flatnonzero(usual)
     rows = rows[values[rows].argsort(kind="stable")]
     rows = rows[_spread(values[rows])]
-    ax = _axes(ax)
+    ax = find_axes(ax)
     ratios = worst.weights[rows] / (usual[rows] / usual.sum())
     ax.plot(values[rows], ratios, ".", markersize=4, label=repr(ambiguity))
     ax.axhline(1, color="grey", linewidth=0.8, linestyle=":")
     ax.set(xlabel="loss", ylabel="weight ÷ usual weight")
     handles, names = ax.get_legend_handles_labels()
-    _legend(ax, handles, names)
+    add_legend(ax, handles, names)
     return ax
 
 
@@ -267,7 +267,7 @@ def plot_sequence(history: Iterable[Certificate], *, ax: Axes | None = None) -> 
     )
     if (np.diff(n) < 0).any():
         raise InputError("history must come from one sequence, with the earliest look first.")
-    ax, last = _axes(ax), looks[-1]
+    ax, last = find_axes(ax), looks[-1]
     (line,) = ax.plot(n, estimate, marker="." * (n.size < 30))
     # Limits stand until the next look; a slope would claim what was not yet known.
     band = ax.fill_between(n, lower, upper, step="post", color=line.get_color(), alpha=0.2, lw=0)
@@ -277,7 +277,7 @@ def plot_sequence(history: Iterable[Certificate], *, ax: Axes | None = None) -> 
     ax.set_xscale("log" if n[-1] >= 100 * n[0] else "linear")
     ax.set_xlabel(f"{last.sampled}s so far")
     ax.set_ylabel(_label(last.target, 40), **_AS_TEXT)
-    _legend(ax, [line, band], ["observed", f"{describe_level(last)} limits"])
+    add_legend(ax, [line, band], ["observed", f"{describe_level(last)} limits"])
     return ax
 
 
@@ -316,7 +316,7 @@ def _spread(ordered: Floats) -> Any:
     return np.union1d(ranks, ordered.searchsorted(levels))
 
 
-def _axes(ax: Axes | None, height: float = 4.0) -> Axes:
+def find_axes(ax: Axes | None, height: float = 4.0) -> Axes:
     if ax is None:
         # The page draws on its own figures, and must not start a window system.
         from matplotlib import pyplot
@@ -327,7 +327,7 @@ def _axes(ax: Axes | None, height: float = 4.0) -> Axes:
     return ax
 
 
-def _legend(ax: Axes, handles: Iterable[Artist], names: list[str]) -> None:
+def add_legend(ax: Axes, handles: Iterable[Artist], names: list[str]) -> None:
     # Names go in afterwards, as a legend drops those that start with an underscore.
     legend = ax.legend(
         handles,

@@ -1,14 +1,12 @@
 """Filling in the pages' templates."""
 
 import platform
-from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
 import jinja2
 
 from riskbound.phrases import printable
-from riskbound.results.columns import ColumnBounds, ColumnComparison
 from riskbound.results.report import tabulate_subgroups
 
 from . import figures, wording
@@ -32,21 +30,3 @@ def render(template: str, *, title: str, **values: Any) -> str:
         title=title, versions=versions, wording=wording, figures=figures, **values
     )
     return printable(page)
-
-
-def render_claims(
-    result: ColumnBounds | ColumnComparison,
-    n_rows: int,
-    fingerprint: Mapping[str, str],
-    notes: Sequence[str],
-) -> str:
-    """Return the page for claims about a table's columns."""
-    return render(
-        "claims.html",
-        title=result.title,
-        result=result,
-        certificates=[*result.claims, *result.subgroups.values()],
-        notes=notes,
-        n_rows=n_rows,
-        fingerprint=fingerprint,
-    )

@@ -1,9 +1,17 @@
 """From fitted models and held-out rows to a page."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
+from riskbound.audit.checking import read_rows, subgroups_for
 from riskbound.audit.metrics import TAIL_OF_RATE, LossFunction
+from riskbound.audit.metrics.registry import name_statistics
+from riskbound.audit.outputs import Outputs
+from riskbound.audit.request import MetricRequest
+from riskbound.audit.requirements import read_requirements
+from riskbound.audit.review import review_metrics
+from riskbound.audit.reweighted import refuse_tail
 from riskbound.audit.scoring import HeldOutRows, choose_metric
 from riskbound.audit.spots import choose_features
 from riskbound.audit.together import SearchedRows, certify_together, check_tail
@@ -22,6 +30,19 @@ def report_page(
     X: Any,
     y: Any,
     *,
+    requirements: str | Iterable[str] | os.PathLike[str] | None = None,
+    metrics: str | Sequence[str] | None = None,
+    predictions: Any = None,
+    probabilities: Any = None,
+    scores: Any = None,
+    threshold: float | None = None,
+    positive: Hashable = None,
+    gaps: bool = False,
+    margin: float = 0,
+    stratified: object = None,
+    sample_weight: object = None,
+    max_weight: float | None = None,
+    target_range: tuple[float, float] | None = None,
     loss: str | LossFunction | None = None,
     bounds: tuple[float, float] | None = None,
     cap: float | None = None,
@@ -43,11 +64,20 @@ def report_page(
     the weak spots get equal parts of the chance of failure, and a bound is a little wider than
     `certify` gives alone.
 
+    With `requirements`, or any option from `metrics` to `target_range`, the page is about metrics.
+    It then has the ROC and reliability plots that the model allows, and no tail or weak spots.
+
     Parameters
     ----------
     model : object with a ``predict`` method, or dict of them by name
         The last is the one under review: it is searched for weak spots and, if the loss has a
         finite range or a `cap`, compared with the first.
+    requirements, predictions, probabilities, scores
+        As in `check_requirements`. The verdict is on the last model, and has a level of its own.
+    metrics, threshold, positive, gaps, stratified, sample_weight, max_weight, target_range
+        As in `certify`. Several models are compared on the first metric that has a paired bound.
+    margin : float, default=0
+        As in `compare_models`.
     X, y, loss, bounds, cap, subgroups, share, units, exposure, confidence_level
         As in `certify`.
     weak_spots : bool, default=True
@@ -74,6 +104,40 @@ def report_page(
     check_tail(share, None)
     models = dict(model) if isinstance(model, Mapping) else {"model": model}
     check_model_count(len(models), "model")
+    request = MetricRequest(
+        threshold=threshold,
+        positive=positive,
+        stratified=stratified,
+        max_weight=max_weight,
+        bounds=bounds,
+        cap=cap,
+        target_range=target_range,
+    )
+    outputs = Outputs(predictions, probabilities, scores)
+    is_named = any(one is not None for one in (requirements, metrics, sample_weight))
+    if (
+        is_named
+        or gaps
+        or margin
+        or outputs.offered
+        or request.implies_metrics
+        or request.is_reweighted
+    ):
+        refuse_tail(share)
+        parsed = [] if requirements is None else read_requirements(requirements)
+        columns = subgroups_for(parsed, subgroups), units, exposure, sample_weight
+        rows = read_rows(next(iter(models.values())), X, y, outputs, *columns)
+        statistics = name_statistics(metrics, loss) or []
+        found = review_metrics(
+            models, rows, request, statistics, parsed, gaps, margin, confidence_level
+        )
+        data = rows.X
+        if outputs.offered:
+            data = {name: getattr(data, name) for name in sorted(data.offered)}
+        facts = fingerprint_data(data, rows.y)
+        return Page(
+            **found._asdict(), risk_path=risk_path, fingerprint=facts, notes=notes, title=title
+        )
     *others, metric = (choose_metric(each, loss) for each in models.values())
     if any(other.task != metric.task for other in others):
         raise InputError("model mixes classifiers and regressors; give one loss= for them all.")
@@ -89,8 +153,8 @@ def report_page(
             losses[first], losses[last], bounds=declared.declared, cap=cap, units=rows.units
         )
     if weak_spots:
-        columns = choose_features(rows, features, units)
-        searched = SearchedRows(losses[last], columns, rows.units, random_state)
+        searchable = choose_features(rows, features, units)
+        searched = SearchedRows(losses[last], searchable, rows.units, random_state)
     certified = certify_together(
         {
             name: read_summary(values, declared, rows.subgroups, rows.units, "the loss")

@@ -4,25 +4,37 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 from decimal import Decimal
+from typing import Any
 
 from riskbound.ambiguity import CVaR
 from riskbound.audit.metrics import METRICS
+from riskbound.audit.metrics.registry import STATISTICS
 from riskbound.checks import Floats
-from riskbound.results import Certificate, Comparison, Report, WeakSpots
-from riskbound.results.certificate import describe_cap, describe_level, tabulate
+from riskbound.results import Certificate, Comparison, MetricReport, Report, WeakSpots, name_labels
+from riskbound.results.certificate import describe_level, tabulate
 from riskbound.results.formatting import format_level, format_number
 from riskbound.results.joint import certificates_in
 from riskbound.results.layout import TextTable
+from riskbound.results.metrics import tabulate_claims
 
 _KINDS = {
-    "finite-sample": "valid for a sample of this size, whatever the distribution of the losses",
+    "finite-sample": "valid for a sample of this size, whatever the distribution",
     "asymptotic": "an approximation that improves with more rows, and can fail with few",
     "plug-in": "a description of these rows, with no guarantee beyond them",
 }
+_GAFFKE = (
+    "On values of 0 and 1, Gaffke's bound is the classical one of Clopper and Pearson; for other "
+    "values its proof is in preprints."
+)
+# Each method's name in a sentence, and whether it rests on Gaffke's bound.
 _METHODS = {
-    "gaffke": "Gaffke's bound. For losses of 0 and 1 it is the classical Clopper–Pearson bound; "
-    "for other values its proof is in preprints"
+    "gaffke": ("Gaffke's bound", True),
+    "gaffke by class": ("Gaffke's bound within each class", True),
+    "placements": ("Gaffke's bound on the rows' ranks", True),
+    "empirical likelihood": ("empirical likelihood", True),
+    "mixture by class": ("a mixture of bets on reweighted classes", False),
 }
+_METRICS_ABREAST = 4
 _SHARES = {"all rows": 1.0, "worst 10%": 0.1, "worst 1%": 0.01}
 
 
@@ -56,7 +68,7 @@ def compare_in_words(
     first, *_, last = reports
     a, b = f"“{first}”", f"“{last}”"
     difference = comparison.difference_between(a, b)
-    capped = describe_cap(difference, "losses")
+    capped = comparison.describe_cap()
     verdict = {
         "a": f"{a} is certified better than {b} on average{capped}.",
         "b": f"{b} is certified better than {a} on average{capped}.",
@@ -65,20 +77,60 @@ def compare_in_words(
     return verdict, replace(difference, is_rate=reports[first].mean.is_rate)
 
 
+def define_metrics(certificates: list[Certificate]) -> dict[str, str]:
+    """Say what each metric that occurs measures. Curves have captions instead."""
+    found = (STATISTICS.get(claim.metric or "") for claim in certificates)
+    return {one.prose: one.definition for one in found if one and not one.is_curve}
+
+
+def tabulate_metrics(report: MetricReport) -> TextTable:
+    """Return the metrics of the whole population."""
+    return tabulate_claims("metric", list(report.metrics.values()))
+
+
+def list_caveats(report: MetricReport) -> list[str]:
+    """Say what any trimmed bounds leave unsaid."""
+    return list(dict.fromkeys(one.caveat for one in certificates_in(report) if one.caveat))
+
+
+def grid_of_subgroups(report: MetricReport) -> list[tuple[list[str], list[Any]]]:
+    """Return the headings and the rows of tables with a column for each of a few metrics."""
+    names, grids = list(report.metrics_by_subgroup), []
+    width = math.ceil(len(names) / math.ceil(len(names) / _METRICS_ABREAST))
+    for start in range(0, len(names), width):
+        columns = {name: report.metrics_by_subgroup[name] for name in names[start : start + width]}
+        labels = name_labels(report.metrics_by_subgroup[names[start]])
+        rows = zip(*(groups.values() for groups in columns.values()), strict=True)
+        grids.append(([STATISTICS[n].prose for n in columns], list(zip(labels, rows, strict=True))))
+    return grids
+
+
+def describe_limits(claim: Certificate) -> str:
+    """Give a two-sided claim's limits in a few words."""
+    if claim.vacuous:
+        return "vacuous"
+    trimmed = f", trimmed of {claim.format_excluded()}" if claim.excluded_share else ""
+    return f"{claim.format('lower')} to {claim.format('upper')}{trimmed}"
+
+
 def describe_joint_level(
-    reports: Mapping[str, Report], comparison: Comparison | None, spots: Mapping[str, WeakSpots]
+    reports: Mapping[str, Any],
+    others: Mapping[str, Any],
+    spots: Mapping[str, WeakSpots],
+    where: str,
 ) -> tuple[str, list[str]]:
     """Say at what level all the bounds hold and, if they were made apart, each family's level."""
     families = {f"“{name}”": certificates_in(report) for name, report in reports.items()}
-    if _share_a_level(of_reports := certificates_in(reports)) and len(reports) > 1:
+    if len(reports) > 1 and _share_a_level(of_reports := certificates_in(reports)):
         families = {"The models' bounds": of_reports}
-    if comparison is not None:
-        families["The comparison"] = [comparison.difference]
+    families |= {name: found for name, one in others.items() if (found := certificates_in(one))}
     families |= {f"The weak spots of “{name}”": certificates_in(s) for name, s in spots.items()}
+    if not families:
+        return "", []
     everything = certificates_in(families)
     if len(families) == 1 or _share_a_level(everything):
-        return describe_one_level(everything), []
-    every = f"All {len(everything):,} bounds on this page"
+        return describe_one_level(everything, where), []
+    every = f"All {len(everything):,} bounds {where}"
     left = 1 - sum(1 - Decimal(str(family[0].confidence_level)) for family in families.values())
     hedge = "at least" if all(c.kind == "finite-sample" for c in everything) else "about"
     summary = (
@@ -93,24 +145,28 @@ def describe_joint_level(
     ]
 
 
-def describe_one_level(certificates: list[Certificate]) -> str:
+def describe_one_level(certificates: list[Certificate], where: str = "on this page") -> str:
     """Say at what level bounds that were made together hold."""
     level = describe_level(certificates[0])
     if len(certificates) == 1:
-        return f"The one bound on this page holds with {level} confidence."
+        return f"The one bound {where} holds with {level} confidence."
     return (
-        f"All {len(certificates):,} bounds on this page hold together with {level} confidence, "
+        f"All {len(certificates):,} bounds {where} hold together with {level} confidence, "
         "so you may pick out any."
     )
 
 
 def describe_kinds(certificates: list[Certificate]) -> list[str]:
     """Explain each kind of claim that occurs."""
-    kinds = dict.fromkeys((c.kind, c.method) for c in certificates)
-    return [
-        f"{kind.capitalize()}: {_KINDS[kind]}. The method is {_METHODS.get(method, method)}."
-        for kind, method in kinds
-    ]
+    sentences = []
+    for kind in dict.fromkeys(c.kind for c in certificates):
+        used = dict.fromkeys(c.method for c in certificates if c.kind == kind)
+        methods = [_METHODS.get(method, (method, False)) for method in used]
+        names = "; ".join(name for name, _ in methods)
+        proof = f" {_GAFFKE}" * any(is_gaffke for _, is_gaffke in methods)
+        lead = "The method is" if len(methods) == 1 else "The methods are:"
+        sentences.append(f"{kind.capitalize()}: {_KINDS[kind]}. {lead} {names}.{proof}")
+    return sentences
 
 
 def list_assumptions(certificates: list[Certificate], comparison: Comparison | None) -> list[str]:

@@ -7,9 +7,12 @@ from .decisions import Comparison, Selection
 from .formatting import name_labels
 from .in_sample import CertifiedModel
 from .joint import SubgroupBounds
+from .metrics import Curve, MetricReport, ThresholdChoice
+from .models import ModelComparison
 from .optimum import OptimalValueBound, RiskMinimum
 from .path import RiskPath, Tuning
 from .report import Baseline, Report
+from .requirements import RequirementCheck, RequirementReport
 from .sampling import Allocation, MeanEstimate
 from .spots import Condition, WeakSpot, WeakSpots
 from .worst_case import WorstCase
@@ -23,14 +26,20 @@ __all__ = [
     "Comparison",
     "Condition",
     "ConfidenceBall",
+    "Curve",
     "MeanEstimate",
+    "MetricReport",
+    "ModelComparison",
     "OptimalValueBound",
     "Report",
+    "RequirementCheck",
+    "RequirementReport",
     "RiskMinimum",
     "RiskPath",
     "Selection",
     "Side",
     "SubgroupBounds",
+    "ThresholdChoice",
     "Tuning",
     "WeakSpot",
     "WeakSpots",

@@ -22,7 +22,7 @@ class Certificate(Result):
     Attributes
     ----------
     estimate : float
-        The value observed in the sample. It promises nothing.
+        The value observed in the sample. It promises nothing, and is NaN if undefined.
     trimmed_estimate : float or None
         The same without the `excluded_share`, if a bound leaves one out. It is the figure to set
         beside that bound.
@@ -64,6 +64,9 @@ class Certificate(Result):
         Whether the numbers print as percentages.
     note : str
         What else a reader must know to use the claim.
+    metric, positive, threshold : str, str and float, or None
+        For a claim about a metric: its name, the positive class, and the least score that is
+        predicted positive. `target` names those that apply.
     """
 
     estimate: float
@@ -87,6 +90,9 @@ class Certificate(Result):
     note: str = ""
     trimmed_estimate: float | None = None
     measure: str = ""
+    metric: str | None = None
+    positive: str | None = None
+    threshold: float | None = None
 
     @property
     def observed(self) -> float:
@@ -136,7 +142,8 @@ class Certificate(Result):
     def format(self, name: str) -> str:
         """Return `estimate`, `observed`, `lower` or `upper` as printed. Bounds round outward."""
         rounding = {"lower": ROUND_FLOOR, "upper": ROUND_CEILING}.get(name, ROUND_HALF_EVEN)
-        value = getattr(self, name)
+        if math.isnan(value := getattr(self, name)):
+            return "undefined"
         digits = 3 if self.is_rate else 4
         margin = min(
             self.upper - self.observed if self.side != "lower" else math.inf,
@@ -171,6 +178,7 @@ class Certificate(Result):
     def to_dict(self) -> dict[str, Any]:
         """Return the fields, `statement` and `caveat` as JSON values. An infinite end is None."""
         return asdict(self) | {
+            "estimate": finite_or_none(self.estimate),
             "lower": finite_or_none(self.lower),
             "upper": finite_or_none(self.upper),
             "bounds": [finite_or_none(end) for end in self.bounds],
@@ -224,7 +232,10 @@ def describe_cap(certificate: Certificate, values: str) -> str:
 
 def describe_basis(certificates: list[Certificate]) -> list[Block]:
     """Give the kind of some certificates, and all that they assume."""
-    kinds = dict.fromkeys(f"{c.kind} ({c.method})" for c in certificates)
+    methods: dict[str, dict[str, None]] = {}
+    for certificate in certificates:
+        methods.setdefault(certificate.kind, {})[certificate.method] = None
+    kinds = (f"{kind} ({', '.join(names)})" for kind, names in methods.items())
     assumptions = dict.fromkeys(text for c in certificates for text in c.assumptions)
     return [f"Kind: {', '.join(kinds)}. It assumes that:", Items(list(assumptions))]
 

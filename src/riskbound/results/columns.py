@@ -6,8 +6,8 @@ from typing import Any
 
 from riskbound.phrases import one_line, quoted
 
-from .certificate import Certificate, describe_cap, tabulate
-from .decisions import Comparison, name_winner
+from .certificate import Certificate, tabulate
+from .decisions import Comparison
 from .formatting import format_number
 from .layout import Block, Paragraph, Result
 
@@ -71,10 +71,14 @@ class ColumnComparison(Result):
         """Which column is certified to be lower, and the means observed."""
         overall = self.overall
         return (
-            f"{self._name(overall.winner) or 'Neither'} is certified to have the lower mean loss"
-            f"{describe_cap(overall.difference, 'losses')}. Observed: {self._name('a')} "
+            f"{self._name(overall.winner) or 'Neither'} is certified to have the {self._better} "
+            f"mean {overall.noun}{overall.describe_cap()}. Observed: {self._name('a')} "
             f"{format_number(overall.mean_a)}, {self._name('b')} {format_number(overall.mean_b)}."
         )
+
+    @property
+    def _better(self) -> str:
+        return "higher" if self.overall.higher_is_better else "lower"
 
     def _name(self, side: str | None) -> str:
         return quoted(one_line(self.names["ab".index(side)])) if side else ""
@@ -82,16 +86,16 @@ class ColumnComparison(Result):
     def _layout(self) -> list[Block]:
         blocks = [self.verdict, *_describe(self.claims, self.subgroups)]
         if differences := list(self.subgroups.values()):
-            winners = (self._name(name_winner(d.lower, d.upper)) or "unsure" for d in differences)
+            winners = (self._name(self.overall.winner_of(d)) or "unsure" for d in differences)
             names = ["subgroup", *map(str, self.subgroups)]
-            table = tabulate(names, differences, ["lower loss", *winners])
+            table = tabulate(names, differences, [f"{self._better} {self.overall.noun}", *winners])
             blocks += ["", "The same difference in the subgroups seen:", table]
         return blocks
 
     def to_dict(self) -> dict[str, Any]:
         """Return the names and the comparison as JSON values, with any other claims."""
         subgroups = {
-            str(label): {"winner": name_winner(one.lower, one.upper), "difference": one.to_dict()}
+            str(label): {"winner": self.overall.winner_of(one), "difference": one.to_dict()}
             for label, one in self.subgroups.items()
         }
         tails = {"tail_a": self.tail_a, "tail_b": self.tail_b}

@@ -23,29 +23,47 @@ class Comparison(Result):
         For the mean loss of a minus that of b, on both sides.
     mean_a, mean_b : float
         The mean losses observed.
+    higher_is_better : bool
+        Whether the values are scores, not losses.
     """
 
     difference: Certificate
     mean_a: float
     mean_b: float
+    higher_is_better: bool = False
 
     @property
     def winner(self) -> Literal["a", "b"] | None:
-        """The model whose mean loss is certified to be lower, if either is."""
-        return name_winner(self.difference.lower, self.difference.upper)
+        """The model whose mean is certified to be better, if either is."""
+        return self.winner_of(self.difference)
+
+    @property
+    def noun(self) -> str:
+        """What a value is called."""
+        return "score" if self.higher_is_better else "loss"
+
+    def winner_of(self, difference: Certificate) -> Literal["a", "b"] | None:
+        """Decide from limits on the same difference in a subgroup."""
+        if self.higher_is_better:
+            return name_winner(-difference.upper, -difference.lower)
+        return name_winner(difference.lower, difference.upper)
+
+    def describe_cap(self) -> str:
+        """Return the clause that a verdict needs if it is about capped values."""
+        return describe_cap(self.difference, "scores" if self.higher_is_better else "losses")
 
     def difference_between(self, a: str, b: str) -> Certificate:
         """Return the claim about the difference, under the models' own names."""
         claim = self.difference
-        target = name_difference(f"the mean loss of {a} minus that of {b}", claim.cap)
+        target = name_difference(name_mean_difference(self.higher_is_better, a, b), claim.cap)
         target += OVER_UNITS * (claim.sampled == "unit")
         return replace(claim, target=target, measure=target)
 
     def _layout(self) -> list[Block]:
         verdict = f"Model {self.winner} is" if self.winner else "Neither model is"
         a, b = format_number(self.mean_a), format_number(self.mean_b)
-        capped = describe_cap(self.difference, "losses")
-        headline = f"{verdict} certified better{capped}. Mean loss observed: a {a}, b {b}."
+        capped = self.describe_cap()
+        headline = f"{verdict} certified better{capped}. Mean {self.noun} observed: a {a}, b {b}."
         return [headline, *self.difference._layout()]
 
     def to_dict(self) -> dict[str, Any]:
@@ -56,6 +74,11 @@ class Comparison(Result):
             "mean_b": self.mean_b,
             "difference": self.difference.to_dict(),
         }
+
+
+def name_mean_difference(higher_is_better: bool, a: str = "a", b: str = "b") -> str:
+    """Name the difference between two models' means."""
+    return f"the mean {'score' if higher_is_better else 'loss'} of {a} minus that of {b}"
 
 
 def name_difference(difference: str, cap: float | None) -> str:

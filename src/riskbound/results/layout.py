@@ -51,11 +51,13 @@ class Items:
 class TextTable:
     """Columns that each start with their heading. The first names the rows, and is set left.
 
-    One that is not `printed` repeats the sentences beside it, and shows in HTML alone.
+    One that is not `printed` repeats the sentences beside it, and shows in HTML alone. Long cells
+    are cut in print if it `shortens`.
     """
 
     columns: list[list[str]]
     printed: bool = True
+    shortens: bool = True
 
     @classmethod
     def of_rows(cls, rows: list[list[str]]) -> "TextTable":
@@ -65,7 +67,8 @@ class TextTable:
     def lines(self) -> list[str]:
         if not self.printed:
             return []
-        names, *others = ([printable_line(shortened(c)) for c in one] for one in self.columns)
+        cut = shortened if self.shortens else str
+        names, *others = ([printable_line(cut(cell)) for cell in one] for one in self.columns)
         padded = [_padded(names, left=True), *map(_padded, others)]
         return ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
 

@@ -80,6 +80,8 @@ class Report(Result):
         The number of rows scored. With units, `mean.n` counts those instead.
     baseline : Baseline or None
         The best constant model on the same rows, if their true values were given.
+    advice : str
+        Where a class is rare, the metrics that say more than the loss does.
     """
 
     mean: Certificate
@@ -89,6 +91,7 @@ class Report(Result):
     loss: str
     n_rows: int
     baseline: Baseline | None = None
+    advice: str = ""
 
     @property
     def confidence_level(self) -> float:
@@ -102,7 +105,9 @@ class Report(Result):
 
     def _layout(self) -> list[Block]:
         overall, certificates = self.overall, [*self.overall, *self.subgroups.values()]
-        baseline = Paragraph(self.baseline.describe(self.mean) if self.baseline else "")
+        baseline = Paragraph(
+            f"{self.baseline.describe(self.mean)} {self.advice}".strip() if self.baseline else ""
+        )
         if len(certificates) == 1:
             return [*self.mean._describe(), baseline, *describe_basis(certificates)]
         blocks: list[Block] = []

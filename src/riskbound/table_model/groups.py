@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from riskbound.bounds import PairSummary, Summary
 from riskbound.checks import InputError
 from riskbound.phrases import one_line, quoted
 from riskbound.progress import Progress
@@ -21,7 +20,7 @@ from riskbound.tables.units import Units, read_units
 from .classes import read_classes
 
 _MOST_SUBGROUPS = 1_000
-_Summary = TypeVar("_Summary", Summary, PairSummary)
+_Summary = TypeVar("_Summary", bound=Any)
 
 
 @dataclass(frozen=True)

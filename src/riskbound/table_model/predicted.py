@@ -38,13 +38,21 @@ def read_predictions(
     probabilities: Sequence[str],
     classes: Sequence[str],
     task: Task | None,
+    scores: str | None = None,
+    positive: str | None = None,
+    names_positive: bool = False,
 ) -> tuple[Target, Chunked[Predictions]]:
-    """Return the target in column `name`, and the predictions of it."""
+    """Return the target in column `name`, and the predictions of it.
+
+    A lone column whose name gives no class is that of `positive`. Where every claim
+    `names_positive`, it may default to the last class.
+    """
     column = predictions and table.find(predictions, "--predictions")
     columns = table.find_all(probabilities, "--probabilities")
-    if name in (column, *columns):
+    ranked = scores and table.find(scores, "--scores")
+    if name in (column, ranked, *columns):
         raise InputError(f"{quoted(name)} is the target, so cannot also be the prediction.")
-    if column and not columns and _is_quantity(table, name, column, task):
+    if column and not columns and not ranked and _is_quantity(table, name, column, task):
         values = table.numbers(column, "Correct the cell.")
         table.refuse(column, each(np.isnan, values), _MISSING)
         return Target(name, None), each(Predictions, values)
@@ -55,6 +63,20 @@ def read_predictions(
             f"The target {quoted(name)} has {how_many(labels.keys)} classes; the limit is "
             f"{MOST_CLASSES:,}. For a quantity, use --predictions and --task regress."
         )
+    if positive is not None and (len(labels.keys) > 1 or not (columns or ranked)):
+        positive = find_class(list(labels.spellings), positive, "--positive")
+    if not classes and (ranked or len(columns) == 1):
+        last = (
+            last_class(list(labels.spellings)) if names_positive and len(labels.keys) == 2 else None
+        )
+        lone = _class_of(ranked or columns[0], labels, True, positive, last)
+        table.progress.note(
+            f"The {'scores' if ranked else 'probabilities'} are {ranked or columns[0]} for class "
+            f"{lone}. --classes can say otherwise."
+        )
+        classes = [lone]
+    if ranked:
+        return _read_scores(table, name, labels, ranked, column, classes)
     if not columns:
         assert column
         target = Target(name, tuple(labels.spellings))
@@ -125,7 +147,7 @@ def _read_labels(table: Table, column: str, target: Target) -> Chunked[Column]:
 def _read_probabilities(
     table: Table, name: str, labels: Labels, columns: list[str], stated: Sequence[str]
 ) -> tuple[Target, Chunked[Floats]]:
-    classes = list(stated) or [_class_of(column, labels, len(columns) == 1) for column in columns]
+    classes = list(stated) or [_class_of(column, labels, False) for column in columns]
     keys = (exact_keys if table.options.labels == "exact" else label_keys)(pl.Series(classes))
     if len(set(keys)) != len(columns) or len(keys) != len(columns):
         raise InputError("--classes must give a different class for each --probabilities column.")
@@ -137,15 +159,7 @@ def _read_probabilities(
         pairs = [f"{one} for class {label}" for one, label in zip(columns, classes, strict=True)]
         table.progress.note(f"The probabilities are {listed(pairs)}. --classes can say otherwise.")
     if len(columns) == 1:
-        is_other = each(lambda at: at < 0, match_classes(table, name, classes))
-        others = labels.spellings_in(is_other).to_list()
-        if len(others) > 1:
-            raise InputError(
-                f"{quoted(name)} holds {listed(list(labels.spellings))}. One column of "
-                f"probabilities serves {quoted(classes[0])} and one other class; give a column "
-                "for each class, or correct --classes."
-            )
-        classes = [*(others or [f"not {classes[0]}"]), *classes]
+        classes = _with_other_class(table, name, labels, classes[0], "probabilities")
         values = [each(lambda given: 1 - given, values[0]), *values]
     target = Target(name, tuple(classes))
     no_column = each(lambda at: at < 0, target.read(table))
@@ -159,7 +173,52 @@ def _read_probabilities(
     return target, each(lambda *cells: (np.array(cells) / sum(cells)).T, *values)
 
 
-def _class_of(column: str, labels: Labels, is_alone: bool) -> str:
+def _read_scores(
+    table: Table, name: str, labels: Labels, ranked: str, column: str | None, stated: Sequence[str]
+) -> tuple[Target, Chunked[Predictions]]:
+    """Return the second class's scores. With no column of labels, those are placeholders."""
+    if len(stated) != 1:
+        raise InputError("--classes must give the one class whose --scores these are.")
+    target = Target(name, tuple(_with_other_class(table, name, labels, stated[0], "scores")))
+    scores = table.numbers(ranked, "Correct the cell.")
+    table.refuse(ranked, each(np.isnan, scores), _MISSING)
+    said = _read_labels(table, column, target) if column else each(np.zeros_like, scores)
+    return target, each(lambda one, some: Predictions(one, None, some[:, None]), said, scores)
+
+
+def _with_other_class(table: Table, name: str, labels: Labels, lone: str, kind: str) -> list[str]:
+    is_other = each(lambda at: at < 0, match_classes(table, name, [lone]))
+    if len(others := labels.spellings_in(is_other).to_list()) > 1:
+        raise InputError(
+            f"{quoted(name)} holds {listed(list(labels.spellings))}. One column of {kind} serves "
+            f"{quoted(lone)} and one other class; give a column for each class, or correct "
+            "--classes."
+        )
+    return [*(others or [f"not {lone}"]), lone]
+
+
+def find_class(classes: Sequence[str], label: object, option: str) -> str:
+    """Return the class that a label names exactly, or else the only one that it could."""
+    for keys in (exact_keys, label_keys):
+        *known, wanted = keys(pl.Series([*classes, str(label)]))
+        if known.count(wanted) == 1:
+            return classes[known.index(wanted)]
+    raise InputError(f"{option} names {quoted(str(label))}; the classes are {listed(classes)}.")
+
+
+def last_class(classes: Sequence[str]) -> str:
+    """Return the last class in sorted order, by value if all are numbers."""
+    numbers = pl.Series(classes).cast(pl.Float64, strict=False)
+    return max(classes) if numbers.has_nulls() else classes[numbers.arg_max() or 0]
+
+
+def _class_of(
+    column: str,
+    labels: Labels,
+    is_alone: bool,
+    positive: str | None = None,
+    last: str | None = None,
+) -> str:
     """Return the class that a column's name ends with, or else a two-class target's positive."""
     if column.startswith("probability_") and not is_alone:
         return column.removeprefix("probability_")
@@ -179,10 +238,10 @@ def _class_of(column: str, labels: Labels, is_alone: bool) -> str:
         if found := re.search(rf"{before}({endings})[)\]]?$", name):
             if not is_alone or _LEAD.search(name[: found.start()].replace("_", " ")):
                 return str(spellings[key])
-            is_positive &= key in pair[1:]
+            is_positive &= key in pair[1:] or spellings[key] == (positive or last)
             break
-    if is_alone and pair and is_positive:
-        return str(spellings[pair[1]])
+    if is_alone and is_positive and (positive or pair or last):
+        return str(positive or (spellings[pair[1]] if pair else last))
     raise InputError(
         f"Which class is {quoted(column)} the probability of? Name each column's class with "
         f"--classes; the target holds {listed(list(labels.spellings))}."

@@ -39,6 +39,13 @@ def lower_quantile(gaps: Floats, counts: Floats, probability: float) -> float:
     raise ArithmeticError("The quantile of the Dirichlet average did not converge.")
 
 
+def is_below_quantile(gaps: Floats, counts: Floats, probability: float, q: float) -> bool:
+    """Say whether q is surely below `lower_quantile`, for a third of the cost of finding that."""
+    if gaps.size == 2 or not 0 < q < counts @ gaps / counts.sum():
+        return q <= 0
+    return _LowerTail(gaps, counts)(q)[0] < math.log(probability) - _LOG_MARGIN
+
+
 def _guess_quantile(gaps: Floats, counts: Floats, probability: float) -> float:
     """Apply the Cornish–Fisher correction for skew, on a log scale to stay above zero."""
     total = counts.sum()

@@ -6,6 +6,7 @@ errs on the safe side. The logarithms do not depend on z, so many levels cost no
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -21,13 +22,17 @@ def likelihood_lower(values: Floats, counts: Floats, low: float, z: Floats) -> F
     The values are at least `low`, and occur `counts` times. Any mean-preserving spread of the
     sample, with fractional counts, may stand in for it.
     """
+    return likelihood_bounds(values, counts, low)(z)
+
+
+def likelihood_bounds(values: Floats, counts: Floats, low: float) -> Callable[[Floats], Floats]:
+    """Return `likelihood_lower` as a function of z, which no longer reads the values."""
     span = float(values.max(initial=low)) - low
     if span <= 0:
-        return np.full(np.shape(z), low)
-    scale = 2.0 ** math.floor(math.log2(span))
-    gaps = (values - low) / scale
-    sums = log_sums(gaps, counts) + replace_largest(span / scale)
-    return low + scale * bound_from_log_sums(sums, float(counts.sum()), z)
+        return lambda z: np.full(np.shape(z), low)
+    scale, n = 2.0 ** math.floor(math.log2(span)), float(counts.sum())
+    sums = log_sums((values - low) / scale, counts) + replace_largest(span / scale)
+    return lambda z: low + scale * bound_from_log_sums(sums, n, z)
 
 
 def log_sums(gaps: Floats, counts: Floats) -> Floats:

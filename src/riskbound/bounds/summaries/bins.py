@@ -56,7 +56,8 @@ class Bins:
     def of_counts(cls, values: Floats, counts: Floats) -> "Bins":
         """Hold values, in any order, that each occur a whole number of times."""
         distinct, places = np.unique(values, return_inverse=True)
-        return _exact(distinct, np.bincount(places, counts), int(counts.sum()), _FINEST)
+        totals = np.bincount(places, counts).astype(np.float64)
+        return _exact(distinct, totals, int(counts.sum()), _FINEST)
 
     @property
     def is_exact(self) -> bool:

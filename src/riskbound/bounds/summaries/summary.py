@@ -87,7 +87,7 @@ class Summary:
             theirs = other.groups[column]
             merged = groups[column] = mine | theirs
             check_group_count(len(merged), column)
-            most = _bins_a_group(len(merged))
+            most = bins_a_group(len(merged))
             for label, draws in merged.items():
                 if label in mine and label in theirs:
                     merged[label] = _merge(mine[label], draws, most)
@@ -105,7 +105,7 @@ class Summary:
     def coarsened(self) -> Self:
         """Return the summary in memory that does not grow with the rows."""
         groups = {
-            column: {key: one.coarsened(_bins_a_group(len(held))) for key, one in held.items()}
+            column: {key: one.coarsened(bins_a_group(len(held))) for key, one in held.items()}
             for column, held in self.groups.items()
         }
         return replace(self, overall=self.overall.coarsened(), groups=groups)
@@ -218,5 +218,6 @@ def _merge(first: Any, second: Any, most: int) -> Draws:
     return merged
 
 
-def _bins_a_group(n_groups: int) -> int:
+def bins_a_group(n_groups: int) -> int:
+    """Return the room for each group of a column that has this many."""
     return min(max(_BINS_A_COLUMN // n_groups, _BINS_A_GROUP[0]), _BINS_A_GROUP[1])

@@ -70,11 +70,15 @@ class UnitTotals:
 
     @cached_property
     def _means(self) -> Bins:
+        return Bins.of(self.unit_means())
+
+    def unit_means(self) -> Floats:
+        """Return each unit's mean, in an order that depends only on the labels and the merges."""
         _, sums, counts = _join(self.batches)
         if not np.isfinite(sums).all():
             raise InputError("The values of one of the units are too large to add; rescale them.")
         # Rounding must not carry a mean past the declared range.
-        return Bins.of(np.clip(sums / counts, self.low, self.high))
+        return np.clip(sums / counts, self.low, self.high)
 
 
 def read_units(units: object, n_rows: int | None, *, any_order: bool = True) -> UnitCodes | None:

@@ -2,70 +2,118 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from riskbound.audit.metrics import find_loss
+from riskbound.audit.requirements import Requirement
+from riskbound.audit.reweighted import refuse_tail
 from riskbound.checks import InputError
 from riskbound.cli.claims import claim_settings
 from riskbound.cli.files import check_page
+from riskbound.cli.metric_settings import metric_settings
 from riskbound.cli.options import CertifyOptions
 from riskbound.cli.terminal import deliver
 from riskbound.progress import Progress
 from riskbound.table_model.features import not_numbers
 from riskbound.table_model.groups import read_groups
-from riskbound.table_model.holdout.findings import ClaimSettings, Findings, certify_predictions
-from riskbound.table_model.holdout.fresh import certify_model
-from riskbound.table_model.holdout.scoring import HeldOut, choose_loss
+from riskbound.table_model.holdout.findings import certify_loss
+from riskbound.table_model.holdout.fresh import predict_fresh_rows
+from riskbound.table_model.holdout.measuring import measure, measure_loss
+from riskbound.table_model.holdout.scoring import HeldOut, PredictedRows
 from riskbound.table_model.holdout.slices import other_columns
 from riskbound.table_model.model_file import read_model
 from riskbound.table_model.predicted import read_predictions
-from riskbound.table_model.target import rows_with_target
+from riskbound.table_model.target import Task, rows_with_target
 from riskbound.tables.chunks import Selection
 from riskbound.tables.reading import open_table
 
 
-def run(files: Sequence[Path], options: CertifyOptions, progress: Progress) -> None:
+def run(
+    files: Sequence[Path],
+    options: CertifyOptions,
+    progress: Progress,
+    requirements: Sequence[Requirement] = (),
+) -> Any:
     claims, model_file = claim_settings(options), files[0] if len(files) == 2 else None
     _check_usage(files, options)
-    check_page(options.report, *files)
+    check_page(options.report, *files, *filter(None, [options.stratified]))
+    asked = metric_settings(options, requirements)
+    wants_metrics = any([requirements, options.metrics, options.gaps, options.scores])
+    wants_metrics |= asked.request.implies_metrics
+    is_plain = not any(
+        [options.stratified, options.class_shares, options.weights, options.max_weight]
+    )
+    if wants_metrics or not is_plain:
+        refuse_tail(options.share, in_shell=True)
+    by = [one.by for one in requirements if one.by is not None]
     if model_file is None:
-        findings = _of_predictions(files[0], options, claims, progress)
+        kinds = (one.task for one in [*asked.statistics, *(one.statistic for one in requirements)])
+        task = options.task or next(kinds, None)
+        rows = _of_predictions(files[0], options, by, task, wants_metrics, progress)
     else:
-        findings = _of_model(model_file, files[1], options, claims, progress)
+        rows = _of_model(model_file, files[1], options, by, progress)
+    if options.stratified is not None:
+        with progress.step(f"Reading {options.stratified}"):
+            names = [rows.held_out.target.name]
+            whole = open_table(
+                options.stratified, names, options.reading, progress, labels=names, needed=names
+            )
+        asked = replace(asked, whole_table=whole)
+    result: Any
+    with progress.step("Certifying"):
+        if wants_metrics:
+            result = measure(rows, asked, claims)
+        elif is_plain:
+            result = (findings := certify_loss(rows, options.loss, claims)).certified.reports[
+                "model"
+            ]
+        else:
+            result = measure_loss(rows, options.loss, asked, claims)
     pages = {}
     if options.report is not None:
+        from riskbound.report.metric_page import render_measured
         from riskbound.report.table_page import render_findings
 
         with progress.step(f"Drawing {options.report}"):
-            pages[options.report] = render_findings(findings, model_file=model_file)
+            if is_plain and not wants_metrics:
+                pages[options.report] = render_findings(findings, model_file=model_file)
+            else:
+                others = {"Model": model_file, "Whole table": options.stratified}
+                others["Requirements"] = getattr(options, "requirements", None)
+                pages[options.report] = render_measured(result, rows.held_out, others)
         progress.note(f"Wrote the report to {options.report}.")
-    deliver(findings.certified.reports["model"], options.json, pages)
+    is_verdict_alone = requirements and not (asked.statistics or options.gaps)
+    deliver(result.requirements if is_verdict_alone else result, options.json, pages)
+    return result
 
 
 def _check_usage(files: Sequence[Path], options: CertifyOptions) -> None:
     if options.no_subgroups and options.subgroups:
         raise InputError("Give --subgroups or --no-subgroups, not both.")
-    predicted = options.predictions or options.probabilities
+    predicted = options.predictions or options.probabilities or options.scores
     is_model = len(files) == 2 and not (predicted or options.task)
     if not is_model and not (len(files) == 1 and options.target and predicted):
         raise InputError(
             "Use `riskbound certify MODEL FILE`, or for a table of another model's predictions "
             "`riskbound certify FILE --target COL` with --predictions COL or --probabilities COL."
         )
-    if options.classes and not options.probabilities:
+    if options.scores and options.probabilities:
+        raise InputError("Give --scores or --probabilities, not both.")
+    if options.classes and not (options.probabilities or options.scores):
         raise InputError("--classes applies only with --probabilities.")
     if options.probabilities and options.task == "regress":
         raise InputError("--probabilities are of classes, so do not suit --task regress.")
 
 
 def _of_model(
-    model_file: Path, file: Path, options: CertifyOptions, claims: ClaimSettings, progress: Progress
-) -> Findings:
+    model_file: Path, file: Path, options: CertifyOptions, by: list[str], progress: Progress
+) -> PredictedRows:
     model = read_model(model_file)
     if options.target is not None:
         model = replace(model, target=replace(model.target, name=options.target))
-    wanted = [model.target.name, *model.needs]
-    groups = filter(None, [*options.subgroups, *model.subgroups, options.units, model.units])
+    wanted = [model.target.name, *model.needs, *filter(None, [options.weights])]
+    groups = filter(None, [*options.subgroups, *by, *model.subgroups, options.units, model.units])
     labels = [model.target.name, *not_numbers(model.features), *groups]
     with progress.step(f"Reading {file}"):
         table = open_table(
@@ -77,11 +125,10 @@ def _of_model(
             needed=[*wanted, *labels],
             most_rows=model.predictor.most_rows,
         )
-    return certify_model(
+    return predict_fresh_rows(
         model,
         table,
-        options.loss,
-        claims,
+        more_subgroups=by,
         subgroups=options.subgroups if options.subgroups or options.no_subgroups else None,
         units=options.units,
         rows_are_independent=options.no_units,
@@ -89,20 +136,25 @@ def _of_model(
 
 
 def _of_predictions(
-    file: Path, options: CertifyOptions, claims: ClaimSettings, progress: Progress
-) -> Findings:
+    file: Path,
+    options: CertifyOptions,
+    by: list[str],
+    task: Task | None,
+    wants_metrics: bool,
+    progress: Progress,
+) -> PredictedRows:
     assert options.target is not None
     labels = list(filter(None, [options.target, options.predictions, options.units]))
-    given, task = [*labels, *options.probabilities], options.task
-    named = [*given, *options.subgroups]
+    given = [*labels, *options.probabilities, *filter(None, [options.scores, options.weights])]
+    named = [*given, *options.subgroups, *by]
     with progress.step(f"Reading {file}"):
         table = open_table(
             file,
             named,
             options.reading,
             progress,
-            labels=[*labels, *options.subgroups],
-            needed=None if options.report else named,
+            labels=[*labels, *options.subgroups, *by],
+            needed=None if options.report and not wants_metrics else named,
         )
         table = rows_with_target(table, name := table.find(options.target, "--target"))
         target, predictions = read_predictions(
@@ -111,13 +163,15 @@ def _of_predictions(
             predictions=options.predictions,
             probabilities=options.probabilities,
             classes=options.classes,
-            task=task or (find_loss(options.loss).task if options.loss else None),
+            task=task,
+            scores=options.scores,
+            positive=options.positive,
+            names_positive=wants_metrics,
         )
-        groups = read_groups(table, options.subgroups, options.units)
+        groups = read_groups(table, [*options.subgroups, *by], options.units)
     held_out = HeldOut(table, Selection(table.every_row), target, target.read(table), groups)
-    metric = choose_loss(options.loss, target, has_probabilities=bool(options.probabilities))
-    slice_by = other_columns(held_out, table.find_all(given, "--report")) if options.report else {}
-    with progress.step("Certifying"):
-        return certify_predictions(
-            held_out, {"model": predictions}, metric, claims, slice_by=slice_by
-        )
+    offered = {
+        name for name in ("predictions", "probabilities", "scores") if getattr(options, name)
+    }
+    slice_by = partial(other_columns, held_out, table.find_all(given, "--report"))
+    return PredictedRows(held_out, predictions, offered, slice_by)

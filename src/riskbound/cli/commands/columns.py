@@ -6,6 +6,7 @@ from pathlib import Path
 from riskbound.cli.options import ClaimOptions
 from riskbound.cli.terminal import deliver
 from riskbound.progress import Progress
+from riskbound.results import ModelComparison
 from riskbound.results.columns import ColumnBounds, ColumnComparison
 from riskbound.tables.reading import open_table
 from riskbound.tables.table import Table
@@ -20,11 +21,13 @@ def open_columns(
     return open_table(file, wanted, options.reading, progress, needed=needed)
 
 
-def show(result: ColumnBounds | ColumnComparison, table: Table, options: ClaimOptions) -> None:
+def show(
+    result: ColumnBounds | ColumnComparison | ModelComparison, table: Table, options: ClaimOptions
+) -> None:
     """Write any page, and print the result."""
     pages = {}
     if options.report is not None:
-        from riskbound.report.rendering import render_claims
+        from riskbound.report.page import render_claims
         from riskbound.report.table_page import identify
 
         page = render_claims(result, len(table), identify(table), table.progress.notes)

@@ -1,8 +1,10 @@
-"""`riskbound compare`: which of two models is better, from two columns of losses."""
+"""`riskbound compare`: which of several models is better, from their losses or scores."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from riskbound.audit.claims import compare_columns
 from riskbound.bounds import summarise_pair
@@ -19,7 +21,7 @@ from .values import read_values
 
 
 def run(file: Path, options: CompareOptions, progress: Progress) -> None:
-    level = claim_settings(options).confidence_level
+    claims, is_long = claim_settings(options), options.column is not None
     check_page(options.report, file)
     low, high = options.bounds or (0, 1)
     if math.isinf(low) or (math.isinf(high) and options.cap is None):
@@ -27,16 +29,43 @@ def run(file: Path, options: CompareOptions, progress: Progress) -> None:
             "One huge, unseen loss could reverse the verdict, so --bounds must be finite. "
             "Where the loss has no upper limit, add a --cap chosen beforehand."
         )
+    if not (
+        options.by and options.units and not options.columns
+        if is_long
+        else len(options.columns) > 1 and not options.by
+    ):
+        raise InputError(
+            "Give --columns A B, or for a long table --column COL --by COL --units COL."
+        )
+    is_pair = len(options.columns) == 2 and options.margin is None
+    if options.share is not None and (options.higher_is_better or not is_pair):
+        raise InputError("--share applies only to two --columns of losses, with no --margin.")
+    wanted = [*options.columns, *filter(None, [options.column, options.by])]
     with progress.step(f"Reading {file}"):
-        table = open_columns(file, options.columns, options, progress)
-        a, *others = table.find_all(options.columns, "--columns")
-        if not others:
-            raise InputError(f"--columns names {quoted(a)} twice; give two models' losses.")
-        names = a, others[0]
-        losses = [read_values(table, name, options.bounds) for name in names]
+        table = open_columns(file, wanted, options, progress)
+        names = [table.find(name, "--column" + "s" * (not is_long)) for name in wanted]
+        if repeated := next((name for name in names if names.count(name) > 1), None):
+            raise InputError(f"The command names {quoted(repeated)} twice; give each column once.")
+        columns = {
+            name: read_values(table, name, options.bounds)
+            for name in names[: 1 if is_long else None]
+        }
         groups = read_groups(table, options.subgroups, options.units)
+    higher, level = options.higher_is_better, claims.confidence_level
+    result: Any
     with progress.step("Certifying"):
-        paired = partial(summarise_pair, bounds=options.bounds, cap=options.cap)
-        pair = groups.merged(paired, *losses)
-        result = compare_columns(pair, names, share=options.share, confidence_level=level)
+        if is_pair:
+            paired = partial(summarise_pair, bounds=options.bounds, cap=options.cap)
+            pair, both = groups.merged(paired, *columns.values()), (names[0], names[1])
+            result = compare_columns(
+                pair, both, share=options.share, higher_is_better=higher, confidence_level=level
+            )
+        else:
+            from riskbound.table_model.holdout.columns import compare_wide, widen
+
+            if is_long:
+                columns, groups = widen(table, columns[names[0]], names[1], groups, options.cap)
+                claims = replace(claims, bounds=(low, high))
+            margin = options.margin or 0.0
+            result = compare_wide(columns, groups, claims, higher_is_better=higher, margin=margin)
     show(result, table, options)

@@ -15,7 +15,7 @@ from riskbound.table_model.features import Column
 from riskbound.table_model.predictor import Predictions
 from riskbound.tables.chunks import Chunked, Selection, each
 
-from .scoring import HeldOut
+from .scoring import HeldOut, PredictedRows
 from .slices import sample_to_search
 
 
@@ -87,6 +87,18 @@ def certify_predictions(
             "with --bounds 0 HIGH, or certify capped losses with --cap LIMIT."
         )
     return Findings(held_out, metric, certified, predictions, losses)
+
+
+def certify_loss(rows: PredictedRows, loss: str | None, settings: ClaimSettings) -> Findings:
+    """Certify one model's loss."""
+    return certify_predictions(
+        rows.held_out,
+        {"model": rows.predictions},
+        rows.choose_loss(loss),
+        settings,
+        slice_by=rows.slice_by() if settings.for_page else {},
+        assumptions=rows.assumptions,
+    )
 
 
 def _reference(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 from riskbound.checks import InputError
@@ -16,28 +17,20 @@ from riskbound.table_model.target import rows_with_target
 from riskbound.tables.chunks import Selection
 from riskbound.tables.table import Table
 
-from .findings import ClaimSettings, Findings, certify_predictions
-from .scoring import HeldOut, choose_loss
+from .scoring import HeldOut, PredictedRows
 from .slices import feature_columns
 
 
-def certify_model(
+def predict_fresh_rows(
     model: TableModel,
     table: Table,
-    loss: str | None,
-    settings: ClaimSettings,
     *,
     subgroups: Sequence[str] | None,
+    more_subgroups: Sequence[str] = (),
     units: str | None,
     rows_are_independent: bool,
-) -> Findings:
-    """Certify the model. Subgroups or units that are None are the model's own."""
-    metric = choose_loss(
-        loss,
-        model.target,
-        has_probabilities=LINKS[model.predictor.link].gives_probabilities,
-        model=SimpleNamespace(**model.loss_options),
-    )
+) -> PredictedRows:
+    """Refuse training rows, and predict. Subgroups or units that are None are the model's own."""
     progress, name = table.progress, table.find(model.target.name, "the model")
     if subgroups is None:
         subgroups = [one for one in model.subgroups if table.has(one)]
@@ -50,22 +43,28 @@ def certify_model(
     with progress.step("Looking for training rows"):
         table = rows_with_target(table, name, model.target.class_keys)
         columns, y = model.read(table), model.target.read(table)
-        groups = read_groups(table, subgroups, units)
+        groups = read_groups(table, [*subgroups, *more_subgroups], units)
         exposure = read_exposure(table, model.exposure)
         model.check_fresh(table, columns, y, units and table.find(units, "--units"))
         if units is None and not rows_are_independent:
             copies = units_of_copies(table, [*columns, *filter(None, [exposure])], y)
             groups = replace(groups, units=copies)
     held_out = HeldOut(table, Selection(table.every_row), model.target, y, groups, exposure)
-    with progress.step("Certifying"):
-        return certify_predictions(
-            held_out,
-            {"model": model.predictor.predict(columns, exposure)},
-            metric,
-            settings,
-            slice_by=feature_columns(held_out, model.features) if settings.for_page else {},
-            assumptions=period_assumptions(table, model.features),
+    offered = {"predictions"}
+    if model.target.classes is not None:
+        offered.add(
+            "probabilities" if LINKS[model.predictor.link].gives_probabilities else "scores"
         )
+    with progress.step("Predicting"):
+        predictions = model.predictor.predict(columns, exposure).kept()
+    return PredictedRows(
+        held_out,
+        predictions,
+        offered,
+        partial(feature_columns, held_out, model.features),
+        SimpleNamespace(**model.loss_options),
+        period_assumptions(table, model.features),
+    )
 
 
 def _own_units(name: str, table: Table) -> str:

@@ -1,5 +1,6 @@
 """A model's losses on the rows of a table."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 
@@ -57,7 +58,8 @@ class HeldOut:
         scored = advancing(self.unchecked_losses(predictions, self.rows, metric), table.progress)
         losses = scored.kept()
         if self.target.classes is not None:
-            self._report_new_classes(name, metric)
+            self._refuse_new_classes(name, metric)
+            self.report_new_classes()
         if any_row(is_faulty := ~each(np.isfinite, losses)):
             refuse_overflow(table, self.rows.in_table(each(lambda p: p.overflowed, predictions)))
             need = metric.requirement or "numbers that do not overflow"
@@ -88,11 +90,18 @@ class HeldOut:
         if any_row(bad):
             self.table.refuse(name, self.rows.in_table(bad), problem)
 
-    def _report_new_classes(self, name: str, metric: Metric) -> None:
-        new = each(lambda y: y < 0, self.y) & self.rows.rows
+    def _refuse_new_classes(self, name: str, metric: Metric) -> None:
         if metric.requirement:
             problem = f"is a class that training never saw, so its {metric.prose} is infinite."
-            self.table.refuse(name, new, f"{problem} Use --loss error or brier.")
+            self.table.refuse(name, self._is_new, f"{problem} Use --loss error or brier.")
+
+    @property
+    def _is_new(self) -> Chunked[Mask]:
+        return each(lambda y: y < 0, self.y) & self.rows.rows
+
+    def report_new_classes(self) -> None:
+        """Note any classes that the model cannot predict."""
+        name, new = self.table.find(self.target.name, "the model"), self._is_new
         if n_new := count(new):
             labels = sorted(map(one_line, self.table.labels(name).spellings_in(new)))
             self.table.progress.note(
@@ -100,3 +109,24 @@ class HeldOut:
                 f"({listed(list(map(quoted, labels)))}), which training never saw. "
                 "Such rows count as errors."
             )
+
+
+@dataclass(frozen=True)
+class PredictedRows:
+    """One model's predictions for all the rows of a table.
+
+    `offered` says which of "predictions", "probabilities" and "scores" they hold. `slice_by` gives
+    the columns in which to look for weak spots.
+    """
+
+    held_out: HeldOut
+    predictions: Chunked[Predictions]
+    offered: set[str]
+    slice_by: Callable[[], Mapping[str, Chunked[Column]]]
+    loss_options: object = None
+    assumptions: Sequence[str] = ()
+
+    def choose_loss(self, loss: str | None) -> Metric:
+        """Return the loss to certify."""
+        target, is_able = self.held_out.target, "probabilities" in self.offered
+        return choose_loss(loss, target, has_probabilities=is_able, model=self.loss_options)

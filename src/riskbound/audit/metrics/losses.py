@@ -1,4 +1,4 @@
-"""The registry of losses by which a model can be certified. Each states its own facts."""
+"""The losses by which a model can be certified. Each states its own facts."""
 
 import inspect
 import math

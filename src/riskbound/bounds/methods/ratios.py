@@ -1,0 +1,186 @@
+"""Bounds on ratios of means, and on their differences, however the rows were sampled."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import TypeAlias
+
+import numpy as np
+from scipy.special import ndtri
+
+from riskbound.bounds.summaries.points import Points, Sample
+from riskbound.checks import Floats
+
+from .estimate import Estimate, from_lower
+from .roots import last_positive
+from .strata import Strata, mean_lower
+
+Equation: TypeAlias = Callable[[float, Points], Sample]
+"""Maps r and some rows to their values, which never rise with r and have mean 0 at the target."""
+
+# A second unknown is bracketed with this part of δ on each side, and the bracket cut in slices.
+BRACKET_PART = 0.05
+_SLICES = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Independent draws of a few numbers each: of the population, or of each of its strata.
+
+    Draws that are all zeros may be left out. `possible` holds, for each stratum, the extremes of
+    what a draw could be. The target `is_linear` if it is a mean over the whole population.
+    """
+
+    draws: Sequence[Points]
+    possible: Sequence[Points]
+    strata: Strata | None = None
+    is_linear: bool = False
+
+    @property
+    def size(self) -> int:
+        """The number of draws that count."""
+        return sum(points.size for points in self.draws)
+
+    @property
+    def method(self) -> str:
+        """The inequality that `root` rests on."""
+        if self.strata is None:
+            return "gaffke"
+        return "gaffke by class" if len(self.draws) == 2 else "mixture by class"
+
+    def observed(self, top: Sequence[float], bottom: Sequence[float]) -> float:
+        """Return the ratio of the means of two linear combinations, or NaN."""
+        weights = self.strata.shares / np.maximum(self.strata.sizes, 1) if self.strata else [1.0]
+        totals = np.dot(weights, [points.totals for points in self.draws])
+        return float(totals @ top / (totals @ bottom)) if totals @ bottom else math.nan
+
+    def root(self, equations: Iterable[Equation], low: float, high: float, delta: float) -> float:
+        """Return the least of the equations' lower bounds on a target from `low` to `high`."""
+        strata, draws, z = self.strata, self.draws, -ndtri(np.array([delta]))
+        if strata is not None:
+            draws = [one.padded(n) for one, n in zip(draws, strata.sizes, strict=True)]
+
+        def least(equation: Equation, r: float) -> Floats:
+            return np.array([equation(r, extremes).values.min() for extremes in self.possible])
+
+        def excess(equation: Equation, r: float) -> float:
+            samples, lows = [equation(r, one) for one in draws], least(equation, r)
+            if strata is None:
+                return float(mean_lower(samples[0], lows[0], z)[0])
+            if len(samples) == 2:
+                return strata.of_two(samples, lows, delta, is_linear=self.is_linear)
+            return strata.of_many(samples, lows, least(equation, high), delta)
+
+        best = high
+        for equation in equations:
+            if best == high or excess(equation, best) <= 0:
+                best = last_positive(partial(excess, equation), low, best)
+            if best == low:
+                break
+        return best
+
+
+def mean_of_first(points: Points, limits: tuple[float, float]) -> Estimate:
+    """Bound the mean of the first column of a plain sample."""
+    first, (low, high) = np.eye(points.means.shape[1])[0], limits
+    values, negated = points.combined(first), points.combined(-first)
+    return Estimate(
+        float(points.totals[0]) / points.size if points.size else math.nan,
+        points.size,
+        lambda z: mean_lower(values, low, z),
+        lambda z: -mean_lower(negated, -high, z),
+        "gaffke",
+    )
+
+
+def ratio(
+    evidence: Evidence, limits: tuple[float, float], columns: tuple[int, int] = (0, 1)
+) -> Estimate:
+    """Bound the mean of one column over that of another, which is never negative."""
+    top, bottom = np.eye(evidence.possible[0].means.shape[1])[list(columns)]
+
+    def lower(sign: int, delta: float) -> float:
+        low, high = sorted(sign * end for end in limits)
+        return evidence.root([lambda r, p: p.combined(sign * top - r * bottom)], low, high, delta)
+
+    return from_lower(
+        evidence.observed(top, bottom),
+        evidence.size,
+        partial(lower, 1),
+        partial(lower, -1),
+        evidence.method,
+        is_separate=evidence.strata is None,
+    )
+
+
+def ratio_difference(evidence: Evidence) -> Estimate:
+    """Bound the first column over the second, minus the third over the fourth. Both lie in [0, 1].
+
+    The second ratio is an unknown t in the equation, and is bracketed first.
+    """
+    second = ratio(evidence, (0, 1), (2, 3))
+
+    def equation(sign: int, ends: tuple[float, float], r: float, points: Points) -> Sample:
+        # A row's least value over the slice is at one of its ends.
+        start, stop = (sign * np.array([1, -t, -1, t]) for t in ends)
+        return points.combined(start - (0, r, 0, 0), np.minimum(points.least(stop - start), 0))
+
+    def lower(sign: int, delta: float) -> float:
+        equations = [partial(equation, sign, ends) for ends in slices(second, delta)]
+        return evidence.root(equations, -1, 1, delta * (1 - 2 * BRACKET_PART))
+
+    value = evidence.observed((1, 0, 0, 0), (0, 1, 0, 0)) - second.value
+    bounds = partial(lower, 1), partial(lower, -1)
+    return from_lower(value, evidence.size, *bounds, evidence.method, is_separate=False)
+
+
+def explained_variance(points: Points, limits: tuple[float, float], cap: float) -> Estimate:
+    """Bound R², from rows of a true value within `limits` and a squared error up to `cap`."""
+    box = np.array([[limits[0], 0.0]]), np.array([[limits[1], cap]])
+    evidence = Evidence([points], [Points(box[0], box[0], box[1], np.ones(1))])
+    centre = mean_of_first(points, limits)
+
+    def equation(sign: int, ends: tuple[float, float], r: float, some: Points) -> Sample:
+        lows, highs = some.lows[:, 0], some.highs[:, 0]
+        nearest = np.maximum(np.maximum(ends[0] - highs, lows - ends[1]), 0)
+        distances = nearest if sign > 0 else np.maximum(highs - ends[0], ends[1] - lows)
+        return some.combined((0, -sign), (sign - r) * distances**2)
+
+    def lower(sign: int, delta: float) -> float:
+        equations = [partial(equation, sign, ends) for ends in slices(centre, delta)]
+        low, high = (-math.inf, 1.0) if sign > 0 else (-1.0, math.inf)
+        return evidence.root(equations, low, high, delta * (1 - 2 * BRACKET_PART))
+
+    squares = float(points.counts @ (points.means[:, 0] - centre.value) ** 2)
+    varies = points.lows[:, 0].min() < points.highs[:, 0].max()
+    value = 1 - float(points.totals[1]) / squares if varies else math.nan
+    bounds = partial(lower, 1), partial(lower, -1)
+    return from_lower(value, points.size, *bounds, "gaffke", is_separate=False)
+
+
+def slices(unknown: Estimate, delta: float) -> list[tuple[float, float]]:
+    """Cut a bracket on an unknown into slices. The likeliest to hold the least root come first."""
+    cuts = np.linspace(*unknown.between(2 * BRACKET_PART * delta), _SLICES + 1).tolist()
+    parts = list(pairwise(cuts))
+    return [parts.pop(0), parts.pop(), parts.pop(len(parts) // 2), *parts]
+
+
+def second_share(strata: Strata, counts: Floats, delta: float) -> tuple[float, float, float]:
+    """Bracket the second of two classes' share of the subgroup that has these rows of each.
+
+    Also return what is left of the chance of failure. For the whole population, pass
+    ``strata.sizes`` itself.
+    """
+    if counts is strata.sizes:
+        lows, highs, left = strata.share_limits(delta)
+        return float(lows[1]), float(highs[1]), left
+    return (*class_share(strata, counts, 1).between(delta / 2), delta / 2)
+
+
+def class_share(strata: Strata, counts: Floats, position: int) -> Estimate:
+    """Bound one class's share of the subgroup that has these rows of each class."""
+    rows = [[at == position, 1] for at in range(counts.size)]
+    draws = [Points.of_counts([row], n) for row, n in zip(rows, counts, strict=True)]
+    return ratio(Evidence(draws, [Points.of_counts([row, [0, 0]]) for row in rows], strata), (0, 1))

@@ -1,0 +1,36 @@
+"""Which metrics to certify, and how the rows were drawn, as the user gave them."""
+
+import re
+from collections.abc import Sequence
+
+from riskbound.audit.metrics import METRICS
+from riskbound.audit.metrics.registry import name_statistics
+from riskbound.audit.request import MetricRequest
+from riskbound.audit.requirements import Requirement
+from riskbound.checks import InputError, check_choice
+from riskbound.phrases import quoted
+from riskbound.table_model.holdout.measuring import MetricSettings
+
+from .options import CertifyOptions
+
+
+def metric_settings(options: CertifyOptions, requirements: Sequence[Requirement]) -> MetricSettings:
+    """Refuse unknown metrics and bad shares before any file is read."""
+    if options.stratified and options.class_shares:
+        raise InputError("Give --stratified or --class-shares, not both.")
+    shares = {}
+    for pair in options.class_shares:
+        if not (found := re.fullmatch(r"(.+)=\s*(\d*\.?\d+(e-\d+)?)", pair)):
+            raise InputError(f"--class-shares takes pairs such as yes=0.05; got {quoted(pair)}.")
+        shares[found[1]] = float(found[2])
+    if options.loss is not None:
+        check_choice(options.loss, "--loss", METRICS)
+    same = ("threshold", "positive", "max_weight", "bounds", "cap", "target_range")
+    return MetricSettings(
+        request=MetricRequest(**{name: getattr(options, name) for name in same}, in_shell=True),
+        statistics=name_statistics(options.metrics or None, options.loss, "--metrics") or (),
+        requirements=requirements,
+        gaps=options.gaps,
+        weights=options.weights,
+        class_shares=shares,
+    )

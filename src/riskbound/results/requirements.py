@@ -1,0 +1,150 @@
+"""Verdicts on a model's requirements."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from riskbound.phrases import counted
+
+from .certificate import Certificate, describe_basis
+from .formatting import format_level
+from .layout import Block, Items, Paragraph, Result, TextTable
+from .metrics import as_frame
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Verdict: TypeAlias = Literal["passed", "failed", "undecided"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RequirementCheck(Result):
+    """One requirement, on the whole population or on one subgroup.
+
+    Attributes
+    ----------
+    requirement : str
+    subgroup : str or None
+    verdict : {"passed", "failed", "undecided"}
+    certificate : Certificate
+        The bound that shows a failure, or else the one that a pass needs.
+    rows_needed : int or None
+        If it is undecided, about how many held-out rows in all would decide it, were the observed
+        figure to stay as it is. None if that figure is undefined, or equals the limit.
+    """
+
+    requirement: str
+    subgroup: str | None = None
+    verdict: Verdict
+    certificate: Certificate
+    rows_needed: int | None = None
+
+    @property
+    def name(self) -> str:
+        """The requirement, with any subgroup."""
+        if self.subgroup is None:
+            return self.requirement
+        return f"{re.split(' by ', self.requirement, flags=re.IGNORECASE)[0]} in {self.subgroup}"
+
+    def _layout(self) -> list[Block]:
+        return [f"{self.name}: {self.verdict}.", *self.certificate._layout()]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields as JSON values."""
+        return vars(self) | {"certificate": self.certificate.to_dict()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class RequirementReport(Result):
+    """A verdict on all of a model's requirements, which is wrong with chance at most 1 − level.
+
+    Attributes
+    ----------
+    checks : tuple of RequirementCheck
+        One for each requirement, or for each of its subgroups.
+    n_rows : int
+    confidence_level : float
+    """
+
+    checks: tuple[RequirementCheck, ...]
+    n_rows: int
+    confidence_level: float
+
+    @property
+    def verdict(self) -> Verdict:
+        """It is "passed" if every requirement passed, "failed" if any failed, or "undecided"."""
+        return _overall(self.checks)
+
+    @property
+    def verdicts(self) -> dict[str, Verdict]:
+        """The verdict on each requirement."""
+        names = dict.fromkeys(check.requirement for check in self.checks)
+        return {name: _overall(c for c in self.checks if c.requirement == name) for name in names}
+
+    @property
+    def summary(self) -> str:
+        """The verdict in words."""
+        verdicts = list(self.verdicts.values())
+        counts = [f"{verdicts.count(one):,} {one}" for one in _ORDER if one in verdicts]
+        return (
+            f"{self.verdict.capitalize()}. Of {counted(len(verdicts), 'requirement')} checked on "
+            f"{counted(self.n_rows, 'row')}: {', '.join(counts)}."
+        )
+
+    @property
+    def guarantee(self) -> str:
+        """What the level means."""
+        risk = format_level(float(1 - Decimal(str(self.confidence_level))))
+        return (
+            f"The chance of a wrong overall verdict is at most {risk}. A pass needs every "
+            "requirement, so each passing bound is at the full level, and holds on its own. The "
+            "failing bounds hold together."
+        )
+
+    def tabulate(self) -> TextTable:
+        """Return a row for each check."""
+        claims = [check.certificate for check in self.checks]
+        limits = (
+            "vacuous"
+            if one.vacuous
+            else f"at {'least' if one.side == 'lower' else 'most'} {one.format(one.side)}"
+            for one in claims
+        )
+        columns = [
+            ["requirement", *(check.name for check in self.checks)],
+            ["verdict", *(check.verdict for check in self.checks)],
+            ["observed", *(one.format("estimate") for one in claims)],
+            ["certified", *limits],
+        ]
+        if any(check.rows_needed for check in self.checks):
+            rows = (f"about {c.rows_needed:,}" if c.rows_needed else "" for c in self.checks)
+            columns.append(["rows to decide", *rows])
+        return TextTable(columns, shortens=False)
+
+    def meanings(self) -> list[str]:
+        """Say in full what each metric in the requirements measures."""
+        return list(dict.fromkeys(check.certificate.measure for check in self.checks))
+
+    def _layout(self) -> list[Block]:
+        basis = describe_basis([check.certificate for check in self.checks])
+        meanings: list[Block] = ["The figures are:", Items(self.meanings())]
+        return [self.summary, "", self.tabulate(), "", *meanings, Paragraph(self.guarantee), *basis]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the verdicts and the fields as JSON values."""
+        checks = [check.to_dict() for check in self.checks]
+        return {"verdict": self.verdict, "verdicts": self.verdicts, **vars(self), "checks": checks}
+
+    def to_frame(self) -> "pl.DataFrame":
+        """Return a polars frame with a row for each check."""
+        keys = ("requirement", "subgroup", "verdict", "rows_needed")
+        return as_frame([({k: getattr(c, k) for k in keys}, c.certificate) for c in self.checks])
+
+
+_ORDER: tuple[Verdict, ...] = ("failed", "undecided", "passed")
+
+
+def _overall(checks: Iterable[RequirementCheck]) -> Verdict:
+    return min((check.verdict for check in checks), key=_ORDER.index)
