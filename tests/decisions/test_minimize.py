@@ -120,6 +120,19 @@ def test_many_variables_need_no_hessian(ambiguity):
     assert found.value == pytest.approx(best, rel=1e-6)
 
 
+def test_thousands_of_free_variables_converge_past_the_rounding_of_the_value():
+    M = sparse.random_array((20_000, 3000), density=10 / 3000, rng=2).tocsr()
+    y = M @ np.random.default_rng(2).normal(size=3000)
+
+    def vjp(x, weights):
+        return 2 * (weights * (M @ x - y)) @ M + 2e-4 * x
+
+    found = minimize_risk(
+        lambda x: (M @ x - y) ** 2 + 1e-4 * x @ x, np.zeros(3000), ChiSquare(0.1), vjp=vjp
+    )
+    assert np.abs(vjp(found.x, found.weights)).sum() < 1e-5
+
+
 @settings(max_examples=20, deadline=None, derandomize=True, database=None)
 @given(st.sampled_from(SETS[:5]), st.integers(-8, 8), st.integers(-5, 5), st.integers(0, 99))
 def test_units_order_and_start_do_not_matter(ambiguity, loss_power, x_power, seed):

@@ -18,10 +18,12 @@ _KINDS = "equal", "lower", "upper"
 
 
 def first_order_steps(risk: Risk, max_iter: int) -> Iterator[Floats]:
-    """Improve `risk.best` at ever narrower widths. There are no multipliers to pause with."""
+    """Improve `risk.best` at ever narrower widths. Without constraints, pause at the end."""
     feasible, point = risk.feasible, risk.best
     size = risk.size()
     width, unit = risk.first_width(), risk.reach
+
+    box = Bounds(feasible.low / unit, feasible.high / unit)
 
     # Both optimisers expect values and steps near one.
     def scaled(z: Floats) -> tuple[float, Floats]:
@@ -48,9 +50,9 @@ def first_order_steps(risk: Risk, max_iter: int) -> Iterator[Floats]:
             point.x / unit,
             jac=True,
             method="SLSQP" if constraints else "L-BFGS-B",
-            bounds=Bounds(feasible.low / unit, feasible.high / unit),
+            bounds=box,
             constraints=constraints,
-            tol=max((1e-3 * risk.hidden / size) ** 2 * is_rough, 1e-15),
+            tol=max((1e-3 * risk.hidden / size) ** 2 * is_rough, 1e-15 if constraints else 0),
             callback=stop_at_limit,
             options={"maxiter": max_iter},
         )
@@ -58,7 +60,23 @@ def first_order_steps(risk: Risk, max_iter: int) -> Iterator[Floats]:
             width *= constants.NARROWING
         elif risk.n_gradients < limit:
             break
-    yield from ()
+    if constraints or risk.n_gradients >= max_iter:
+        return
+    yield np.empty(0)
+
+    # The gap needs a smaller gradient than rounded values can lead to. So near the optimum, the
+    # value is measured by the trapezoid rule instead.
+    start, limit = point.x / unit, min(2 * risk.n_gradients, max_iter)
+    first = scaled(start)[1]
+
+    def from_slopes(z: Floats) -> tuple[float, Floats]:
+        slopes = scaled(z)[1]
+        return float((first + slopes) @ (z - start)) / 2, slopes
+
+    minimize(
+        from_slopes, start, jac=True, method="L-BFGS-B", bounds=box, tol=0, callback=stop_at_limit
+    )
+    yield np.empty(0)
 
 
 def _rescaled(constraint: Any, unit: float, kind: str) -> dict[str, Any]:
