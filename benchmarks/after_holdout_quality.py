@@ -1,12 +1,10 @@
 """Coverage and width of prediction intervals and of proxy bounds, and a monitor's delay.
 
-    python benchmarks/after_holdout_quality.py [--data FOLDER] [intervals] [monitor] [proxy]
-
 The real tables are those of `tables.py`. Intervals need MAPIE.
 """
 
-import argparse
 import math
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -85,7 +83,7 @@ def first_alarm(rng, rates):
     return math.inf
 
 
-def monitor(folder):
+def monitor():
     rng, rows = np.random.default_rng(0), []
     for healthy in (0, 12, 120):
         rates = [0.05] * healthy + [0.1] * 20
@@ -101,7 +99,7 @@ def monitor(folder):
     print(f"False alarms in 240 periods exactly at the limit: {np.mean(alarms):.1%}")
 
 
-def proxy(folder):
+def proxy():
     rng, rows = np.random.default_rng(0), []
     for n, others, rate, accuracy in [
         (100, 10_000, 0.5, 0.95),
@@ -129,11 +127,8 @@ def proxy(folder):
     )
 
 
-if __name__ == "__main__":
-    parts = {"intervals": intervals, "monitor": monitor, "proxy": proxy}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path)
-    parser.add_argument("parts", nargs="*")
-    options = parser.parse_args()
-    for part in options.parts or [name for name in parts if options.data or name != "intervals"]:
-        parts[part](options.data)
+def run(data: Path | None) -> None:
+    if data is not None and find_spec("mapie"):
+        intervals(data)
+    monitor()
+    proxy()

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -28,6 +29,7 @@ from riskbound.tables.chunks import Selection, each
 from riskbound.tables.options import ReadOptions
 from riskbound.tables.table import Table
 
+from .calibration import require_calibration
 from .features import Column, read_exposure
 from .frames import FrameTable, as_frame
 from .groups import read_groups
@@ -249,6 +251,12 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         return Predictions.joined(list(chunks)), None if exposures is None else np.concatenate(
             list(exposures)
         )
+
+    def _predict_covering(self, X: Any, coverage: float, exposure: Any = None) -> NDArray[Any]:
+        check_is_fitted(self)
+        calibration = require_calibration(self.model_.calibration)
+        place = calibration.place(coverage, "coverage")
+        return calibration.predict(self._predict(X, exposure)[0], place)
 
     @contextmanager
     def _reporting(self) -> Iterator[Progress]:

@@ -132,6 +132,13 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
             return scores[:, self._places.argsort()]
         return scores[:, 0] * self._sign_of_scores()
 
+    def predict_set(self, X: Any, coverage: float = 0.9) -> NDArray[np.bool_]:
+        """Return whether each of `classes_` is in each row's set, as ``predict --coverage`` does.
+
+        The model must come from ``riskbound fit``. For any other, see `prediction_sets`.
+        """
+        return self._predict_covering(X, coverage)[:, self._places.argsort()]
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of rows that are predicted correctly."""
         check_aligned(X=X, sample_weight=sample_weight)
@@ -230,6 +237,13 @@ class TableRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
         given. ``exposure=1`` gives rates.
         """
         return self._predict(X, exposure)[0].values
+
+    def predict_interval(self, X: Any, coverage: float = 0.9, exposure: Any = None) -> Floats:
+        """Return each row's lower and upper end, as ``riskbound predict --coverage`` does.
+
+        The model must come from ``riskbound fit``. For any other, see `prediction_intervals`.
+        """
+        return self._predict_covering(X, coverage, exposure)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
         """Return R², the share of the variance of `y` that the predictions explain."""

@@ -14,6 +14,7 @@ from riskbound.registry import SETS
 from riskbound.tables.chunks import Chunked
 from riskbound.tables.table import Table
 
+from .calibration import Calibration
 from .features import Category, Column, Feature, read_columns, standardised, unused_name
 from .fingerprint import Fingerprint, hash_labels
 from .predictor import INTERCEPT, Predictor
@@ -53,6 +54,7 @@ class TableModel:
     exposure: str | None = None
     class_type: str | None = None
     importances: Floats | None = None
+    calibration: Calibration | None = None
 
     @property
     def features(self) -> list[Feature]:

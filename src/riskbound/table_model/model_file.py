@@ -13,6 +13,7 @@ from riskbound.checks import InputError
 from riskbound.phrases import quoted
 from riskbound.tables.folders import is_named_like_a_table
 
+from .calibration import Calibration
 from .features import CYCLES, Category, Date, Feature, Number
 from .fields import Fields, NewerModelError
 from .fingerprint import Fingerprint, HashBits
@@ -51,6 +52,8 @@ def model_as_json(model: TableModel) -> bytes:
         },
     }
     del document["fingerprint"]["rows"]
+    if model.calibration is not None:
+        document["calibration"] = model.calibration.as_json()
     document["checksum"] = _checksum(document)
     return (_laid_out(document, "\n") + "\n").encode()
 
@@ -153,6 +156,9 @@ def _read_model(fields: Fields) -> TableModel:
         about.text("exposure") if kind == "rate" else None,
         about.choice("type", *CLASS_TYPES) if about.has("type") else None,
         None if n_terms is None else stored.array("importances", (n_terms,)),
+        Calibration.read(fields.section("calibration"), has_classes=has_classes)
+        if fields.has("calibration")
+        else None,
     )
 
 

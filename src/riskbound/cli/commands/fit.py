@@ -12,6 +12,7 @@ from riskbound.cli.options import FitOptions
 from riskbound.cli.terminal import deliver
 from riskbound.progress import Progress
 from riskbound.solver.losses import loss_class, loss_names
+from riskbound.table_model.holdout.calibrating import with_calibration
 from riskbound.table_model.holdout.fitting import fit_and_certify, hold_out
 from riskbound.table_model.model_file import model_as_json
 from riskbound.table_model.training_set import Roles
@@ -40,7 +41,10 @@ def run(file: Path, options: FitOptions, progress: Progress) -> None:
     files, remarks = {}, ["It was not saved; use --out model.json."]
     if out is not None:
         with progress.step(f"Saving {out}"):
-            files[out] = model_as_json(report.trained.as_model(options.seed))
+            model = report.trained.as_model(options.seed)
+            if holdout.by is None:
+                model = with_calibration(model, data, claims.confidence_level)
+            files[out] = model_as_json(model)
         remarks = [f"Saved it to {out}."]
     if options.report is not None:
         from riskbound.report.table_page import render_findings

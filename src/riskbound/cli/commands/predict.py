@@ -12,6 +12,7 @@ from riskbound.cli.files import check_output
 from riskbound.cli.options import PredictOptions
 from riskbound.phrases import counted, printable, quoted
 from riskbound.progress import Progress
+from riskbound.table_model.calibration import require_calibration
 from riskbound.table_model.features import not_numbers, read_exposure
 from riskbound.table_model.model import TableModel
 from riskbound.table_model.model_file import read_model
@@ -23,7 +24,11 @@ from riskbound.tables.writing import as_csv, write_table
 
 def run(model_file: Path, file: Path, options: PredictOptions, progress: Progress) -> None:
     check_output(options.out, "--out", model_file, file)
-    model = read_model(model_file)
+    model, place = read_model(model_file), None
+    if options.coverage is not None:
+        calibration = require_calibration(model.calibration)
+        place = calibration.place(options.coverage, "--coverage")
+        progress.note(calibration.describe(place))
     with progress.step(f"Reading {file}"):
         table = open_table(
             file,
@@ -40,6 +45,9 @@ def run(model_file: Path, file: Path, options: PredictOptions, progress: Progres
 
     def as_frame(predicted: Predictions, *cells: Any) -> pl.DataFrame:
         predictions, copied = _as_columns(predicted, model), cells[: len(kept)]
+        if place is not None:
+            names = [f"in_set_{name}" for name in model.target.classes or ()] or ["lower", "upper"]
+            predictions += map(pl.Series, names, calibration.predict(predicted, place).T)
         if options.explain:
             parts = model.explain(cells[len(kept) :])
             predictions += [one.alias(f"contribution_{one.name}") for one in parts]
