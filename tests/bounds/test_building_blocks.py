@@ -82,3 +82,14 @@ def test_a_root_is_approached_from_its_safe_side(low, high, expected):
     for excess in (lambda r: 27 - r**3, lambda r: max(3 - r, 0)):
         assert expected - 1e-8 < last_positive(excess, low, high) <= expected
     assert last_positive(lambda r: -1.0, -np.inf, 0) == -np.inf
+
+
+def test_samples_of_very_unequal_sizes_keep_a_weighted_sum_tight():
+    sizes = np.array([100.0, 5000, 5000])
+    found = weighted_sum_lower(
+        lambda z: rate_lower(0.9 * sizes[:, None], sizes[:, None], z),
+        np.full(3, 1 / 3),
+        sizes,
+        0.05,
+    )
+    assert 0.87 < found < 0.9 - 1.645 * np.sqrt((0.01 / sizes).sum())

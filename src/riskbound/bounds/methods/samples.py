@@ -60,13 +60,16 @@ def weighted_sum_lower(
 ) -> float:
     """Bound Σ coefficient·mean over any number of samples, for coefficients above 0.
 
-    `bounds(z)` has a row for each sample: its lower bounds at every z, of either sign or +∞.
+    `bounds(z)` has a row for each sample: its lower bounds at every z, of either sign.
     """
     centre = _centre(coefficients / np.sqrt(np.maximum(sizes, 1)))
+    # A bound fails past the last cut so seldom that a union bound is nearly free. Leaving that to
+    # the ball, which reaches so far along a light sample, would cost that sample's whole range.
+    delta -= centre.size * float(ndtr(-_CUTS[-1]))
     squared_radius = float(chndtrix(1 - delta, centre.size, centre @ centre))
     # On each cell of z, take the bound at its top and the distance at its bottom.
-    terms = coefficients[:, None] * bounds(np.append(_CUTS, np.inf))
-    squares = np.maximum(np.append(-np.inf, _CUTS) + centre[:, None], 0) ** 2
+    terms = coefficients[:, None] * bounds(_CUTS)
+    squares = np.maximum(np.append(-np.inf, _CUTS[:-1]) + centre[:, None], 0) ** 2
     terms[squares > squared_radius] = np.inf
 
     def dual(log_multiplier: float) -> float:
