@@ -1,5 +1,6 @@
 """Requirements on a model's metrics: their grammar, and the verdict on each."""
 
+import codecs
 import math
 import os
 import re
@@ -174,8 +175,13 @@ def _judge(
     opposite, best = bound(not requirement.is_floor, opposite_delta)
     if not requirement.is_met_by(best) and not opposite.vacuous:
         return check(verdict="failed", certificate=opposite)
-    # A bound's distance from the observed figure shrinks about as the root of the rows.
-    reach = abs((worst if requirement.is_met_by(estimate.value) else best) - estimate.value)
+    # Limits close in on the observed figure as the root of the rows. With few rows they are
+    # skewed, and the two sides' average says more of where the nearer side will be.
+    is_met = requirement.is_met_by(estimate.value)
+    level = delta if is_met else opposite_delta
+    near = abs((worst if is_met else best) - estimate.value)
+    far = abs(bound(requirement.is_floor != is_met, level)[1] - estimate.value)
+    reach = max(near, (near + far) / 2)
     distance, rows = abs(estimate.value - requirement.limit), None
     if distance > 0 and math.isfinite(needed := n_rows * max(reach / distance, 1.01) ** 2):
         rows = int(Context(prec=2, rounding=ROUND_CEILING).create_decimal(round(needed)))
@@ -183,12 +189,13 @@ def _judge(
 
 
 def _read_lines(path: Path) -> list[str]:
-    from charset_normalizer import from_bytes
-
     with path.open("rb") as stream:
         content = stream.read(_LONGEST_FILE + 1)
-    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if len(content) > _LONGEST_FILE or text is None:
+    # Windows PowerShell writes UTF-16.
+    encoding = "utf-16" if content.startswith(codecs.BOM_UTF16) else "utf-8-sig"
+    if len(content) > _LONGEST_FILE:
         raise InputError(f"{path} is not a short text file with a requirement on each line.")
-    lines = (re.sub(r"(^|\s)#.*", "", line).strip() for line in str(text).splitlines())
+    # Any other encoding can spoil only a comment, or a requirement that is then refused by name.
+    text = content.decode(encoding, errors="replace")
+    lines = (re.sub(r"(^|\s)#.*", "", line).strip() for line in text.splitlines())
     return list(filter(None, lines))

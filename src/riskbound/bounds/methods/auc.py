@@ -17,7 +17,7 @@ from riskbound.bounds.summaries.scores import Ranked, Scores
 from riskbound.checks import Floats, Indices
 
 from .dirichlet import is_below_quantile
-from .estimate import Estimate, from_lower, size_weight
+from .estimate import Estimate, from_lower, level_by_level, size_weight
 from .gaffke import gaffke_lower
 from .likelihood import likelihood_bounds
 from .samples import corners
@@ -40,7 +40,8 @@ def auc(positives: Scores, negatives: Scores) -> Estimate:
         few, many = negatives.negated, positives.negated
     area, reverse = _AreaBound(few, many), _AreaBound(few.negated, many.negated)
     value = (area.observed + 1 - reverse.observed) / 2
-    return from_lower(value, size, area, lambda delta: reverse(delta) - 1, METHOD)
+    quick = level_by_level(area.by_linear), level_by_level(lambda d: reverse.by_linear(d) - 1)
+    return from_lower(value, size, area, lambda delta: reverse(delta) - 1, METHOD, quick=quick)
 
 
 def auc_difference(positives: Floats, negatives: Floats) -> Estimate:
@@ -86,14 +87,19 @@ class _AreaBound:
             placements = _placements(lows.values, negatives.lows)
         self.observed = float(lows.counts @ placements) / m
 
+    def by_linear(self, delta: float) -> float:
+        """Return the bound from the linear formula alone."""
+        return max(float(self._linear(delta)[2].min()), 0.0)
+
+    def _linear(self, delta: float) -> tuple[Floats, Floats, Floats]:
+        x, y = corners(size_weight(self._m), size_weight(self._n), delta)
+        linear = self._of_positives(x) + self._of_negatives(y) - self.observed
+        return x, y, linear - _product(x, y, self._m, self._n)
+
     def __call__(self, delta: float) -> float:
-        m, n = self._m, self._n
-        x, y = corners(size_weight(m), size_weight(n), delta)
-        linear = (
-            self._of_positives(x) + self._of_negatives(y) - self.observed - _product(x, y, m, n)
-        )
-        if m > _MOST_FOR_ENVELOPE:
-            return max(float(linear.min()), 0.0)
+        if (m := self._m) > _MOST_FOR_ENVELOPE:
+            return self.by_linear(delta)
+        x, y, linear = self._linear(delta)
         first = linear.argmin()
         best = max(linear[first], self._envelope(self._lowered(y[[first]])[0], x[first]))
         # Only a corner whose linear formula is lower can lower the result.

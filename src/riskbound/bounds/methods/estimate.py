@@ -44,7 +44,7 @@ class Estimate:
     def of_rate(cls, successes: float, trials: float) -> "Estimate":
         """Bound a binomial rate. These limits also take a negative or an infinite z."""
         return cls(
-            successes / trials if trials else math.nan,
+            float(successes / trials) if trials else math.nan,
             int(trials),
             lambda z: rate_lower(successes, trials, z),
             lambda z: 1 - rate_lower(trials - successes, trials, z),
@@ -80,11 +80,17 @@ class Estimate:
         )
 
 
-def level_by_level(limit: Callable[[float], float]) -> Limits:
-    """Turn a function of δ into limits. Several levels at once are raised to a shared grid."""
+def level_by_level(limit: Callable[[float], float], quick: Limits | None = None) -> Limits:
+    """Turn a function of δ into limits.
+
+    Several levels at once come from `quick`, which may be a little wider. Without it they are
+    raised to a grid that the calls share.
+    """
     at = cache(lambda z: limit(float(ndtr(-z))))
 
     def limits(z: Floats) -> Floats:
+        if z.size > 1 and quick is not None:
+            return quick(z)
         levels = z if z.size == 1 else np.ceil(z / _LEVEL_STEP) * _LEVEL_STEP
         return np.array([at(level) for level in levels.tolist()])
 
@@ -99,10 +105,11 @@ def from_lower(
     method: str,
     *,
     is_separate: bool = True,
+    quick: tuple[Limits | None, Limits | None] = (None, None),
 ) -> Estimate:
     """Make an estimate from lower bounds on a figure and on its negative, as functions of δ."""
-    upper = level_by_level(lambda delta: -negated_lower(delta))
-    return Estimate(value, size, level_by_level(lower), upper, method, is_separate)
+    limits, negated = map(level_by_level, (lower, negated_lower), quick)
+    return Estimate(value, size, limits, lambda z: -negated(z), method, is_separate)
 
 
 def size_weight(size: float) -> float:
@@ -138,7 +145,7 @@ def average(parts: Sequence[Estimate], *, are_disjoint: bool) -> Estimate:
 
     defined = [part.value for part in parts if not math.isnan(part.value)]
     return from_lower(
-        sum(defined) / len(defined) if defined else math.nan,
+        float(sum(defined)) / len(defined) if defined else math.nan,
         int(sizes.sum() if are_disjoint else sizes.max()),
         lambda delta: lower(parts, delta),
         lambda delta: lower([part.negated() for part in parts], delta),

@@ -31,7 +31,7 @@ def likelihood_bounds(values: Floats, counts: Floats, low: float) -> Callable[[F
     if span <= 0:
         return lambda z: np.full(np.shape(z), low)
     scale, n = 2.0 ** math.floor(math.log2(span)), float(counts.sum())
-    sums = log_sums((values - low) / scale, counts) + replace_largest(span / scale)
+    sums = log_sums(np.maximum(values - low, 0) / scale, counts) + replace_largest(span / scale)
     return lambda z: low + scale * bound_from_log_sums(sums, n, z)
 
 

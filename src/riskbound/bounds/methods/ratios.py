@@ -3,17 +3,18 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from riskbound.bounds.summaries.points import Points, Sample
 from riskbound.checks import Floats
 
-from .estimate import Estimate, from_lower
+from .estimate import Estimate, Limits, from_lower
+from .likelihood import likelihood_bounds
 from .roots import last_positive
 from .strata import Strata, mean_lower
 
@@ -23,6 +24,7 @@ Equation: TypeAlias = Callable[[float, Points], Sample]
 # A second unknown is bracketed with this part of δ on each side, and the bracket cut in slices.
 BRACKET_PART = 0.05
 _SLICES = 16
+_POINTS_SCANNED = 96
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,17 +103,45 @@ def ratio(
     """Bound the mean of one column over that of another, which is never negative."""
     top, bottom = np.eye(evidence.possible[0].means.shape[1])[list(columns)]
 
+    value = evidence.observed(top, bottom)
+
+    def equation(sign: int, r: float, points: Points) -> Sample:
+        return points.combined(sign * top - r * bottom)
+
     def lower(sign: int, delta: float) -> float:
         low, high = sorted(sign * end for end in limits)
-        return evidence.root([lambda r, p: p.combined(sign * top - r * bottom)], low, high, delta)
+        return evidence.root([partial(equation, sign)], low, high, delta)
 
+    @cache
+    def tests(sign: int, highest_level: int) -> tuple[Floats, list[Limits]]:
+        floor = lower(sign, ndtr(-highest_level))
+        has_room = math.isfinite(floor) and floor < sign * value
+        points = (
+            np.linspace(floor, sign * value, _POINTS_SCANNED) if has_room else np.array([floor])
+        )
+        (draws,), (extremes,) = evidence.draws, evidence.possible
+        lows = [equation(sign, r, extremes).values.min() for r in points[1:]]
+        samples = (equation(sign, r, draws) for r in points[1:])
+        return points, [
+            likelihood_bounds(*one[:2], low) for one, low in zip(samples, lows, strict=True)
+        ]
+
+    def scan(sign: int, z: Floats) -> Floats:
+        """Find the roots at many levels, by testing a fixed list of points at all of them."""
+        points, bounds = tests(sign, math.ceil(z.max()))
+        passes = np.array([np.ones(z.size), *(bound(z) for bound in bounds)]) > 0
+        found: Floats = np.where(passes, points[:, None], -np.inf).max(axis=0)
+        return found
+
+    is_plain = evidence.strata is None
     return from_lower(
-        evidence.observed(top, bottom),
+        value,
         evidence.size,
         partial(lower, 1),
         partial(lower, -1),
         evidence.method,
-        is_separate=evidence.strata is None,
+        is_separate=is_plain,
+        quick=(partial(scan, 1), partial(scan, -1)) if is_plain else (None, None),
     )
 
 
