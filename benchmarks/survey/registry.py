@@ -21,6 +21,7 @@ from . import (  # noqa: F401
     decisions,
     geometry,
     linear,
+    metrics,
     report,
     table_model,
     theory,
