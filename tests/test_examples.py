@@ -145,6 +145,12 @@ def test_robust_least_squares(run):
         assert found[problem, "robust"][0][-1] < 0.95 * found[problem, "plain"][0][-1]
 
 
+def test_terms(run):
+    found = run()
+    assert found["losses"]["pairs"] < 0.9 * found["losses"]["linear"]
+    assert {"age", "debt", "debt × region"} <= set(found["terms"])
+
+
 def test_overview(run):
     found = run(n_splits=4)
     assert found["changes"][-1] < -0.1 < 0 < found["changes"][0] < 0.2

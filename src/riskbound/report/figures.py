@@ -14,6 +14,7 @@ from riskbound.checks import Floats
 from riskbound.results import Certificate, MetricReport, Report, RiskPath, Tuning
 
 from . import curves, plots
+from .terms import PANEL, TermPanel
 
 # Text stays text, so that the browser's fonts draw any script; a salt makes the bytes repeatable.
 _STYLE = {
@@ -59,6 +60,11 @@ def roc(report: MetricReport) -> str:
 def reliability(report: MetricReport) -> str:
     """Return the address of `plot_reliability`'s image."""
     return _embed(partial(curves.plot_reliability, report), _SQUARE, _SQUARE)
+
+
+def term(panel: TermPanel) -> str:
+    """Return the address of one of `plot_terms`'s panels."""
+    return _embed(panel.draw, PANEL[1], PANEL[0])
 
 
 def _embed(draw: Callable[..., Any], height: float = 3.3, width: float = _WIDTH) -> str:

@@ -5,13 +5,16 @@ from pathlib import Path
 from riskbound.phrases import one_line, quoted
 from riskbound.table_model.holdout.measuring import Measured
 from riskbound.table_model.holdout.scoring import HeldOut
+from riskbound.table_model.model import TableModel
 
 from .fingerprint import fingerprint_file
 from .page import Page
 from .table_page import identify
 
 
-def render_measured(measured: Measured, held_out: HeldOut, others: dict[str, Path | None]) -> bytes:
+def render_measured(
+    measured: Measured, held_out: HeldOut, model: TableModel | None, others: dict[str, Path | None]
+) -> bytes:
     """Return the HTML. It identifies the table, and the `others` files that the claims rest on."""
     facts = identify(held_out.table)
     for role, path in others.items():
@@ -21,6 +24,7 @@ def render_measured(measured: Measured, held_out: HeldOut, others: dict[str, Pat
     page = Page(
         reports={"model": measured.metrics} if measured.metrics else {},
         requirements=measured.requirements,
+        table_models={"model": model} if model else {},
         fingerprint=facts,
         notes=held_out.table.progress.notes,
         title=f"Predicting {quoted(one_line(held_out.target.name))}",

@@ -26,6 +26,7 @@ from riskbound.results.columns import ColumnBounds, ColumnComparison
 from riskbound.results.joint import certificates_in
 
 from .rendering import render
+from .terms import fitted_model
 
 MAX_MODELS = 10
 _BY_MODEL = {"reports": (Report, MetricReport), "weak_spots": (WeakSpots,), "losses": (object,)}
@@ -59,6 +60,8 @@ class Page:
         Each model's loss on each row, for the observed tail. The page holds a curve, not the rows.
     loss_name : str, optional
         What `losses` are, if not the loss of the reports.
+    table_models : dict of str to TableClassifier or TableRegressor, optional
+        By the name of the model. The page draws each one's terms.
     risk_path : RiskPath or Tuning, optional
     fingerprint : dict of str to str, optional
         Facts that identify the data, as from `fingerprint_file` or `fingerprint_data`.
@@ -81,6 +84,7 @@ class Page:
     weak_spots: Mapping[str, WeakSpots] = field(default_factory=dict)
     losses: Mapping[str, ArrayLike] = field(default_factory=dict)
     loss_name: str | None = None
+    table_models: Mapping[str, Any] = field(default_factory=dict)
     risk_path: RiskPath | Tuning | None = None
     fingerprint: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
@@ -110,6 +114,8 @@ class Page:
             raise TypeError("fingerprint must be a dict of facts, as from fingerprint_file.")
         losses = {name: check_vector(v, f"losses[{name!r}]") for name, v in self.losses.items()}
         object.__setattr__(self, "losses", losses)
+        models = {name: fitted_model(one) for name, one in self.table_models.items()}
+        object.__setattr__(self, "table_models", models)
         notes = [self.notes] if isinstance(self.notes, str) else self.notes
         object.__setattr__(self, "notes", tuple(notes))
 

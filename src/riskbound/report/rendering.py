@@ -7,9 +7,12 @@ from typing import Any
 import jinja2
 
 from riskbound.phrases import printable
+from riskbound.results.formatting import format_number
 from riskbound.results.report import tabulate_subgroups
+from riskbound.table_model.labels import describe_score
 
 from . import figures, wording
+from .terms import term_panels
 
 _LIBRARIES = ("riskbound", "numpy", "scipy", "scikit-learn")
 _TEMPLATES = jinja2.Environment(
@@ -20,7 +23,10 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters["thousands"] = "{:,}".format
-_TEMPLATES.globals["tabulate_subgroups"] = tabulate_subgroups
+_TEMPLATES.globals |= {
+    helper.__name__: helper
+    for helper in (describe_score, format_number, tabulate_subgroups, term_panels)
+}
 
 
 def render(template: str, *, title: str, **values: Any) -> str:

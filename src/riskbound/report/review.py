@@ -20,6 +20,7 @@ from riskbound.bounds.ranges import Range
 from riskbound.bounds.summaries.summary import read_summary
 from riskbound.checks import InputError, check_confidence_level
 from riskbound.results import RiskPath, Tuning
+from riskbound.table_model.model import TableModel
 
 from .fingerprint import fingerprint_data
 from .page import Page, check_model_count
@@ -104,6 +105,13 @@ def report_page(
     check_tail(share, None)
     models = dict(model) if isinstance(model, Mapping) else {"model": model}
     check_model_count(len(models), "model")
+    tables = {k: v for k, v in models.items() if isinstance(getattr(v, "model_", None), TableModel)}
+    shared: dict[str, Any] = {
+        "table_models": tables,
+        "risk_path": risk_path,
+        "notes": notes,
+        "title": title,
+    }
     request = MetricRequest(
         threshold=threshold,
         positive=positive,
@@ -135,9 +143,7 @@ def report_page(
         if outputs.offered:
             data = {name: getattr(data, name) for name in sorted(data.offered)}
         facts = fingerprint_data(data, rows.y)
-        return Page(
-            **found._asdict(), risk_path=risk_path, fingerprint=facts, notes=notes, title=title
-        )
+        return Page(**found._asdict(), fingerprint=facts, **shared)
     *others, metric = (choose_metric(each, loss) for each in models.values())
     if any(other.task != metric.task for other in others):
         raise InputError("model mixes classifiers and regressors; give one loss= for them all.")
@@ -175,8 +181,6 @@ def report_page(
         **certified._asdict(),
         losses=losses,
         loss_name=TAIL_OF_RATE.name if metric.is_rate else None,
-        risk_path=risk_path,
         fingerprint=fingerprint_data(rows.X, rows.y),
-        notes=notes,
-        title=title,
+        **shared,
     )

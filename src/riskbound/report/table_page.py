@@ -8,6 +8,7 @@ from riskbound.phrases import one_line, quoted
 from riskbound.results import Tuning
 from riskbound.table_model.holdout.differences import gather_bins
 from riskbound.table_model.holdout.findings import Findings
+from riskbound.table_model.model import TableModel
 from riskbound.tables.table import Table
 
 from .fingerprint import fingerprint_file, fingerprint_folder
@@ -26,6 +27,7 @@ def identify(table: Table) -> dict[str, str]:
 
 def render_findings(
     findings: Findings,
+    model: TableModel | None,
     *,
     model_file: Path | None = None,
     remarks: Sequence[str] = (),
@@ -46,6 +48,7 @@ def render_findings(
         remarks.append(f"The observed tail is drawn from {_LOSSES_DRAWN:,} evenly ranked losses.")
     page = Page(
         **findings.certified._asdict(),
+        table_models={list(findings.predictions)[-1]: model} if model else {},
         risk_path=tuning,
         fingerprint=facts,
         notes=remarks,

@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from riskbound.checks import Floats, Indices, InputError, check_count
 from riskbound.phrases import listed, printable_line, quoted, shortened
 from riskbound.table_model.features import Category, Date, Feature
-from riskbound.table_model.labels import MISSING, as_time, label_nodes
+from riskbound.table_model.labels import MISSING, label_nodes
 from riskbound.table_model.model import TableModel
 from riskbound.table_model.terms.term import Axis, Term
 
@@ -53,9 +52,7 @@ def plot_terms(
     """
     from matplotlib import pyplot
 
-    if not isinstance(fitted := getattr(model, "model_", None), TableModel):
-        raise TypeError("model must be a fitted TableClassifier or TableRegressor.")
-    panels = {panel.name: panel for panel in term_panels(fitted, label)}
+    panels = {panel.name: panel for panel in term_panels(fitted_model(model), label)}
     if isinstance(terms, str | Sequence):
         names = [terms] if isinstance(terms, str) else list(terms)
     else:
@@ -70,6 +67,13 @@ def plot_terms(
     for number, name in enumerate(names, 1):
         panels[name].draw(figure.add_subplot(n_rows, n_columns, number))
     return figure
+
+
+def fitted_model(model: Any) -> TableModel:
+    """Return the model that a table estimator has fitted."""
+    if not isinstance(fitted := getattr(model, "model_", model), TableModel):
+        raise TypeError("The model must be a fitted TableClassifier or TableRegressor.")
+    return fitted
 
 
 @dataclass(frozen=True)
@@ -103,9 +107,8 @@ class TermPanel:
             _set_ticks(ax.xaxis, labels, 3 if max(map(len, labels)) > 5 else _MOST_TICKS)
             ax.set_xlabel("uneven scale", fontsize="small")
         elif isinstance(variable, Date):
-            x = dates.date2num(list(map(as_time, knots)))  # type: ignore[no-untyped-call]
-            ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=6))  # type: ignore[no-untyped-call]
-            ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+            ticks = replace(axis, points=np.linspace(knots[0], knots[-1], 3))
+            ax.set_xticks(ticks.points, label_nodes(variable, ticks)[:-1], fontsize="small")
         elif nodes.size <= _MOST_TICKS and shares is not None:
             ax.set_xticks(x)
         ax.plot(x, values[nodes], color=_EFFECT, marker="o" * (nodes.size <= _MOST_TICKS))

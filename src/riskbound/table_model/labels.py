@@ -11,7 +11,7 @@ from .model import TableModel
 from .terms.term import Axis
 
 MISSING, OTHER = "(missing)", "(other)"
-_DAY = 86_400
+_DAY, _EPOCH = 86_400, datetime(1970, 1, 1)
 # From the year 1 to the year 9999.
 _SECONDS_IN_CALENDAR = -62_135_596_800, 253_402_300_799
 _SCORES = {
@@ -36,14 +36,9 @@ def label_nodes(variable: Feature, axis: Axis) -> list[str]:
     if isinstance(variable, Date):
         seconds = axis.points.clip(*_SECONDS_IN_CALENDAR)
         form = "%Y-%m-%d" if np.diff(seconds).min(initial=_DAY) >= _DAY else "%Y-%m-%d %H:%M:%S"
-        return [f"{as_time(one):{form}}" for one in seconds] + [MISSING]
+        return [f"{_EPOCH + timedelta(seconds=one):{form}}" for one in seconds.tolist()] + [MISSING]
     for digits in (6, 12, 17):
         labels = [f"{point:.{digits}g}" for point in axis.points]
         if len(set(labels)) == len(labels):
             break
     return [*labels, MISSING]
-
-
-def as_time(seconds: float) -> datetime:
-    """Return the time that a date's number stands for."""
-    return datetime(1970, 1, 1) + timedelta(seconds=float(np.clip(seconds, *_SECONDS_IN_CALENDAR)))

@@ -22,6 +22,7 @@ from riskbound.table_model.holdout.fresh import predict_fresh_rows
 from riskbound.table_model.holdout.measuring import measure, measure_loss
 from riskbound.table_model.holdout.scoring import HeldOut, PredictedRows
 from riskbound.table_model.holdout.slices import other_columns
+from riskbound.table_model.model import TableModel
 from riskbound.table_model.model_file import read_model
 from riskbound.table_model.predicted import read_predictions
 from riskbound.table_model.target import Task, rows_with_target
@@ -47,12 +48,13 @@ def run(
     if wants_metrics or not is_plain:
         refuse_tail(options.share, in_shell=True)
     by = [one.by for one in requirements if one.by is not None]
-    if model_file is None:
+    model = None if model_file is None else read_model(model_file)
+    if model is None:
         kinds = (one.task for one in [*asked.statistics, *(one.statistic for one in requirements)])
         task = options.task or next(kinds, None)
         rows = _of_predictions(files[0], options, by, task, wants_metrics, progress)
     else:
-        rows = _of_model(model_file, files[1], options, by, progress)
+        rows = _of_model(model, files[1], options, by, progress)
     if options.stratified is not None:
         with progress.step(f"Reading {options.stratified}"):
             names = [rows.held_out.target.name]
@@ -77,11 +79,11 @@ def run(
 
         with progress.step(f"Drawing {options.report}"):
             if is_plain and not wants_metrics:
-                pages[options.report] = render_findings(findings, model_file=model_file)
+                pages[options.report] = render_findings(findings, model, model_file=model_file)
             else:
                 others = {"Model": model_file, "Whole table": options.stratified}
                 others["Requirements"] = getattr(options, "requirements", None)
-                pages[options.report] = render_measured(result, rows.held_out, others)
+                pages[options.report] = render_measured(result, rows.held_out, model, others)
         progress.note(f"Wrote the report to {options.report}.")
     is_verdict_alone = requirements and not (asked.statistics or options.gaps)
     deliver(result.requirements if is_verdict_alone else result, options.json, pages)
@@ -107,9 +109,8 @@ def _check_usage(files: Sequence[Path], options: CertifyOptions) -> None:
 
 
 def _of_model(
-    model_file: Path, file: Path, options: CertifyOptions, by: list[str], progress: Progress
+    model: TableModel, file: Path, options: CertifyOptions, by: list[str], progress: Progress
 ) -> PredictedRows:
-    model = read_model(model_file)
     if options.target is not None:
         model = replace(model, target=replace(model.target, name=options.target))
     wanted = [model.target.name, *model.needs, *filter(None, [options.weights])]

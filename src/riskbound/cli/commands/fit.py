@@ -39,9 +39,9 @@ def run(file: Path, options: FitOptions, progress: Progress) -> None:
             data, settings, tune, holdout, options.loss, claims, n_rows=len(table), client=client
         )
     files, remarks = {}, ["It was not saved; use --out model.json."]
-    if out is not None:
+    model = report.trained.as_model(options.seed) if out or options.report else None
+    if model and out is not None:
         with progress.step(f"Saving {out}"):
-            model = report.trained.as_model(options.seed)
             if holdout.by is None:
                 model = with_calibration(model, data, claims.confidence_level)
             files[out] = model_as_json(model)
@@ -51,7 +51,10 @@ def run(file: Path, options: FitOptions, progress: Progress) -> None:
 
         with progress.step(f"Drawing {options.report}"):
             files[options.report] = render_findings(
-                report.findings, remarks=report.describe(), tuning=report.trained.tuning
+                report.findings,
+                model,
+                remarks=[*report.describe(), *report.describe_references()],
+                tuning=report.trained.tuning,
             )
         remarks.append(f"Wrote the report to {options.report}.")
     deliver(report, options.json, files, *remarks)

@@ -80,6 +80,19 @@ class FitReport(Result):
         """Return sentences on the task, the rows, the training and the columns."""
         return [*self._describe_rows(), *self._describe_training(), *self._describe_columns()]
 
+    def describe_references(self) -> list[str]:
+        """Return a sentence that sets the robust model's mean loss beside the simpler models'."""
+        if not self.differences:
+            return []
+        means = {name: losses["mean"] for name, losses in self.references.items()}
+        others = " and ".join(f"{format_number(x)} for a {name} model" for name, x in means.items())
+        own = format_number(self.differences["mean"].robust)
+        return [f"The observed {self._loss_name} on the held-out rows is {own}, against {others}."]
+
+    @property
+    def _loss_name(self) -> str:
+        return self.trained.fit.loss.shown_as.replace("log_loss", "log-loss").replace("_", " ")
+
     def _layout(self) -> list[Block]:
         robust = self.reports["robust"]
         blocks = [*self.describe(), "", *(self._latest() if self.latest else self._certificates())]
@@ -221,8 +234,7 @@ class FitReport(Result):
             rows.append([measure.replace("_", " "), *cells])
         if ratios := self.predicted_over_actual:
             rows.append(["predicted over actual", *(f"{r:.3f}" for r in ratios.values()), "", ""])
-        loss = self.trained.fit.loss.shown_as.replace("log_loss", "log-loss").replace("_", " ")
-        heading = f"Observed on the held-out rows, not certified: {loss}"
+        heading = f"Observed on the held-out rows, not certified: {self._loss_name}"
         return [heading, TextTable.of_rows(rows), *self._verdict()]
 
     def _verdict(self) -> Iterator[str]:
