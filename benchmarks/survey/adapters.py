@@ -3,6 +3,7 @@
 import importlib
 from functools import partial
 
+import numpy as np
 from peers import dro_module
 
 import riskbound as rb
@@ -48,6 +49,25 @@ def cvar(losses):
     from sqwash import SuperquantileReducer
 
     yield Peer("sqwash", backward(SuperquantileReducer(0.25), losses))
+
+
+def module_rows(n):
+    rng = np.random.default_rng(0)
+    return rng.normal(size=(n, 20)).astype(np.float32), rng.integers(4, size=n)
+
+
+@case("certify_module", on=sized(module_rows, 2_000, 200_000))
+def batches_of_256(X, y):
+    import torch
+
+    from riskbound.adapters.torch import certify_module
+
+    torch.set_num_threads(1)
+    nn = torch.nn
+    module = nn.Sequential(nn.Linear(20, 64), nn.ReLU(), nn.Linear(64, 4))
+    loader = list(zip(torch.from_numpy(X).split(256), torch.from_numpy(y).split(256), strict=True))
+    yield partial(certify_module, module, loader, metrics=["accuracy", "recall"])
+    yield Floor("the forward pass", torch.no_grad()(lambda: [module(X) for X, _ in loader]))
 
 
 def booster(robust, library, sources, **options):

@@ -1,5 +1,6 @@
 """Intervals and sets for each prediction, the monitor, and bounds helped by a proxy."""
 
+import os
 from functools import partial
 
 import numpy as np
@@ -57,3 +58,20 @@ def one_period(losses, _):
 def a_hundred_labels(losses, proxy):
     yield partial(rb.proxy_mean_bound, losses[:100], proxy[:100], proxy[100:], bounds=(0, 1))
     yield Floor("mean_bound of the proxy", partial(rb.mean_bound, proxy, bounds=(0, 1)))
+
+
+@case(rb.compare_with_proxy, on=sized(losses_and_proxy, 2_000, 200_000))
+def three_models(losses, proxy):
+    known = np.where(np.arange(losses.size) < 200, losses, np.nan)
+    values, proxies = ({k: one / k for k in (1, 2, 3)} for one in (known, proxy))
+    yield partial(rb.compare_with_proxy, values, proxies, bounds=(0, 1))
+    yield Floor("select on the proxies", partial(rb.select, proxies, bounds=(0, 1)))
+
+
+@case("monitor_page", "plot_monitor", on=sized(losses_and_proxy, 1_000, grows=False))
+def a_hundred_periods(losses, _):
+    monitor = rb.Monitor(0.06)
+    for period in np.split(losses, 100):
+        monitor.update(period)
+    yield partial(rb.report.monitor_page, monitor, os.devnull)
+    yield Floor("its text", partial(str, monitor))

@@ -23,6 +23,7 @@ from .bounds import Monitor as Monitor
 from .bounds import SequentialComparison as SequentialComparison
 from .bounds import VarianceBandit as VarianceBandit
 from .bounds import compare as compare
+from .bounds import compare_with_proxy as compare_with_proxy
 from .bounds import control_risk as control_risk
 from .bounds import estimate_mean as estimate_mean
 from .bounds import mean_bound as mean_bound
@@ -78,6 +79,7 @@ from .results import WeakSpot as WeakSpot
 from .results import WeakSpots as WeakSpots
 from .results import WorstCase as WorstCase
 from .results.monitoring import MonitorReport as MonitorReport
+from .results.ranking import ModelRanking as ModelRanking
 from .table_model.estimators import TableClassifier as TableClassifier
 from .table_model.estimators import TableRegressor as TableRegressor
 from .table_model.estimators import load_model as load_model

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import binom, multinomial
 
 from riskbound import InputError, mean_bound, proxy_mean_bound
-from riskbound.bounds.proxy import ProxyDraws
+from riskbound.bounds.proxy import ProxyRows
 
 
 def judged(rng, n, accuracy, rate=0.5):
@@ -68,9 +68,8 @@ def test_labelling_rows_at_random_does_not_favour_large_units():
     rng, sizes = np.random.default_rng(5), np.tile([2, 20], 5000)
     units = np.repeat(np.arange(sizes.size), sizes)
     values = np.where(rng.random(units.size) < 0.05, sizes[units] > 2, np.nan)
-    draws = ProxyDraws.of(values, np.zeros(units.size), units, 0)
-    assert draws.values.mean() == pytest.approx(0.5, abs=0.05)
-    assert draws.values.size + draws.others.size == sizes.size
+    rows = ProxyRows.of(values, np.zeros(units.size), units, 0)
+    assert np.nanmean(rows.values) == pytest.approx(0.5, abs=0.05)
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from riskbound.bounds import PairSummary, Summary
 from riskbound.bounds.comparison import answer_comparison, ask_about_difference
 from riskbound.bounds.question import MeanQuestion
 from riskbound.bounds.ranges import Range
+from riskbound.bounds.shift import Shift
 from riskbound.bounds.subgroups import answer_only_subgroups
 from riskbound.bounds.worst_case import answer_worst_case, worst_case_of_rate
 from riskbound.phrases import one_line, quoted
@@ -61,13 +62,16 @@ def report_on(
     share: float | None,
     reference: ArrayLike | Summary | None,
     confidence_level: float,
+    shift: Shift | None = None,
 ) -> Report:
-    """Give a part each to the mean, the tail, the share above a cap and each column of groups."""
+    """Give a part each to the mean, the tail, a shift, the share above a cap and each column."""
     declared = losses.declared
     question = ask_about_loss(metric, declared, confidence_level)
     is_rate = metric.is_rate and declared.limits == (0, 1)
     is_binary = not losses.by_unit and declared.cap is None and (is_rate or losses.is_binary)
     claims = _claims_about(question, losses, None if is_binary else share, reference)
+    if shift is not None:
+        claims["shifted"] = Claim(lambda level: shift.answer(_at(question, level), losses))
     if (above_cap := losses.above_cap) is not None:
         target = f"the share of losses above {show_limit(declared.limits[1])}"
         rate = replace(question, bounds=(0.0, 1.0), cap=None, target=target, is_rate=True)

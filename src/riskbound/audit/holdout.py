@@ -1,6 +1,6 @@
 """Certificates for a model, from rows that played no part in making it."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from riskbound.bounds.ranges import Range
+from riskbound.bounds.shift import Shift
 from riskbound.bounds.summaries.summary import (
     Summary,
     find_range,
@@ -44,6 +45,7 @@ def certify(
     cap: float | None = None,
     subgroups: object = None,
     share: float | None = None,
+    shift: Mapping[Any, Any] | None = None,
     reference: ArrayLike | Summary | None = None,
     units: object = None,
     exposure: object = None,
@@ -102,6 +104,10 @@ def certify(
         As in `subgroup_bounds`.
     share : float, optional
         Also bound the tail: the mean loss on the worst such share of the rows, or of the `units`.
+    shift : dict of label to share, optional
+        Also bound the mean loss if these `subgroups` came to have these shares, as ``{"poor":
+        0.25}``. Other groups divide the rest as they do now. With several columns of subgroups,
+        write ``{"health": {"poor": 0.25}}``. The loss needs a limit or a `cap`.
     reference : array-like, optional
         The model's losses on other rows, which narrow that bound; see `worst_case_bound`.
     units : array-like of shape (n_rows,), optional
@@ -141,6 +147,7 @@ def certify(
     # Prediction may be slow, so the options are checked first.
     check_confidence_level(confidence_level)
     check_tail(share, reference)
+    shifted = None if shift is None else Shift.of(shift)
     request = MetricRequest(
         threshold=threshold,
         positive=positive,
@@ -152,7 +159,7 @@ def certify(
     )
     wants_metrics = metrics is not None or gaps or request.implies_metrics
     if wants_metrics or request.is_reweighted or sample_weight is not None:
-        refuse_tail(share)
+        refuse_tail(share, shifted)
     if wants_metrics:
         statistics = name_statistics(metrics, loss)
     else:
@@ -166,11 +173,9 @@ def certify(
     if request.is_reweighted or sample_weight is not None:
         summary = summarise_reweighted(model, metric, rows, request)
         return report_on_reweighted(summary, confidence_level, assumptions)
-    columns = {name: getattr(rows, name) for name in ("X", "y", "subgroups", "units", "exposure")}
-    scored = summarise_blocks(partial(_summarise, model, metric, declared), columns)
-    scored.labels.check()
-    return _report(
-        metric, scored.losses, scored.truth, share, reference, confidence_level, assumptions
+    scored = score_rows(model, metric, declared, rows)
+    return report_on_scored(
+        metric, scored, share, reference, confidence_level, assumptions, shift=shifted
     )
 
 
@@ -182,6 +187,7 @@ def certify_losses(
     cap: float | None = None,
     subgroups: object = None,
     share: float | None = None,
+    shift: Mapping[Any, Any] | None = None,
     reference: ArrayLike | Summary | None = None,
     units: object = None,
     confidence_level: float = 0.95,
@@ -194,7 +200,7 @@ def certify_losses(
         One loss for each row, as from `row_losses`; see `mean_bound`.
     loss : str or callable
         The loss that they are. It gives the wording and the natural range.
-    bounds, cap, subgroups, share, reference, units, confidence_level
+    bounds, cap, subgroups, share, shift, reference, units, confidence_level
         As in `certify`.
 
     Returns
@@ -211,7 +217,8 @@ def certify_losses(
     metric = find_loss(loss)
     natural = bounds if isinstance(losses, Summary) else metric.narrow(bounds)
     summary = read_summary(losses, find_range(losses, natural, cap), subgroups, units, "the loss")
-    return _report(metric, summary, None, share, reference, confidence_level)
+    shifted = None if shift is None else Shift.of(shift)
+    return _report(metric, summary, None, share, reference, confidence_level, (), shifted)
 
 
 @dataclass(frozen=True)
@@ -228,6 +235,27 @@ class _ScoredRows:
         return _ScoredRows(self.losses.coarsened(), self.labels, self.truth)
 
 
+def score_rows(model: Any, metric: Metric, declared: Range, rows: HeldOutRows) -> _ScoredRows:
+    """Summarise a model's losses, in a form that merges."""
+    columns = {name: getattr(rows, name) for name in ("X", "y", "subgroups", "units", "exposure")}
+    return summarise_blocks(partial(_summarise, model, metric, declared), columns)
+
+
+def report_on_scored(
+    metric: Metric,
+    scored: _ScoredRows,
+    share: float | None,
+    reference: ArrayLike | Summary | None,
+    level: float,
+    assumptions: Sequence[str] = (),
+    *,
+    shift: Shift | None,
+) -> Report:
+    """Certify the losses of all the rows, once their labels pass their check."""
+    scored.labels.check()
+    return _report(metric, scored.losses, scored.truth, share, reference, level, assumptions, shift)
+
+
 def _summarise(model: Any, metric: Metric, declared: Range, *block: Any) -> _ScoredRows:
     X, y, subgroups, units, exposure = block
     scored = score_block(model, metric, X, y, exposure)
@@ -242,7 +270,8 @@ def _report(
     share: float | None,
     reference: ArrayLike | Summary | None,
     level: float,
-    assumptions: Sequence[str] = (),
+    assumptions: Sequence[str],
+    shift: Shift | None,
 ) -> Report:
     return certify_together(
         {"": losses},
@@ -250,6 +279,7 @@ def _report(
         truth=truth,
         share=share,
         references={"": reference},
+        shift=shift,
         assumptions=assumptions,
         confidence_level=level,
     ).reports[""]

@@ -80,13 +80,16 @@ def report_on_reweighted(
     return Report(**found, loss=mean.name, n_rows=summary.overall.n_rows)
 
 
-def refuse_tail(share: float | None, in_shell: bool = False) -> None:
-    """Refuse a bound on the worst share, where there is none."""
-    if share is not None:
+def refuse_tail(share: float | None, shift: object = None, in_shell: bool = False) -> None:
+    """Refuse a bound on the worst share or on a shift, where there is none."""
+    if share is not None or shift:
         option = Setting(in_shell=in_shell).option
+        asked = (
+            f"{option('shift')} bounds the mean" if shift else f"{option('share')} bounds the tail"
+        )
         raise InputError(
-            f"{option('share')} bounds the tail of one loss, from a plain sample. It cannot be "
-            f"given with metrics, {option('stratified')} or {option('sample_weight')}."
+            f"{asked} of one loss, from a plain sample. It cannot be given with metrics, "
+            f"{option('stratified')} or {option('sample_weight')}."
         )
 
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from riskbound.ambiguity import CVaR
 from riskbound.bounds import PairSummary, Summary, compare
+from riskbound.bounds.shift import Shift
 from riskbound.checks import InputError, check_confidence_level
 from riskbound.results import Comparison, Report, WeakSpots
 
@@ -42,6 +43,7 @@ def certify_together(
     truth: Truth | None = None,
     share: float | None = None,
     references: Mapping[str, ArrayLike | Summary | None] | None = None,
+    shift: Shift | None = None,
     pair: PairSummary | None = None,
     searched: SearchedRows | None = None,
     assumptions: Sequence[str] = (),
@@ -57,7 +59,7 @@ def certify_together(
         The loss that they are.
     truth : Truth, optional
         The true values of those rows, from which each report gets its baseline.
-    share, references, confidence_level
+    share, references, shift, confidence_level
         As in `certify`, with a reference for any of the models, by name.
     pair : PairSummary, optional
         The first model's losses and the last's, to compare them. The range must be finite.
@@ -78,7 +80,9 @@ def certify_together(
         return weak_spots_in_losses(loss=metric, confidence_level=level, **options)
 
     claims: dict[object, Claim] = {
-        ("report", name): Claim(partial(report_on, metric, summary, share, references.get(name)))
+        ("report", name): Claim(
+            partial(report_on, metric, summary, share, references.get(name), shift=shift)
+        )
         for name, summary in losses.items()
     }
     if pair is not None:

@@ -6,6 +6,7 @@ from .deviation import std_bound
 from .mean import mean_bound
 from .monitor import Monitor
 from .proxy import proxy_mean_bound
+from .proxy_comparison import compare_with_proxy
 from .quantile import quantile_bound
 from .selection import control_risk, select
 from .sequences import ConfidenceSequence, SequentialComparison
@@ -22,6 +23,7 @@ __all__ = [
     "Summary",
     "VarianceBandit",
     "compare",
+    "compare_with_proxy",
     "control_risk",
     "estimate_mean",
     "mean_bound",

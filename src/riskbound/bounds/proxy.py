@@ -96,87 +96,91 @@ def proxy_mean_bound(
     others = np.zeros(0) if is_empty else declared.read(other_proxy, "other_proxy")
     if (units is None) != (other_units is None) and not (is_empty and other_units is None):
         raise InputError("Give both units and other_units, or neither.")
-    draws = ProxyDraws(known, paired, others)
+    codes = None
     if units is not None:
         labels, codes = check_labels(units, "units", n_rows=known.size)
         if not is_empty:
             more, at = check_labels(other_units, "other_units", n_rows=others.size)
             places = {label: place for place, label in enumerate(dict.fromkeys(labels + more))}
             codes = np.append(codes, np.array([places[label] for label in more])[at])
-        every = np.append(known, np.full(others.size, math.nan))
-        draws = ProxyDraws.of(every, np.append(paired, others), codes, random_state)
-    return draws.answer(question, beta, random_state)
+    every = np.append(known, np.full(others.size, math.nan))
+    rows = ProxyRows.of(every, np.append(paired, others), codes, random_state)
+    return rows.answer(question, 1.0, random_state, beta)
 
 
 @dataclass(frozen=True, eq=False)
-class ProxyDraws:
-    """Two independent samples of rows or units: values with their proxies, and proxies alone."""
+class ProxyRows:
+    """Each row's or unit's true value, which is NaN if it counts as unlabelled, and its proxy.
+
+    A unit's value and `paired` proxy are means over its labelled rows, and `proxy` over all.
+    """
 
     values: Floats
+    paired: Floats
     proxy: Floats
-    others: Floats
     by_unit: bool = False
     assumptions: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, values: Floats, proxy: Floats, units: Indices | None, seed: int) -> Self:
-        """Part rows into those with a value and those with NaN, and average any units' rows."""
-        is_labelled = ~np.isnan(values)
+        """Average the rows of any units, which are then in the order of their numbers."""
         if units is None:
-            return cls(values[is_labelled], proxy[is_labelled], proxy[~is_labelled])
-        units = np.unique(units, return_inverse=True)[1]
-        sizes, n_labels = np.bincount(units), np.bincount(units, is_labelled)
+            return cls(values, proxy, proxy)
+        units, is_labelled = np.unique(units, return_inverse=True)[1], ~np.isnan(values)
+        sizes = np.bincount(units)
+        n_labels = np.bincount(units[is_labelled], minlength=sizes.size)
         is_kept, assumptions = n_labels > 0, []
         if (is_kept & (n_labels < sizes)).any():
             # A large unit is likelier to hold a labelled row, so each gets equally many chances.
             fewest = int(sizes.min())
-            found = np.random.default_rng(seed).hypergeometric(
-                n_labels.astype(int), sizes - n_labels.astype(int), fewest
-            )
-            is_kept = found > 0
+            rng = np.random.default_rng(seed)
+            is_kept = rng.hypergeometric(n_labels, sizes - n_labels, fewest) > 0
             assumptions = [f"no unit has fewer than {fewest:,} rows"] * (fewest > 1)
-
-        def means(column: Floats, rows: NDArray[np.bool_], counts: Floats) -> Floats:
-            sums = np.bincount(units[rows], column[rows], minlength=sizes.size)
-            return np.asarray(sums / np.maximum(counts, 1))
-
-        known, paired = (means(one, is_labelled, n_labels)[is_kept] for one in (values, proxy))
-        others = means(proxy, ~is_kept[units], sizes.astype(np.float64))[~is_kept]
-        return cls(known, paired, others, True, tuple(assumptions))
-
-    def answer(self, question: Question, beta: float | None, seed: int) -> Certificate:
-        """Certify the values' mean."""
-        low, high = question.bounds
-        y, f, others = (
-            ((one - low) / (high - low)).clip(0, 1)
-            for one in (self.values, self.proxy, self.others)
+        divisors = np.where(is_kept, n_labels, math.nan)
+        known, paired = (
+            np.bincount(units, np.where(is_labelled, one, 0)) / divisors for one in (values, proxy)
         )
+        return cls(known, paired, np.bincount(units, proxy) / sizes, True, tuple(assumptions))
+
+    @property
+    def is_labelled(self) -> NDArray[np.bool_]:
+        """Whether each row or unit has a true value."""
+        return ~np.isnan(self.values)
+
+    def minus(self, other: Self) -> Self:
+        """Return the differences from another model, which are labelled where both are."""
+        values, paired = self.values - other.values, self.paired - other.paired
+        return replace(self, values=values, paired=paired, proxy=self.proxy - other.proxy)
+
+    def answer(
+        self, question: Question, budget: float, seed: int, beta: float | None = None
+    ) -> Certificate:
+        """Certify the values' mean, spending the share `budget` of the chance of failure."""
+        (low, high), is_labelled = question.bounds, self.is_labelled
+        samples = self.values[is_labelled], self.paired[is_labelled], self.proxy[~is_labelled]
+        y, f, others = (((one - low) / (high - low)).clip(0, 1) for one in samples)
+        n_labelled, n_others = y.size, others.size
         if beta is None:
             beta, y, f, others = _choose_beta(y, f, others, np.random.default_rng(seed))
-        beta = check_number(beta, "beta", low=0, high=1) * bool(others.size and y.size)
+        beta = check_number(beta, "beta", low=0, high=1) * bool(n_labelled and n_others)
         corrections, proxies = _hold(y - beta * f), _hold(others)
-        delta, lower, upper = question.delta(), 0.0, 1.0
+        delta, lower, upper = question.delta(budget), 0.0, 1.0
         if question.side != "upper":
             lower = _lower(corrections, -beta, proxies, 0.0, beta, delta)
         if question.side != "lower":
             upper = -_lower(corrections.mirrored(), -1.0, proxies.mirrored(), -1.0, beta, delta)
-        estimate = corrections.mean() if y.size else float(others.mean())
+        estimate = corrections.mean() if n_labelled else proxies.mean()
         estimate += beta and beta * proxies.mean()
-        sampled = "unit" if self.by_unit else "row"
+        estimate, lower, upper = (
+            min(max(low + (high - low) * one, low), high) for one in (estimate, lower, upper)
+        )
         chosen = f"the labelled rows{', or whole units,' * self.by_unit} were chosen at random"
         assumptions = (*question.assumptions, chosen, _FIXED_PROXY, *self.assumptions)
         worded = replace(question.over(self.by_unit), assumptions=assumptions)
-        estimate, lower, upper = (low + (high - low) * end for end in (estimate, lower, upper))
-        found = worded.certificate(
-            min(max(estimate, low), high),
-            self.values.size,
-            lower=min(lower, high),
-            upper=max(upper, low),
-        )
         return replace(
-            found,
-            note=f"The proxy on {counted(self.others.size, f'other {sampled}')} has a weight of "
-            f"{format_number(beta, 2)}, and the labelled {sampled}s correct its bias.",
+            worded.certificate(estimate, n_labelled, lower=lower, upper=upper),
+            note=f"The proxy on {counted(n_others, f'other {worded.sampled}')} has a weight of "
+            f"{format_number(beta, 2)}, and the labelled {worded.sampled}s correct its bias.",
         )
 
 
@@ -184,7 +188,7 @@ def _choose_beta(
     y: Floats, f: Floats, others: Floats, rng: np.random.Generator
 ) -> tuple[float, Floats, Floats, Floats]:
     """Return nearly the weight of least variance, and the draws that played no part in it."""
-    if not others.size:
+    if not (y.size and others.size):
         return 0.0, y, f, others
     shrinkage = others.size / (others.size + y.size)
     if y.size >= _FEWEST_TO_MEASURE:

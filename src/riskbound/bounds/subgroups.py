@@ -11,7 +11,7 @@ from .summaries.grouping import check_group_names, name_groups
 from .summaries.summary import Summary, find_range, read_summary
 
 CHOSEN_IN_ADVANCE = "the subgroups were defined in advance (only those seen are covered)"
-_KNOWN_GROUPS = "if a unit can span subgroups, every possible subgroup was seen"
+KNOWN_GROUPS = "if a unit can span subgroups, every possible subgroup was seen"
 
 
 def subgroup_bounds(
@@ -83,7 +83,7 @@ def answer_subgroups(
     if summary.by_unit:
         # If a unit spans groups, its other labels say something about its value in this one. The
         # argument above then needs the number of groups to be fixed outright.
-        assumptions = (*assumptions, _KNOWN_GROUPS)
+        assumptions = (*assumptions, KNOWN_GROUPS)
     excluded_from = "that subgroup's units" if summary.by_unit else "that subgroup"
     in_group = replace(question, assumptions=assumptions, excluded_from=excluded_from)
     certificates = SubgroupBounds()

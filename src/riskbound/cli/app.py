@@ -15,6 +15,7 @@ from .options import (
     CompareOptions,
     FitOptions,
     PredictOptions,
+    WatchOptions,
 )
 
 Reporting: TypeAlias = Annotated[Progress, Parameter(parse=False)]
@@ -109,6 +110,24 @@ def check(
     from .commands.check import run
 
     return run(files, options or CheckOptions(), progress)
+
+
+@app.command(sort_key=3.7)
+def watch(
+    *files: Annotated[Path, Parameter(name="[MODEL] FILE")],
+    options: WatchOptions,
+    progress: Reporting,
+) -> int:
+    """Raise an alarm, as exit status 1, once a model's loss or rate has passed its limit.
+
+    Parameters
+    ----------
+    files
+        A model file from riskbound fit and a table of later rows, or a table of predictions.
+    """
+    from .commands.watch import run
+
+    return run(files, options, progress)
 
 
 @app.command(sort_key=4)

@@ -14,15 +14,21 @@ from riskbound.table_model.holdout.measuring import MetricSettings
 from .options import CertifyOptions
 
 
+def read_shares(pairs: Sequence[str], option: str) -> dict[str, float]:
+    """Read pairs such as yes=0.05."""
+    shares = {}
+    for pair in pairs:
+        if not (found := re.fullmatch(r"(.+)=\s*(\d*\.?\d+(e-\d+)?)", pair)) or found[1] in shares:
+            problem = "takes pairs such as yes=0.05, with each label once"
+            raise InputError(f"{option} {problem}; got {quoted(pair)}.")
+        shares[found[1]] = float(found[2])
+    return shares
+
+
 def metric_settings(options: CertifyOptions, requirements: Sequence[Requirement]) -> MetricSettings:
     """Refuse unknown metrics and bad shares before any file is read."""
     if options.stratified and options.class_shares:
         raise InputError("Give --stratified or --class-shares, not both.")
-    shares = {}
-    for pair in options.class_shares:
-        if not (found := re.fullmatch(r"(.+)=\s*(\d*\.?\d+(e-\d+)?)", pair)):
-            raise InputError(f"--class-shares takes pairs such as yes=0.05; got {quoted(pair)}.")
-        shares[found[1]] = float(found[2])
     if options.loss is not None:
         check_choice(options.loss, "--loss", METRICS)
     same = ("threshold", "positive", "max_weight", "bounds", "cap", "target_range")
@@ -32,5 +38,5 @@ def metric_settings(options: CertifyOptions, requirements: Sequence[Requirement]
         requirements=requirements,
         gaps=options.gaps,
         weights=options.weights,
-        class_shares=shares,
+        class_shares=read_shares(options.class_shares, "--class-shares"),
     )

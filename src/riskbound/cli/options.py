@@ -1,6 +1,6 @@
 """The commands' options. Their docstrings are the text of `--help`."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Annotated, Literal, TypeAlias
 
@@ -21,6 +21,7 @@ OptionalColumn: TypeAlias = Annotated[str | None, Parameter(metavar="COL")]
 Number: TypeAlias = Annotated[float | None, Parameter(metavar="NUMBER")]
 Task: TypeAlias = Literal["classify", "regress"]
 Terms: TypeAlias = Literal["linear", "curves", "pairs"]
+Period: TypeAlias = Literal["hour", "day", "week", "month", "quarter", "year"]
 FitLoss: TypeAlias = Literal[*LOSSES]  # type: ignore[valid-type]
 SetName: TypeAlias = Literal[*SETS]  # type: ignore[valid-type]
 Output: TypeAlias = Annotated[Path | None, Parameter(metavar="FILE")]
@@ -225,6 +226,10 @@ class CertifyOptions(LossOptions):
     ----------
     no_subgroups
         Leave out the subgroups that the model was fitted with.
+    shift
+        Also bound the mean loss if these groups came to have these shares, such as poor=0.25.
+    shift_by
+        The column of those groups, unless it is the only one of the subgroups.
     target
         The column of true labels or values. With a model file, the default is the model's.
     predictions
@@ -257,7 +262,10 @@ class CertifyOptions(LossOptions):
         Whether numbers in --predictions are classes or a quantity, where that is not plain.
     """
 
+    time = ""  # Only `watch` has such a column.
     no_subgroups: Flag = False
+    shift: Annotated[Columns, Parameter(metavar="LABEL=SHARE")] = ()
+    shift_by: OptionalColumn = None
     target: OptionalColumn = None
     predictions: Annotated[OptionalColumn, _NO_MODEL] = None
     probabilities: Annotated[Columns, _NO_MODEL] = ()
@@ -293,17 +301,42 @@ class CheckOptions(CertifyOptions):
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
+class WatchOptions(CertifyOptions):
+    """
+    Parameters
+    ----------
+    time
+        The column of dates, numbers or labels that puts the rows into periods.
+    limit
+        The worst acceptable mean loss, or value of the one metric in --metrics.
+    every
+        The length of a period, for dates: hour, day (the default), week, month, quarter or year.
+    state
+        A JSON file that carries the monitor from run to run. It is made if it does not exist.
+    """
+
+    time: Column = field()
+    limit: Annotated[float, Parameter(metavar="NUMBER")]
+    every: Annotated[Period | None, Parameter(metavar="LENGTH")] = None
+    state: Output = None
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
 class BoundOptions(ClaimOptions):
     """
     Parameters
     ----------
     column
         The column whose mean to bound. Only true and false values may omit --bounds.
+    proxy
+        A cheap stand-in, such as a judge's score. --column is then filled on a random few rows.
     side
         The ends to certify.
     """
 
     column: Column
+    proxy: OptionalColumn = None
     side: Annotated[Literal["upper", "lower", "both"], Parameter(metavar="SIDE")] = "upper"
 
 
@@ -319,6 +352,8 @@ class CompareOptions(ClaimOptions):
         In a long table, the losses. It needs --by, and --units to name each case or question.
     by
         In a long table, the column that names the model.
+    proxy
+        A cheap stand-in for --column, or each of --columns, which are filled on a random few rows.
     higher_is_better
         The values are scores, not losses.
     margin
@@ -328,6 +363,7 @@ class CompareOptions(ClaimOptions):
     columns: Columns = ()
     column: OptionalColumn = None
     by: OptionalColumn = None
+    proxy: Columns = ()
     higher_is_better: Flag = False
     margin: Number = None
 

@@ -2,6 +2,8 @@ from .curves import plot_reliability as plot_reliability
 from .curves import plot_roc as plot_roc
 from .fingerprint import fingerprint_data as fingerprint_data
 from .fingerprint import fingerprint_file as fingerprint_file
+from .monitoring import monitor_page as monitor_page
+from .monitoring import plot_monitor as plot_monitor
 from .page import Page as Page
 from .plots import plot_loss_tail as plot_loss_tail
 from .plots import plot_risk_path as plot_risk_path

@@ -31,43 +31,44 @@ _WIDTH, _SQUARE = 4.8, 3.9
 
 def loss_tail(losses: Mapping[str, Floats], loss: str) -> str:
     """Return the address of `plot_loss_tail`'s image."""
-    return _embed(partial(plots.plot_loss_tail, losses, loss=loss))
+    return embed(partial(plots.plot_loss_tail, losses, loss=loss))
 
 
 def subgroups(reports: Mapping[str, Report]) -> str:
     """Return the address of `plot_subgroups`'s image."""
     count = len({label for report in reports.values() for label in report.subgroups})
     height = plots.subgroups_height(min(count, plots.MAX_SUBGROUPS), len(reports))
-    return _embed(partial(plots.plot_subgroups, reports), height)
+    return embed(partial(plots.plot_subgroups, reports), height)
 
 
 def subgroup_bounds(certificates: Mapping[Hashable, Certificate]) -> str:
     """Return the same for subgroups that belong to no model."""
     height = plots.subgroups_height(min(len(certificates), plots.MAX_SUBGROUPS), 1)
-    return _embed(partial(plots.plot_subgroups, certificates), height)
+    return embed(partial(plots.plot_subgroups, certificates), height)
 
 
 def risk_path(path: RiskPath | Tuning) -> str:
     """Return the address of `plot_risk_path`'s image."""
-    return _embed(partial(plots.plot_risk_path, path))
+    return embed(partial(plots.plot_risk_path, path))
 
 
 def roc(report: MetricReport) -> str:
     """Return the address of `plot_roc`'s image."""
-    return _embed(partial(curves.plot_roc, report), _SQUARE, _SQUARE)
+    return embed(partial(curves.plot_roc, report), _SQUARE, _SQUARE)
 
 
 def reliability(report: MetricReport) -> str:
     """Return the address of `plot_reliability`'s image."""
-    return _embed(partial(curves.plot_reliability, report), _SQUARE, _SQUARE)
+    return embed(partial(curves.plot_reliability, report), _SQUARE, _SQUARE)
 
 
 def term(panel: TermPanel) -> str:
     """Return the address of one of `plot_terms`'s panels."""
-    return _embed(panel.draw, PANEL[1], PANEL[0])
+    return embed(panel.draw, PANEL[1], PANEL[0])
 
 
-def _embed(draw: Callable[..., Any], height: float = 3.3, width: float = _WIDTH) -> str:
+def embed(draw: Callable[..., Any], height: float = 3.3, width: float = _WIDTH) -> str:
+    """Return the address of an image that `draw` makes on new axes."""
     image = io.BytesIO()
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")

@@ -74,6 +74,8 @@ class Report(Result):
         For the mean loss on the worst share of the rows or units, if a share was given.
     above_cap : Certificate or None
         For the share of losses above the cap, if there was one.
+    shifted : Certificate or None
+        For the mean loss at the subgroups' new shares, if a shift was named.
     loss : str
         The name of the loss.
     n_rows : int
@@ -88,6 +90,7 @@ class Report(Result):
     subgroups: dict[Hashable, Certificate] = field(default_factory=dict)
     tail: Certificate | None = None
     above_cap: Certificate | None = None
+    shifted: Certificate | None = None
     loss: str
     n_rows: int
     baseline: Baseline | None = None
@@ -101,7 +104,7 @@ class Report(Result):
     @property
     def overall(self) -> list[Certificate]:
         """The claims about the whole population."""
-        return [c for c in (self.mean, self.tail, self.above_cap) if c is not None]
+        return [c for c in (self.mean, self.shifted, self.tail, self.above_cap) if c is not None]
 
     def _layout(self) -> list[Block]:
         overall, certificates = self.overall, [*self.overall, *self.subgroups.values()]
@@ -132,6 +135,7 @@ class Report(Result):
             "subgroups": {name: certificate.to_dict() for name, certificate in named},
             "tail": self.tail and self.tail.to_dict(),
             "above_cap": self.above_cap and self.above_cap.to_dict(),
+            "shifted": self.shifted and self.shifted.to_dict(),
             "baseline": self.baseline and self.baseline.to_dict(),
         }
 

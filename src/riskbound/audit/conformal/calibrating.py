@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from riskbound.ambiguity import AmbiguitySet
-from riskbound.audit.scoring import HeldOutRows
+from riskbound.audit.scoring import HeldOutRows, estimator_type, require_model
 from riskbound.bounds.methods.coverage import draws_needed
 from riskbound.bounds.summaries.grouping import read_groups
 from riskbound.bounds.summaries.units import read_units
@@ -170,6 +170,11 @@ def prediction_sets(
     array([[ True,  True, False]])
     """
     goal = Goal(coverage, ambiguity, confidence_level)
+    kind, name = estimator_type(model), type(model).__name__
+    if kind == "regressor":
+        raise InputError(f"{name} is a regressor; use prediction_intervals.")
+    if kind and not (hasattr(model, "predict_proba") or hasattr(model, "decision_function")):
+        raise TypeError(f"Sets need predict_proba or decision_function, and {name} has neither.")
     rows, named, assumptions = _read_rows(model, X, y, subgroups, units, None)
     support = predict_support(model, rows.X)
     truth, classes = read_true_classes(model, rows.y, support)
@@ -203,8 +208,7 @@ def set_aside(n_rows: int, units: Indices | None, needed: int, seed: int) -> NDA
 def _read_rows(
     model: Any, X: Any, y: Any, subgroups: Any, units: Any, exposure: Any
 ) -> tuple[HeldOutRows, NamedColumns, list[str]]:
-    if not callable(getattr(model, "predict", None)):
-        raise TypeError(f"model must have a predict method; got {type(model).__name__}.")
+    require_model(model)
     refuse_dask(X, "X")
     rows = HeldOutRows.of(X, y, subgroups, units, exposure)
     y_name, *others = (one if isinstance(one, str) else None for one in (y, units, exposure))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from riskbound.audit.classes import read_probabilities
-from riskbound.audit.scoring import HeldOutRows, drop_columns
+from riskbound.audit.scoring import HeldOutRows, drop_columns, predict, read_exposure
 from riskbound.checks import (
     Floats,
     Indices,
@@ -153,8 +153,8 @@ def predict_quantity(
     model: Any, rows: HeldOutRows, difficulty: Callable[[Any], Any] | None, n_rows: int | None
 ) -> tuple[Floats, Floats]:
     """Return each row's prediction, and the number that its width depends on."""
-    options = {} if rows.exposure is None else {"exposure": check_vector(rows.exposure, "exposure")}
-    predicted = check_vector(model.predict(rows.X, **options), "model.predict(X)", n_rows=n_rows)
+    options = {} if rows.exposure is None else {"exposure": read_exposure(rows.exposure, None)}
+    predicted = check_vector(predict(model, rows.X, **options), "model.predict(X)", n_rows=n_rows)
     if difficulty is None:
         return predicted, predicted
     return predicted, check_vector(difficulty(rows.X), "difficulty(X)", n_rows=predicted.size)
@@ -163,7 +163,8 @@ def predict_quantity(
 def predict_support(model: Any, X: Any) -> Floats:
     """Return a column for each class: its probability, or else its decision function."""
     name = next(n for n in ("predict_proba", "decision_function", "predict") if hasattr(model, n))
-    support = np.asarray(as_array(getattr(model, name)(X)), dtype=np.float64)
+    output = predict(model, X) if name == "predict" else getattr(model, name)(X)
+    support = np.asarray(as_array(output), dtype=np.float64)
     if support.ndim == 1 or support.shape[1:] == (1,):
         support = np.column_stack([(name != "decision_function") - support, support])
     if not np.isfinite(support).all():

@@ -10,8 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from riskbound.ambiguity import AmbiguitySet
+from riskbound.audit.metrics.setting import HELD_OUT
 from riskbound.bounds.methods.coverage import covering_scores, draws_needed
 from riskbound.bounds.methods.roots import last_positive
+from riskbound.bounds.subgroups import CHOSEN_IN_ADVANCE, KNOWN_GROUPS
 from riskbound.bounds.summaries.grouping import name_groups, read_groups
 from riskbound.checks import Floats, Indices, InputError, check_confidence_level, check_number
 from riskbound.phrases import counted, listed
@@ -21,8 +23,6 @@ from riskbound.results.formatting import OVER_UNITS, format_level
 Groups = dict[str | None, dict[Hashable, Indices]]
 
 _SMALLEST_MISS_RATE = 1e-12
-_CHOSEN_IN_ADVANCE = "the subgroups were defined in advance (only those seen are covered)"
-_ALL_SEEN = "if a unit can span subgroups, every possible subgroup was seen"
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ class Thresholds:
                     by_group[column][label] = found
                     is_covered[at] |= scores[at] <= found
             largest = max(max(one.values()) for one in by_group.values())
-            assumptions = [*assumptions, _CHOSEN_IN_ADVANCE, *[_ALL_SEEN] * (units is not None)]
+            assumptions = [*assumptions, CHOSEN_IN_ADVANCE, *[KNOWN_GROUPS] * (units is not None)]
         else:
             largest = threshold(rows, 0, delta, "")
             is_covered = scores <= largest
@@ -151,7 +151,7 @@ class Thresholds:
             measure=target,
             assumptions=(
                 f"{drawn} population{', but for that shift' * bool(goal.shift)}",
-                "these rows played no part in fitting, tuning or choosing the model",
+                HELD_OUT,
                 *assumptions,
             ),
             side="lower",

@@ -12,7 +12,7 @@ from riskbound.bounds.question import MeanQuestion
 from riskbound.bounds.ranges import Range
 from riskbound.bounds.summaries.points import Points
 from riskbound.bounds.summaries.units import hold_draws
-from riskbound.checks import Floats, InputError, name_row
+from riskbound.checks import Floats, Indices, InputError, name_row
 from riskbound.results import Certificate, Side
 from riskbound.results.formatting import show_limit
 
@@ -48,6 +48,12 @@ class MeanLoss(Statistic):
         """Bound losses that are already scored, and stand in place of the predictions."""
         given = replace(loss, function=lambda _, losses, __: losses, for_model=None)
         return cls.of(given, **{"task": None, "needs": "predictions"} | changes)
+
+    def is_mean_of_rows(self, setting: Setting) -> bool:
+        return not self.is_rooted
+
+    def row_values(self, rows: Outcomes, setting: Setting) -> tuple[Floats, Indices]:
+        return self.losses(rows, setting), np.arange(len(rows.truth))
 
     def for_model(self, model: object) -> Self:
         return self.of(find_loss(self.name, model)) if self.loss.for_model else self
@@ -178,6 +184,9 @@ class ExplainedVariance(MeanLoss):
 
     def range(self, setting: Setting) -> tuple[float, float]:
         return -math.inf, 1.0
+
+    def is_mean_of_rows(self, setting: Setting) -> bool:
+        return False
 
     def assumptions(self, setting: Setting) -> list[str]:
         named = [] if self.limits_predictions(setting) else [_in_range(setting, "true value")]

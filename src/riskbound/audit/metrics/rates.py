@@ -12,7 +12,7 @@ from riskbound.bounds.methods.estimate import Estimate, average
 from riskbound.bounds.methods.mcc import mcc, mcc_by_class
 from riskbound.bounds.methods.ratios import Evidence, mean_of_first, ratio, ratio_difference
 from riskbound.bounds.summaries.points import Points
-from riskbound.checks import InputError
+from riskbound.checks import Indices, InputError
 
 from .setting import Counted, Outcomes, Setting
 from .statistic import Bundle, Statistic, as_difference, hold_terms, read_terms
@@ -46,6 +46,13 @@ class Rate(Statistic):
 
     def is_about_classes(self, setting: Setting) -> bool:
         return not self.over_all_classes or setting.threshold is not None
+
+    def is_mean_of_rows(self, setting: Setting) -> bool:
+        return not self.is_harmonic and len(self._classes(setting)) == 1
+
+    def row_values(self, rows: Outcomes, setting: Setting) -> tuple[Flags, Indices]:
+        hits, among = self.terms(rows.truth == setting.positive, rows.predicted == setting.positive)
+        return hits, np.flatnonzero(among)
 
     def paired(self, setting: Setting) -> Statistic:
         paired: Statistic = as_difference(self, is_paired=True)

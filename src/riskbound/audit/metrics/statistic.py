@@ -12,7 +12,7 @@ from riskbound.bounds.methods.estimate import Estimate
 from riskbound.bounds.summaries.bins import MOST_BINS
 from riskbound.bounds.summaries.points import Points
 from riskbound.bounds.summaries.units import UnitTotals
-from riskbound.checks import InputError
+from riskbound.checks import Indices, InputError
 from riskbound.results import Certificate, Side
 
 from .losses import Metric, Task
@@ -77,6 +77,14 @@ class Statistic:
             f"No paired bound is proved for {self.name}. Compare the models on a loss, a rate, "
             "f1, balanced_accuracy, auc or gini."
         )
+
+    def is_mean_of_rows(self, setting: Setting) -> bool:
+        """Say whether the figure is a plain mean over some of the rows, as a monitor needs."""
+        return False
+
+    def row_values(self, rows: Outcomes, setting: Setting) -> tuple[NDArray[Any], Indices]:
+        """Return each row's value, and the rows over which such a figure is their mean."""
+        raise NotImplementedError
 
     def for_model(self, model: object) -> Self:
         """Return the statistic with any parameter that it takes from a model."""

@@ -46,8 +46,8 @@ def covering_scores(
         missed = np.bincount(codes[scores > candidates[place]], minlength=sizes.size) / sizes
         return gaffke_upper(Bins.of(missed), 1.0, delta)
 
-    places = range(candidates.size - 1)
+    finite = range(candidates.size - 1)
     return [
-        float(candidates[bisect_left(places, True, key=lambda at: most_missed(at) <= one)])
+        float(candidates[bisect_left(finite, True, key=lambda at: most_missed(at) <= one)])
         for one in miss_rates
     ]

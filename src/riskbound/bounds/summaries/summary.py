@@ -75,6 +75,14 @@ class Summary:
         """Return the independent draws: the capped values, or each unit's mean of them."""
         return self.overall.bins()
 
+    def as_rows(self) -> Self:
+        """Return a summary in which each unit's mean stands as one row."""
+        groups: dict[str | None, dict[Hashable, Draws]] = {
+            column: {label: one.bins() for label, one in held.items()}
+            for column, held in self.groups.items()
+        }
+        return replace(self, overall=self.bins(), groups=groups, above_cap=None)
+
     def merge(self, other: Self) -> Self:
         """Return the summary of the rows of both, which must have been asked the same."""
         if self._asked() != other._asked():

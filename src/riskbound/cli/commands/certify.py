@@ -8,18 +8,20 @@ from typing import Any
 
 from riskbound.audit.requirements import Requirement
 from riskbound.audit.reweighted import refuse_tail
+from riskbound.bounds.shift import Shift
 from riskbound.checks import InputError
 from riskbound.cli.claims import claim_settings
 from riskbound.cli.files import check_page
-from riskbound.cli.metric_settings import metric_settings
+from riskbound.cli.metric_settings import metric_settings, read_shares
 from riskbound.cli.options import CertifyOptions
 from riskbound.cli.terminal import deliver
+from riskbound.phrases import one_line
 from riskbound.progress import Progress
 from riskbound.table_model.features import not_numbers
 from riskbound.table_model.groups import read_groups
 from riskbound.table_model.holdout.findings import certify_loss
 from riskbound.table_model.holdout.fresh import predict_fresh_rows
-from riskbound.table_model.holdout.measuring import measure, measure_loss
+from riskbound.table_model.holdout.measuring import MetricSettings, measure, measure_loss
 from riskbound.table_model.holdout.scoring import HeldOut, PredictedRows
 from riskbound.table_model.holdout.slices import other_columns
 from riskbound.table_model.model import TableModel
@@ -37,24 +39,21 @@ def run(
     requirements: Sequence[Requirement] = (),
 ) -> Any:
     claims, model_file = claim_settings(options), files[0] if len(files) == 2 else None
-    _check_usage(files, options)
+    check_usage(files, options)
     check_page(options.report, *files, *filter(None, [options.stratified]))
     asked = metric_settings(options, requirements)
-    wants_metrics = any([requirements, options.metrics, options.gaps, options.scores])
-    wants_metrics |= asked.request.implies_metrics
+    wants_metrics = _wants_metrics(options, asked)
     is_plain = not any(
         [options.stratified, options.class_shares, options.weights, options.max_weight]
     )
     if wants_metrics or not is_plain:
-        refuse_tail(options.share, in_shell=True)
-    by = [one.by for one in requirements if one.by is not None]
+        refuse_tail(options.share, options.shift, in_shell=True)
+    shares = read_shares(options.shift, "--shift")
+    shift = Shift.of(shares, in_shell=True) if shares else None
     model = None if model_file is None else read_model(model_file)
-    if model is None:
-        kinds = (one.task for one in [*asked.statistics, *(one.statistic for one in requirements)])
-        task = options.task or next(kinds, None)
-        rows = _of_predictions(files[0], options, by, task, wants_metrics, progress)
-    else:
-        rows = _of_model(model, files[1], options, by, progress)
+    rows = read_rows(model, files[-1], options, asked, progress)
+    column = options.shift_by and one_line(rows.held_out.table.find(options.shift_by, "--shift-by"))
+    claims = replace(claims, shift=shift and replace(shift, column=column))
     if options.stratified is not None:
         with progress.step(f"Reading {options.stratified}"):
             names = [rows.held_out.target.name]
@@ -90,15 +89,39 @@ def run(
     return result
 
 
-def _check_usage(files: Sequence[Path], options: CertifyOptions) -> None:
+def _wants_metrics(options: CertifyOptions, asked: MetricSettings) -> bool:
+    named = [asked.requirements, options.metrics, options.gaps, options.scores]
+    return any(named) or asked.request.implies_metrics
+
+
+def read_rows(
+    model: TableModel | None,
+    file: Path,
+    options: CertifyOptions,
+    asked: MetricSettings,
+    progress: Progress,
+) -> PredictedRows:
+    """Return a model file's predictions, or the table's own."""
+    by = list(filter(None, [options.shift_by, *(one.by for one in asked.requirements)]))
+    if model is not None:
+        return _of_model(model, file, options, by, progress)
+    statistics = [*asked.statistics, *(one.statistic for one in asked.requirements)]
+    task = options.task or next((one.task for one in statistics), None)
+    return _of_predictions(file, options, by, task, _wants_metrics(options, asked), progress)
+
+
+def check_usage(files: Sequence[Path], options: CertifyOptions, command: str = "certify") -> None:
+    if options.shift_by and not options.shift:
+        raise InputError("--shift-by applies only with --shift.")
     if options.no_subgroups and options.subgroups:
         raise InputError("Give --subgroups or --no-subgroups, not both.")
     predicted = options.predictions or options.probabilities or options.scores
     is_model = len(files) == 2 and not (predicted or options.task)
     if not is_model and not (len(files) == 1 and options.target and predicted):
         raise InputError(
-            "Use `riskbound certify MODEL FILE`, or for a table of another model's predictions "
-            "`riskbound certify FILE --target COL` with --predictions COL or --probabilities COL."
+            f"Use `riskbound {command} MODEL FILE`, or for a table of another model's predictions "
+            f"`riskbound {command} FILE --target COL` with --predictions COL or "
+            "--probabilities COL."
         )
     if options.scores and options.probabilities:
         raise InputError("Give --scores or --probabilities, not both.")
@@ -113,7 +136,7 @@ def _of_model(
 ) -> PredictedRows:
     if options.target is not None:
         model = replace(model, target=replace(model.target, name=options.target))
-    wanted = [model.target.name, *model.needs, *filter(None, [options.weights])]
+    wanted = [model.target.name, *model.needs, *filter(None, [options.weights, options.time])]
     groups = filter(None, [*options.subgroups, *by, *model.subgroups, options.units, model.units])
     labels = [model.target.name, *not_numbers(model.features), *groups]
     with progress.step(f"Reading {file}"):
@@ -147,7 +170,7 @@ def _of_predictions(
     assert options.target is not None
     labels = list(filter(None, [options.target, options.predictions, options.units]))
     given = [*labels, *options.probabilities, *filter(None, [options.scores, options.weights])]
-    named = [*given, *options.subgroups, *by]
+    named = [*given, *options.subgroups, *by, *filter(None, [options.time])]
     with progress.step(f"Reading {file}"):
         table = open_table(
             file,

@@ -42,19 +42,29 @@ def run(file: Path, options: CompareOptions, progress: Progress) -> None:
         raise InputError("--share applies only to two --columns of losses, with no --margin.")
     wanted = [*options.columns, *filter(None, [options.column, options.by])]
     with progress.step(f"Reading {file}"):
-        table = open_columns(file, wanted, options, progress)
+        table = open_columns(file, [*wanted, *options.proxy], options, progress)
         names = [table.find(name, "--column" + "s" * (not is_long)) for name in wanted]
         if repeated := next((name for name in names if names.count(name) > 1), None):
             raise InputError(f"The command names {quoted(repeated)} twice; give each column once.")
         columns = {
-            name: read_values(table, name, options.bounds)
+            name: read_values(table, name, options.bounds, has_gaps=bool(options.proxy))
             for name in names[: 1 if is_long else None]
         }
+        proxies = [
+            read_values(table, table.find(p, "--proxy"), options.bounds) for p in options.proxy
+        ]
         groups = read_groups(table, options.subgroups, options.units)
     higher, level = options.higher_is_better, claims.confidence_level
     result: Any
     with progress.step("Certifying"):
-        if is_pair:
+        if proxies:
+            from riskbound.table_model.holdout.proxies import rank_by_proxy
+
+            by, margin = names[1] if is_long else None, options.margin or 0.0
+            result = rank_by_proxy(
+                table, columns, proxies, by, groups, claims, higher_is_better=higher, margin=margin
+            )
+        elif is_pair:
             paired = partial(summarise_pair, bounds=options.bounds, cap=options.cap)
             pair, both = groups.merged(paired, *columns.values()), (names[0], names[1])
             result = compare_columns(

@@ -13,15 +13,15 @@ from riskbound.tables.table import Table
 
 
 def read_values(
-    table: Table, name: str, bounds: tuple[float, float] | None
+    table: Table, name: str, bounds: tuple[float, float] | None, *, has_gaps: bool = False
 ) -> Chunked[NDArray[Any]]:
     """Return numbers, or booleans for true and false, which alone need no `bounds`."""
     values: Chunked[NDArray[Any]]
     first = next((cell for cells in table.flat(name) for cell in cells.drop_nulls().head(1)), "")
     if str(first).strip().lower() in ("true", "false"):
-        truth = table.labels(name).positions_in(["false", "true"]).kept()
+        truth = table.labels(name).positions_in(["false", "true", *[""] * has_gaps]).kept()
         table.refuse(name, each(lambda at: at < 0, truth), "is neither true nor false.")
-        values = each(lambda at: at > 0, truth)
+        values = each(np.array([0, 1, np.nan] if has_gaps else [False, True]).take, truth)
     elif bounds is None:
         raise InputError(
             f"Give --bounds LOW HIGH: the range that any value of {quoted(name)} could take, known "
@@ -30,7 +30,8 @@ def read_values(
     else:
         values = table.numbers(name, "Correct the cell.")
     # Whether a value is missing may depend on the value, so dropping it could falsify the bound.
-    table.refuse(name, each(np.isnan, values), "is missing. Fill it in, or delete the row.")
+    if not has_gaps:
+        table.refuse(name, each(np.isnan, values), "is missing. Fill it in, or delete the row.")
     if bounds is not None:
         limits = f"--bounds {bounds[0]:g} {bounds[1]:g}"
         problem = f"is outside {limits}, which must hold every possible value."

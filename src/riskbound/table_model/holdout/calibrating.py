@@ -84,4 +84,4 @@ def _round_up(values: Floats, steps: int) -> Floats:
     """Round up to a power of 2^(1/steps) of the same sign. Zero and infinity stay."""
     signs = np.sign(values)
     powers = signs * np.ceil(signs * steps * np.log2(np.abs(values) + (values == 0)))
-    return np.maximum(signs * np.exp2(powers / steps), values)
+    return np.asarray(np.maximum(signs * np.exp2(powers / steps), values))

@@ -10,6 +10,7 @@ from riskbound.audit.metrics import Metric
 from riskbound.audit.together import Certified, SearchedRows, certify_together
 from riskbound.bounds import Summary, summarise, summarise_pair
 from riskbound.bounds.ranges import Range
+from riskbound.bounds.shift import Shift
 from riskbound.checks import Floats
 from riskbound.table_model.features import Column
 from riskbound.table_model.predictor import Predictions
@@ -26,6 +27,7 @@ class ClaimSettings:
     bounds: tuple[float, float] | None = None
     cap: float | None = None
     share: float | None = None
+    shift: Shift | None = None
     confidence_level: float = 0.95
     for_page: bool = False
 
@@ -76,6 +78,7 @@ def certify_predictions(
         truth=held_out.truth(),
         share=settings.share,
         references=references,
+        shift=settings.shift,
         pair=pair,
         searched=searched,
         assumptions=assumptions,

@@ -64,7 +64,7 @@ class Measured(Result):
 def measure(rows: PredictedRows, settings: MetricSettings, claims: ClaimSettings) -> Measured:
     """Summarise the rows once, for the requirements and for the metrics."""
     held_out, level = rows.held_out, claims.confidence_level
-    table, setting = held_out.table, _settle(rows, settings)
+    table, setting = held_out.table, settle_metrics(rows, settings)
     requirements = [
         replace(one, by=one.by and one_line(table.find(one.by, "the requirement")))
         for one in settings.requirements
@@ -78,12 +78,8 @@ def measure(rows: PredictedRows, settings: MetricSettings, claims: ClaimSettings
         check_statistic(statistic, setting, rows.offered)
     if claims.for_page:
         chosen = with_curves(chosen, setting, rows.offered)
-    _check_rows(rows, chosen, setting)
-    columns = {
-        name: each(lambda some, name=name: getattr(some, name), rows.predictions)
-        for name, output in (("values", "predictions"), ("probabilities",) * 2, ("scores",) * 2)
-        if output in rows.offered
-    }
+    check_rows(rows, chosen, setting)
+    columns = output_columns(rows)
     summary = _summarise(held_out, chosen, setting, columns, settings.weights)
     verdict = metrics = None
     if requirements:
@@ -99,15 +95,33 @@ def measure_loss(
 ) -> Measured:
     """Bound one loss from above, on rows that are weighted or were drawn by class."""
     held_out, metric = rows.held_out, rows.choose_loss(loss)
-    setting = replace(_settle(rows, settings), threshold=None)
+    setting = replace(settle_metrics(rows, settings), threshold=None)
     statistics = loss_statistics(metric, setting)
-    _check_rows(rows, (), setting)
+    check_rows(rows, (), setting)
     losses = {"values": held_out.losses(rows.predictions, metric, claims.bounds)}
     summary = _summarise(held_out, statistics, setting, losses, settings.weights)
     return Measured(None, report_on_reweighted(summary, claims.confidence_level, rows.assumptions))
 
 
-def _settle(rows: PredictedRows, settings: MetricSettings) -> Setting:
+def output_columns(rows: PredictedRows) -> dict[str, Chunked[Any]]:
+    """Return each output that the model offers, as a column."""
+    return {
+        name: each(lambda some, name=name: getattr(some, name), rows.predictions)
+        for name, output in (("values", "predictions"), ("probabilities",) * 2, ("scores",) * 2)
+        if output in rows.offered
+    }
+
+
+def as_outcomes(y: Any, given: dict[str, Any], setting: Setting) -> Outcomes:
+    """Return a chunk's true values with those columns."""
+    if (scores := given.get("scores")) is not None and scores.shape[1] == 1:
+        # A lone score is the second class's.
+        given["scores"] = scores[:, 0] if setting.positive else -scores[:, 0]
+    return Outcomes(y, given.pop("values", None), **given)
+
+
+def settle_metrics(rows: PredictedRows, settings: MetricSettings) -> Setting:
+    """Settle the options for this target."""
     target, request = rows.held_out.target, settings.request
     stratified: Any = settings.class_shares or settings.whole_table
     if (classes := target.classes) is not None:
@@ -140,7 +154,7 @@ def _count_classes(held_out: HeldOut, table: Table) -> Counter[str]:
     return +Counter(dict(zip(classes, counts.tolist(), strict=True)))
 
 
-def _check_rows(rows: PredictedRows, statistics: Sequence[Statistic], setting: Setting) -> None:
+def check_rows(rows: PredictedRows, statistics: Sequence[Statistic], setting: Setting) -> None:
     """Name the line of any row that a summary would refuse."""
     held_out, table = rows.held_out, rows.held_out.table
     name = table.find(held_out.target.name, "the model")
@@ -174,11 +188,7 @@ def _summarise(
         columns = {**columns, "weights": _read_weights(held_out.table, weights, setting)}
 
     def summarise(y: Any, *chunk: Any, subgroups: Any, units: Any) -> Any:
-        given = dict(zip(columns, chunk, strict=True))
-        if (scores := given.get("scores")) is not None and scores.shape[1] == 1:
-            # A lone score is the second class's.
-            given["scores"] = scores[:, 0] if setting.positive else -scores[:, 0]
-        rows = Outcomes(y, given.pop("values", None), **given)
+        rows = as_outcomes(y, dict(zip(columns, chunk, strict=True)), setting)
         return MetricSummary.of(statistics, setting, rows, subgroups, units).coarsened()
 
     summary: MetricSummary = held_out.groups.merged(summarise, held_out.y, *columns.values())

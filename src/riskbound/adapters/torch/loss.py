@@ -1,21 +1,14 @@
 """The worst case of a batch's losses, for PyTorch."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
 
 from riskbound.ambiguity import AmbiguitySet, check_ambiguity
 from riskbound.checks import Floats, InputError, check_aligned, check_weights
-from riskbound.extras import import_extra
-
-if TYPE_CHECKING:
-    import torch
-else:
-    torch = import_extra("torch", extra="torch", feature="RobustLoss")
-
-__all__ = ["RobustLoss"]
 
 
 class RobustLoss(torch.nn.Module):  # type: ignore[misc]
@@ -69,9 +62,9 @@ class RobustLoss(torch.nn.Module):  # type: ignore[misc]
         """
         _check_losses(losses)
         check_aligned(sample_weight=sample_weight, subgroups=subgroups)
-        values = _to_numpy(losses).reshape(-1)
-        repeats = check_weights(_to_numpy(sample_weight), values.size)
-        sample = self.ambiguity.read_sample(values.size, repeats, _to_numpy(subgroups))
+        values = to_numpy(losses).reshape(-1)
+        repeats = check_weights(to_numpy(sample_weight), values.size)
+        sample = self.ambiguity.read_sample(values.size, repeats, to_numpy(subgroups))
         if not np.isfinite(values).all():
             # No error, so that a gradient scaler can see the overflow and skip the step.
             return _attach(losses, math.nan, np.full(values.size, math.nan))
@@ -94,12 +87,13 @@ def _attach(losses: torch.Tensor, value: float, weights: Floats) -> torch.Tensor
     return risk
 
 
-def _to_numpy(values: Any) -> Any:
+def to_numpy(values: Any) -> Any:
+    """Bring tensors, alone or in a dict or list, to NumPy. Anything else is returned as it is."""
     if isinstance(values, dict):
-        return {name: _to_numpy(column) for name, column in values.items()}
+        return {name: to_numpy(column) for name, column in values.items()}
     if isinstance(values, list | tuple) and values and isinstance(values[0], torch.Tensor):
         return [
-            _to_numpy(value).tolist() if isinstance(value, torch.Tensor) else value
+            to_numpy(value).tolist() if isinstance(value, torch.Tensor) else value
             for value in values
         ]
     if not isinstance(values, torch.Tensor):

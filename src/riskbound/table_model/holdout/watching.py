@@ -1,0 +1,151 @@
+"""Feeding a monitor a table of predictions, period by period."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riskbound.audit.metrics.means import MeanLoss
+from riskbound.audit.metrics.registry import check_statistic
+from riskbound.audit.metrics.setting import Setting
+from riskbound.audit.metrics.statistic import Statistic
+from riskbound.bounds import Monitor, Summary, summarise
+from riskbound.checks import InputError, check_number
+from riskbound.phrases import counted, listed, quoted
+from riskbound.table_model.model import TableModel
+from riskbound.table_model.periods import read_periods
+from riskbound.tables.chunks import Chunked
+
+from .measuring import MetricSettings, as_outcomes, check_rows, output_columns, settle_metrics
+from .scoring import PredictedRows
+
+_OPTIONS = {"name": "the metric", "bounds": "--bounds", "confidence_level": "the level"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class WatchSettings:
+    """The options of `riskbound watch` of these names. `notes` must match the state's."""
+
+    time: str
+    every: str | None
+    limit: float
+    loss: str | None
+    state: Path | None
+    confidence_level: float
+    notes: dict[str, str]
+
+
+@dataclass(frozen=True)
+class _ByPeriod:
+    summaries: dict[int, Summary]
+
+    def merge(self, other: "_ByPeriod") -> "_ByPeriod":
+        for period, one in other.summaries.items():
+            earlier = self.summaries.get(period)
+            self.summaries[period] = earlier.merge(one) if earlier else one
+        return self
+
+
+def describe_source(model: TableModel | None, units: str | None, no_units: bool) -> dict[str, str]:
+    """Return the notes by which a state recognises its model and its units."""
+    if model is None:
+        return {"model": "", "units": units or ""}
+    digest = hashlib.sha256(model.predictor.intercepts.tobytes()).hexdigest()[:12]
+    return {"model": digest, "units": "" if no_units else units or model.units or ""}
+
+
+def watch(rows: PredictedRows, metrics: MetricSettings, settings: WatchSettings) -> Monitor:
+    """Return the saved monitor, or a new one, once it has seen the table's periods."""
+    table, setting = rows.held_out.table, settle_metrics(rows, metrics)
+    if len(metrics.statistics) > 1:
+        raise InputError("A monitor has one --limit, so it watches one metric or loss.")
+    (statistic,) = metrics.statistics or [MeanLoss.of(rows.choose_loss(settings.loss))]
+    statistic = statistic.for_model(rows.loss_options)
+    check_statistic(statistic, setting, rows.offered)
+    if not statistic.is_mean_of_rows(setting) or statistic.higher_is_better is None:
+        raise InputError(
+            f"No monitor is proved for {statistic.name} here. Watch a loss or accuracy; or one "
+            "class's recall, precision, specificity or false_positive_rate."
+        )
+    statistic.check_decisive(setting)
+    check_rows(rows, [statistic], setting)
+    labels, periods, every = read_periods(
+        table, table.find(settings.time, "--time"), settings.every
+    )
+    monitor = _open(
+        statistic, setting, replace(settings, notes=settings.notes | {"period length": every})
+    )
+    seen = set(map(str.casefold, monitor.periods))
+    if repeated := [label for label in labels if label.casefold() in seen]:
+        raise InputError(
+            f"{settings.state} has already seen {counted(len(repeated), 'period')} of this table "
+            f"({listed(repeated, 4)}), whose rows would count twice. Give only new, whole periods; "
+            "or leave out --state, to go through the whole table afresh."
+        )
+    summaries = _summarise(rows, statistic, setting, periods, monitor.settings)
+    for period, summary in sorted(summaries.items()):
+        # Copies of a row count once, but another table may have none, so they are not units.
+        monitor.update(summary if settings.notes["units"] else summary.as_rows(), labels[period])
+    if empty := [label for period, label in enumerate(labels) if period not in summaries]:
+        table.progress.note(f"No row counts towards {statistic.name} in {listed(empty)}.")
+    return monitor
+
+
+def _open(statistic: Statistic, setting: Setting, settings: WatchSettings) -> Monitor:
+    low, high = statistic.range(setting)
+    monitor = Monitor(
+        check_number(settings.limit, "--limit", low=low, high=high, open_low=True, open_high=True),
+        bounds=(low, high),
+        higher_is_better=bool(statistic.higher_is_better),
+        name=statistic.target(replace(setting, by_unit=False)),
+        confidence_level=settings.confidence_level,
+    )
+    monitor.notes = settings.notes
+    if settings.state is None or not settings.state.exists():
+        return monitor
+    saved = Monitor.load(settings.state)
+    then = settings.notes | saved.settings | saved.notes
+    for key, now in (monitor.settings | settings.notes).items():
+        if then[key] != now:
+            raise InputError(
+                f"{settings.state} was started with {_OPTIONS.get(key, f'the {key}')} "
+                f"{quoted(str(then[key] or 'none'))}, and this run has "
+                f"{quoted(str(now or 'none'))}. Use the same, or start a new --state file."
+            )
+    return saved
+
+
+def _summarise(
+    rows: PredictedRows,
+    statistic: Statistic,
+    setting: Setting,
+    periods: Chunked[NDArray[Any]],
+    options: dict[str, Any],
+) -> dict[int, Summary]:
+    columns = output_columns(rows)
+
+    def by_period(y: Any, codes: Any, *chunk: Any, subgroups: Any, units: Any) -> Any:
+        outcomes = as_outcomes(y, dict(zip(columns, chunk, strict=True)), setting)
+        outcomes = replace(outcomes, predicted=setting.predicting(outcomes))
+        values, counted_rows = statistic.row_values(outcomes, setting)
+        order = counted_rows[codes[counted_rows].argsort(kind="stable")]
+        runs: Sequence[Any] = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+        summaries = {
+            int(codes[at[0]]): summarise(
+                values[at],
+                bounds=options["bounds"],
+                subgroups=subgroups and {name: one.gather(at) for name, one in subgroups.items()},
+                units=None if units is None else units[at],
+            )
+            for at in runs
+            if at.size
+        }
+        return _ByPeriod(summaries)
+
+    held_out = rows.held_out
+    found: _ByPeriod = held_out.groups.merged(by_period, held_out.y, periods, *columns.values())
+    return found.summaries
