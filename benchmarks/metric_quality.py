@@ -3,11 +3,14 @@
 Every population has few kinds of row, or a closed form, so its true figures are exact.
 """
 
+from functools import cache
+
 import numpy as np
 from scipy import stats
 from timing import print_table
 
 import riskbound as rb
+from riskbound.bounds.methods.estimate import Estimate, largest_gap
 
 Z, RESAMPLES = stats.norm.isf(0.025), 1000
 
@@ -74,26 +77,24 @@ def auc_widths(rng, runs=300):
         yield f"{m:,}, {n:,}", *ratios
 
 
-def gap_widths(rng, runs=300):
+@cache
+def gap_intervals(first, second):
     """Wald's interval on the signed difference is folded, to be about the gap too."""
-    groups = np.arange(200) // 100
+    seen = np.array([first, second]) / 100
+    gap, reach = np.ptp(seen), Z * np.sqrt(seen @ (1 - seen) / 100)
+    ours = largest_gap([Estimate.of_rate(count, 100) for count in (first, second)]).between(0.05)
+    return ours, (max(gap - reach, 0), gap + reach)
+
+
+def gap_widths():
+    """Add up all outcomes whose chance is above one in a million."""
     for rates in [(0.5, 0.5), (0.7, 0.5), (0.9, 0.6), (0.9, 0.8), (0.99, 0.95)]:
-        ends, truth = [], rates[0] - rates[1]
-        for _ in range(runs):
-            said = rng.random(200) < np.take(rates, groups)
-            options = {"metrics": "recall", "subgroups": groups, "gaps": True}
-            # The gap has a third of the chance of failure, so this gives it 5%.
-            report = rb.certify_predictions(
-                [True] * 200, predictions=said, **options, confidence_level=0.85
-            )
-            ours, seen = report.gaps["recall"][None], said.reshape(2, 100).mean(axis=1)
-            reach = Z * np.sqrt(seen @ (1 - seen) / 100)
-            ends.append(
-                [(ours.lower, ours.upper), (max(np.ptp(seen) - reach, 0), np.ptp(seen) + reach)]
-            )
-        ends = np.array(ends)
-        ours, wald = np.ptp(ends, axis=2).mean(axis=0)
-        covered = ((ends[..., 0] <= truth + 1e-12) & (truth <= ends[..., 1] + 1e-12)).T
+        chances = np.outer(*(stats.binom.pmf(np.arange(101), 100, rate) for rate in rates))
+        outcomes, truth = np.argwhere(chances > 1e-6).tolist(), rates[0] - rates[1]
+        ends = np.array([gap_intervals(*sorted(outcome)) for outcome in outcomes])
+        is_covered = (ends[..., 0] <= truth + 1e-12) & (truth <= ends[..., 1] + 1e-12)
+        ours, wald = chances[chances > 1e-6] @ np.ptp(ends, axis=2)
+        covered = chances[chances > 1e-6] @ is_covered
         yield f"{rates[0]:.0%}, {rates[1]:.0%}", f"{ours / wald:.2f}", *map(percent, covered)
 
 
@@ -191,6 +192,18 @@ def many_classes(rng, k=50, runs=200):
     yield k, *map(percent, np.transpose(hits))
 
 
+def stratified_widths(rng, n=50_000):
+    for k in (2, 10, 1000):
+        y = rng.integers(k, size=n)
+        given = {"predictions": np.where(rng.random(n) < 0.8, y, (y + 1) % k), "metrics": "error"}
+        claims = [
+            rb.certify_predictions(y, **given, stratified=one).metrics["error"]
+            for one in (None, dict.fromkeys(range(k), 1 / k), np.tile(y, 5))
+        ]
+        plain, *others = (one.upper - one.lower for one in claims)
+        yield f"{k:,}", *(f"{width / plain:.2f}" for width in others)
+
+
 def run(data):
     rng = np.random.default_rng(2027)
     header = ["Scores", "Positives, negatives", "riskbound", "DeLong", "Bootstrap"]
@@ -198,8 +211,10 @@ def run(data):
     header = ["Positives, negatives", "AUC 0.7", "0.8", "0.9", "0.995"]
     print_table("Mean width over DeLong's", header, auc_widths(rng))
     header = ["Recalls", "Mean width over Wald's", "riskbound covers", "Wald covers"]
-    print_table("A gap between two subgroups of 100", header, gap_widths(rng))
+    print_table("A gap between two subgroups of 100", header, gap_widths())
     header = ["Metric", "Plain", "Stratified", "Weighted", "Units", "Bootstrap, plain"]
     print_table("Coverage at 95%, with 15 positives in 300", header, metric_coverage(rng))
     header = ["Classes", "Taken as plain", "With `stratified`"]
     print_table("Coverage of the error rate on a stratified holdout", header, many_classes(rng))
+    header = ["Classes", "Known shares", "Shares from the table"]
+    print_table("Width with `stratified`, over a plain sample's", header, stratified_widths(rng))

@@ -20,6 +20,7 @@ from riskbound.bounds.methods.ratios import (
     ratio_difference,
 )
 from riskbound.bounds.methods.strata import Strata
+from riskbound.bounds.methods.two_rates import difference_lower
 from riskbound.bounds.summaries.points import Points
 from riskbound.bounds.summaries.scores import Scores
 
@@ -199,7 +200,7 @@ def test_a_difference_in_precision_is_covered():
     # True positives of both, of the first alone; false positives of the second alone.
     rows = np.array([[1, 1, 1, 1], [1, 1, 0, 0], [0, 0, 0, 1]])
     every = [[y * a, a, y * b, b] for y, a, b in itertools.product((0, 1), repeat=3)]
-    counts, law = tallies(7, 3)[::1], laws(3)
+    counts, law = tallies(7, 3), laws(3)
     estimates = [
         ratio_difference(Evidence([Points.of_counts(rows, c)], [Points.of_counts(every)]))
         for c in counts
@@ -251,6 +252,30 @@ def test_the_largest_gap_is_covered_on_both_sides_at_once(sizes):
     rates[:300] = rates[:300, :, :1]
     truths, weights = np.ptp(rates, axis=2), stats.binom.pmf(counts, sizes, rates).prod(axis=2)
     assert 0 < (weights * ((lower > truths) | (upper < truths))).sum(axis=1).max() <= DELTA
+
+
+@pytest.mark.parametrize(("m", "n", "delta"), [(1, 6, 0.3), (20, 7, 0.025)])
+def test_the_difference_of_two_rates_is_covered_with_nothing_to_spare(m, n, delta):
+    lower = np.array(
+        [[difference_lower((k, m), (j, n), delta) for j in range(n + 1)] for k in range(m + 1)]
+    )
+    rates = np.linspace(0, 1, 81)
+    first, second = (stats.binom.pmf(np.arange(k + 1), k, rates[:, None]) for k in (m, n))
+    missed = lower > np.subtract.outer(rates, rates)[..., None, None]
+    assert 0.85 * delta < np.einsum("ak,bj,abkj->ab", first, second, missed).max() <= delta
+
+
+def test_a_split_of_many_classes_with_unknown_shares_is_covered():
+    """The model is right on the table's commonest class alone. All its labels are enumerated."""
+    counts, law = tallies(15, 3), np.vstack([np.full(3, 1 / 3), laws(3)[:200]])
+    possible, limits = [Points.of_counts([[0, 1], [1, 1], [0, 0]])] * 3, []
+    for one in counts:
+        held = 20.0 * one
+        draws = [Points.of_counts([[at == one.argmax(), 1]], held[at]) for at in range(3)]
+        evidence = Evidence(draws, possible, Strata(held, one / 15, 15))
+        limits.append(ratio(evidence, (0, 1)).at_least(0.4))
+    missed = np.array(limits) > law[:, counts.argmax(axis=1)]
+    assert 0 < (chances(law, counts) * missed).sum(axis=1).max() <= 0.4
 
 
 def test_many_levels_at_once_are_no_tighter_than_each_alone():

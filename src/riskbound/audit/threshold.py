@@ -152,7 +152,7 @@ def _for_precision(
 def _precision(flagged: Floats, strata: Strata | None, positive: int) -> Estimate:
     if strata is None:
         return Estimate.of_rate(flagged[positive], flagged.sum())
-    return class_share(strata, flagged, positive)
+    return class_share(strata, flagged, positive, strata.precision_weights(positive))
 
 
 def _flagged(rows: Outcomes, thresholds: Floats) -> Floats:

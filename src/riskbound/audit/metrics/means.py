@@ -142,14 +142,18 @@ class MeanLoss(Statistic):
 
     def estimate(self, summary: Any, setting: Setting, counted: Counted) -> Estimate:
         limits, draws = replace(self, is_rooted=False).range(setting), read_terms(summary, setting)
-        if setting.max_weight is None and counted.strata is None:
+        is_binary = self.loss.is_rate and limits == (0, 1) and setting.counts_rows
+        if is_binary and counted.strata is None:
+            found = Estimate.of_rate(*draws[0].totals)
+        elif setting.max_weight is None and counted.strata is None:
             found = mean_of_first(draws[0], limits)
         else:
             extremes = np.array([[limits[0], 1], [limits[1], 1], [0, 0]]) * (
                 setting.max_weight or 1
             )
             possible = [Points.of_counts(extremes)] * len(draws)
-            found = ratio(Evidence(draws, possible, counted.strata, is_linear=True), limits)
+            weights = None if counted.strata is None else counted.strata.linear_weights()
+            found = ratio(Evidence(draws, possible, counted.strata, weights), limits)
         found = replace(found, is_separate=found.is_separate and not setting.by_unit)
         return found.mapped(np.sqrt) if self.is_rooted else found
 

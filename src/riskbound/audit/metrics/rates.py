@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from riskbound.bounds.methods.estimate import Estimate, average
 from riskbound.bounds.methods.mcc import mcc, mcc_by_class
 from riskbound.bounds.methods.ratios import Evidence, mean_of_first, ratio, ratio_difference
+from riskbound.bounds.methods.strata import Strata
 from riskbound.bounds.summaries.points import Points
-from riskbound.checks import Indices, InputError
+from riskbound.checks import Floats, Indices, InputError
 
 from .setting import Counted, Outcomes, Setting
 from .statistic import Bundle, Statistic, as_difference, hold_terms, read_terms
@@ -80,7 +81,9 @@ class Rate(Statistic):
                 truths = [(False, True)] if is_pooled else [(k == at,) for k in range(len(draws))]
                 extremes = {one: self._possible(one, setting) for one in set(truths)}
                 strata = None if is_pooled else counted.strata
-                evidence = Evidence(draws, [extremes[one] for one in truths], strata)
+                evidence = Evidence(
+                    draws, [extremes[one] for one in truths], strata, self._weights(strata, at)
+                )
                 is_one_ratio = self._shares_denominator or not self.is_paired
                 found = ratio(evidence, self.limits) if is_one_ratio else ratio_difference(evidence)
                 found = replace(found, is_separate=found.is_separate and not setting.by_unit)
@@ -90,9 +93,12 @@ class Rate(Statistic):
 
         parts = list(map(of_class, self._classes(setting), summary.parts))
         is_disjoint = self.among in ("positives", "flagged") and is_pooled and not setting.by_unit
-        return average(
+        found = average(
             parts, are_disjoint=is_disjoint and (self._shares_denominator or not self.is_paired)
         )
+        if len(parts) > 1 and not setting.by_unit:
+            return replace(found, size=int(counted.counts.sum()))
+        return found
 
     @property
     def _shares_denominator(self) -> bool:
@@ -106,6 +112,11 @@ class Rate(Statistic):
         """A rate within one class is the same whether or not the rows were drawn by class."""
         is_within = self.among == "positives" or (self.among, setting.n_classes) == ("negatives", 2)
         return 1 if setting.stratified is None or is_within else setting.n_classes
+
+    def _weights(self, strata: Strata | None, at: int) -> Floats | None:
+        if strata is None or self.among not in ("all", "flagged"):
+            return None
+        return strata.linear_weights() if self.among == "all" else strata.precision_weights(at)
 
     def _columns(self, is_true: Flags, *flags: Flags) -> list[NDArray[Any]]:
         terms = [self.terms(is_true, one) for one in flags]

@@ -15,7 +15,13 @@ from riskbound.bounds.summaries.points import Points
 from riskbound.checks import Floats
 
 from .estimate import Estimate, from_lower, size_weight
-from .likelihood import SHIFTS, bound_from_log_sums, log_sums, replace_largest
+from .likelihood import (
+    SHIFTS,
+    bound_from_log_sums,
+    bounds_for_like_samples,
+    log_sums,
+    replace_largest,
+)
 from .ratios import class_share, second_share
 from .samples import corners
 from .strata import Strata
@@ -44,7 +50,7 @@ def calibration_error(
             delta / n_choices,
         )
         first, second = (
-            bound_from_log_sums(one[:, None], max(n, 1), z)
+            bounds_for_like_samples(one, max(n, 1), z)
             for one, n, z in zip(sums, sizes, levels, strict=True)
         )
         least: Floats = np.min([p * second + (1 - p) * first for p in (low, high)], axis=(0, 2))

@@ -14,6 +14,7 @@ from riskbound.checks import Floats
 
 from .binomial import rate_lower
 from .samples import corners, weighted_sum_lower
+from .two_rates import MOST_TRIALS, difference_lower
 
 Limits: TypeAlias = Callable[[Floats], Floats]
 """Maps levels z ≥ 0 to limits, each of which holds with chance at least Φ(z)."""
@@ -29,7 +30,8 @@ class Estimate:
     """A figure observed on `size` draws, which is NaN if it is undefined there, and its limits.
 
     One that `is_separate` rests only on its own subgroup's rows, and is cheap at many levels. In
-    one whose `sides_overlap`, the lower limit's chance of failure includes the upper limit's.
+    one whose `sides_overlap`, the lower limit's chance of failure includes the upper limit's. A
+    binomial rate keeps its `successes`.
     """
 
     value: float
@@ -39,6 +41,7 @@ class Estimate:
     method: str
     is_separate: bool = True
     sides_overlap: bool = False
+    successes: int | None = None
 
     @classmethod
     def of_rate(cls, successes: float, trials: float) -> "Estimate":
@@ -49,6 +52,7 @@ class Estimate:
             lambda z: rate_lower(successes, trials, z),
             lambda z: 1 - rate_lower(trials - successes, trials, z),
             BINOMIAL,
+            successes=round(successes),
         )
 
     def at_least(self, delta: float) -> float:
@@ -70,13 +74,18 @@ class Estimate:
             value=float(rising(self.value)),
             lower=lambda z: rising(self.lower(z)),
             upper=lambda z: rising(self.upper(z)),
+            successes=None,
         )
 
     def negated(self) -> "Estimate":
         """Return the estimate of minus the figure."""
         lower, upper = self.lower, self.upper
         return replace(
-            self, value=-self.value, lower=lambda z: -upper(z), upper=lambda z: -lower(z)
+            self,
+            value=-self.value,
+            lower=lambda z: -upper(z),
+            upper=lambda z: -lower(z),
+            successes=None,
         )
 
 
@@ -125,6 +134,17 @@ def sum_lower(a: Estimate, b: Estimate, delta: float) -> float:
     return float((a.lower(x) + b.lower(y)).min())
 
 
+def _difference_lower(a: Estimate, b: Estimate, delta: float) -> float:
+    sizes = a.size, b.size
+    if (
+        a.successes is None
+        or b.successes is None
+        or not 0 < min(sizes) <= max(sizes) <= MOST_TRIALS
+    ):
+        return sum_lower(a, b.negated(), delta)
+    return difference_lower((a.successes, a.size), (b.successes, b.size), delta)
+
+
 def average(parts: Sequence[Estimate], *, are_disjoint: bool) -> Estimate:
     """Average the classes' figures. The observed average leaves out those that are undefined."""
     if len(parts) == 1:
@@ -162,8 +182,9 @@ def largest_gap(groups: Sequence[Estimate]) -> Estimate:
     k = len(groups)
     is_paired = k <= _MOST_GROUPS_PAIRED and all(one.is_separate for one in groups)
 
+    @cache
     def differences(delta: float) -> list[float]:
-        return [sum_lower(a, b.negated(), delta) for a, b in permutations(groups, 2)]
+        return [_difference_lower(a, b, delta) for a, b in permutations(groups, 2)]
 
     def ends(delta: float) -> tuple[list[float], list[float]]:
         return [one.at_least(delta) for one in groups], [one.at_most(delta) for one in groups]

@@ -14,6 +14,7 @@ from riskbound.checks import Floats
 
 SHIFTS = 2.0 ** (np.arange(-48, 49) / 4)
 _NODES = 1024
+_SHIFTS_TRIED = 3
 
 
 def likelihood_lower(values: Floats, counts: Floats, low: float, z: Floats) -> Floats:
@@ -57,4 +58,13 @@ def bound_from_log_sums(sums: Floats, n: float, z: Floats | float) -> Floats:
     """Return the bound on the mean gap. The last axis of `sums` is that of `SHIFTS`."""
     exponents = (sums - np.square(z)[..., None] / 2) / n
     bounds: Floats = (SHIFTS * np.expm1(exponents)).max(axis=-1, initial=0.0)
+    return bounds
+
+
+def bounds_for_like_samples(sums: Floats, n: float, z: Floats) -> Floats:
+    """Return a row of bounds for each row of `sums`, trying only shifts that suit their average."""
+    exponents = (sums.mean(axis=0) - np.square(z)[:, None] / 2) / n
+    tried = (SHIFTS * np.expm1(exponents)).argsort(axis=1)[:, -_SHIFTS_TRIED:]
+    exponents = (sums[:, tried] - np.square(z)[:, None] / 2) / n
+    bounds: Floats = (SHIFTS[tried] * np.expm1(exponents)).max(axis=-1, initial=0.0)
     return bounds

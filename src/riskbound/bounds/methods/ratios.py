@@ -32,13 +32,13 @@ class Evidence:
     """Independent draws of a few numbers each: of the population, or of each of its strata.
 
     Draws that are all zeros may be left out. `possible` holds, for each stratum, the extremes of
-    what a draw could be. The target `is_linear` if it is a mean over the whole population.
+    what a draw could be. Two strata may have `weights` for `corners`, which ignore the values.
     """
 
     draws: Sequence[Points]
     possible: Sequence[Points]
     strata: Strata | None = None
-    is_linear: bool = False
+    weights: Floats | None = None
 
     @property
     def size(self) -> int:
@@ -72,7 +72,7 @@ class Evidence:
             if strata is None:
                 return float(mean_lower(samples[0], lows[0], z)[0])
             if len(samples) == 2:
-                return strata.of_two(samples, lows, delta, is_linear=self.is_linear)
+                return strata.of_two(samples, lows, delta, self.weights)
             return strata.of_many(samples, lows, least(equation, high), delta)
 
         best = high
@@ -209,8 +209,11 @@ def second_share(strata: Strata, counts: Floats, delta: float) -> tuple[float, f
     return (*class_share(strata, counts, 1).between(delta / 2), delta / 2)
 
 
-def class_share(strata: Strata, counts: Floats, position: int) -> Estimate:
+def class_share(
+    strata: Strata, counts: Floats, position: int, weights: Floats | None = None
+) -> Estimate:
     """Bound one class's share of the subgroup that has these rows of each class."""
     rows = [[at == position, 1] for at in range(counts.size)]
     draws = [Points.of_counts([row], n) for row, n in zip(rows, counts, strict=True)]
-    return ratio(Evidence(draws, [Points.of_counts([row, [0, 0]]) for row in rows], strata), (0, 1))
+    possible = [Points.of_counts([row, [0, 0]]) for row in rows]
+    return ratio(Evidence(draws, possible, strata, weights), (0, 1))

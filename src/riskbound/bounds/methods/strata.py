@@ -57,12 +57,24 @@ class Strata:
         highs = 1 - rate_lower(self.n_labels - counts, self.n_labels, z)
         return lows, highs, delta * (1 - SHARES_PART)
 
+    def linear_weights(self) -> Floats:
+        """Return two classes' weights in `corners`, for a mean over the whole population."""
+        return self.shares / np.sqrt(np.maximum(self.sizes, 1))
+
+    def precision_weights(self, positive: int) -> Floats | None:
+        """Return the same for a precision, or None where the sizes alone will do.
+
+        A table that is split in proportion gives many negatives, but few of them are flagged, and
+        their count is typically about twice as uncertain as that of the flagged positives.
+        """
+        return None if self.n_labels is None else np.where(np.arange(2) == positive, 1.0, 2.0)
+
     def of_two(
-        self, samples: Sequence[Sample], lows: Floats, delta: float, *, is_linear: bool
+        self, samples: Sequence[Sample], lows: Floats, delta: float, weights: Floats | None
     ) -> float:
         """Return a lower bound on the mean, from two classes' values and their lower limits."""
         least, most, delta = self.share_limits(delta)
-        weights = np.array([*map(size_weight, self.sizes)]) * (self.shares if is_linear else 1)
+        weights = np.array([*map(size_weight, self.sizes)]) if weights is None else weights
         levels = corners(weights[0], weights[1], delta)
         first, second = map(mean_lower, samples, lows, levels)
         return min(float((one * second + (1 - one) * first).min()) for one in (least[1], most[1]))
@@ -72,21 +84,24 @@ class Strata:
     ) -> float:
         """Return a number that is positive with chance at most δ if the mean is not.
 
-        Each row is reweighted to its class's share, at whichever limit lowers it. The rows' means
-        then differ, but by the inequality of means a bet on them all still wins at most 1 on
-        average. The stakes are set by `floors`, which lie below `lows` and do not vary with them,
-        so that the result falls whenever the values do.
+        Each row is reweighted to its class's share. The rows' means then differ, but by the
+        inequality of means a bet on them all still wins at most 1 on average. The stakes are set
+        by `floors`, which lie below `lows` and do not vary with them, so that the result falls
+        whenever the values do.
         """
         least, most, delta = self.share_limits(delta)
         is_seen, factors = self.sizes > 0, self.sizes.sum() / np.maximum(self.sizes, 1)
-        values = [
-            factor * np.minimum(low * sample.values, high * sample.values)
-            for sample, factor, low, high in zip(samples, factors, least, most, strict=True)
-        ]
         # A class with no rows counts at its lower limit.
-        pooled = np.concatenate(values) + (most * np.minimum(lows, 0))[~is_seen].sum()
-        worst = most * np.minimum(floors, 0)
-        floor = (factors * worst)[is_seen].min() + worst[~is_seen].sum()
-        counts = np.concatenate([sample.counts for sample in samples])
-        wealth = counts @ np.log1p(np.outer(pooled / -floor, BETS))
-        return float(logsumexp(wealth)) + math.log(delta / BETS.size)
+        offset, worst = (most * np.minimum(lows, 0))[~is_seen].sum(), most * np.minimum(floors, 0)
+        stakes = BETS / -((factors * worst)[is_seen].min() + worst[~is_seen].sum())
+        values, counts = (np.concatenate(part) for part in list(zip(*samples, strict=True))[:2])
+        lengths = np.array([sample.values.size for sample in samples])
+        classes, starts = np.repeat(np.arange(lengths.size), lengths), lengths.cumsum() - lengths
+
+        def wealth(shares: Floats) -> Floats:
+            logs = np.log1p(np.outer((shares * factors)[classes] * values + offset, stakes))
+            return np.add.reduceat(counts[:, None] * logs, starts[lengths > 0])
+
+        # A class's log-wealth is concave in its share, so is least at one of the limits.
+        least_wealth = np.minimum(wealth(least), wealth(most)).sum(axis=0)
+        return float(logsumexp(least_wealth)) + math.log(delta / BETS.size)
