@@ -142,8 +142,10 @@ def report_page(
         data = rows.X
         if outputs.offered:
             data = {name: getattr(data, name) for name in sorted(data.offered)}
-        facts = fingerprint_data(data, rows.y)
-        return Page(**found._asdict(), fingerprint=facts, **shared)
+        if parsed and len(models) > 1:
+            given = [notes] if isinstance(notes, str) else notes
+            shared["notes"] = [f"The verdict is on “{[*models][-1]}”.", *given]
+        return Page(**found._asdict(), fingerprint=fingerprint_data(data, rows.y), **shared)
     *others, metric = (choose_metric(each, loss) for each in models.values())
     if any(other.task != metric.task for other in others):
         raise InputError("model mixes classifiers and regressors; give one loss= for them all.")

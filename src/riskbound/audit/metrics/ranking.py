@@ -42,7 +42,9 @@ class Ranking(Statistic):
         return Bundle(list(map(of_class, setting.judged)))
 
     def estimate(self, summary: Any, setting: Setting, counted: Counted) -> Estimate:
-        return average([self.bound(*one.parts) for one in summary.parts], are_disjoint=False)
+        # Sorting copies leaves nothing cached in the summaries of the subgroups that are done.
+        found = [self.bound(*map(replace, one.parts)) for one in summary.parts]
+        return average(found, are_disjoint=False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,7 +15,8 @@ from riskbound.checks import Floats
 from .bins import MOST_BINS
 
 # Rounding a score costs width at first order, so scores get more room than a mean's values.
-_SCORES_A_BIN = 64
+# Subgroups and classes, of which there may be many, get less.
+_SCORES_A_BIN, _SCORES_A_SHARED_BIN = 64, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +114,7 @@ class Scores:
 
     def coarsened(self, most: int = MOST_BINS) -> "Scores":
         """Return the scores in memory that does not grow with their number."""
-        room = most * _SCORES_A_BIN
+        room = most * (_SCORES_A_BIN if most >= MOST_BINS else _SCORES_A_SHARED_BIN)
         if sum(map(len, self.batches)) + self.rounded_down.counts.size <= room:
             return self
         highs = self.highs.negated().rounded_down(room // 4).negated()
