@@ -22,7 +22,9 @@ from riskbound.results.formatting import show_limit
 from riskbound.results.joint import state_jointly
 
 from .metrics import Metric
-from .metrics.setting import HELD_OUT, NOT_STRATIFIED
+
+HELD_OUT = "these rows played no part in fitting, tuning or choosing the model"
+NOT_STRATIFIED = "the sample was not stratified or rebalanced"
 
 _K = TypeVar("_K", bound=Hashable)
 

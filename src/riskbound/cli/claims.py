@@ -1,9 +1,12 @@
 """What a certificate is about: its level and range, as the user gave them."""
 
 import math
+import re
+from collections.abc import Sequence
 from typing import Any
 
 from riskbound.checks import InputError, check_number
+from riskbound.phrases import quoted
 from riskbound.table_model.holdout.findings import ClaimSettings
 
 from .options import ClaimOptions
@@ -30,3 +33,14 @@ def claim_settings(options: ClaimOptions) -> ClaimSettings:
         confidence_level=level,
         for_page=options.report is not None,
     )
+
+
+def read_shares(pairs: Sequence[str], option: str) -> dict[str, float]:
+    """Read pairs such as yes=0.05."""
+    shares = {}
+    for pair in pairs:
+        if not (found := re.fullmatch(r"(.+)=\s*(\d*\.?\d+(e-\d+)?)", pair)) or found[1] in shares:
+            problem = "takes pairs such as yes=0.05, with each label once"
+            raise InputError(f"{option} {problem}; got {quoted(pair)}.")
+        shares[found[1]] = float(found[2])
+    return shares

@@ -1,6 +1,5 @@
 """Which metrics to certify, and how the rows were drawn, as the user gave them."""
 
-import re
 from collections.abc import Sequence
 
 from riskbound.audit.metrics import METRICS
@@ -8,21 +7,10 @@ from riskbound.audit.metrics.registry import name_statistics
 from riskbound.audit.request import MetricRequest
 from riskbound.audit.requirements import Requirement
 from riskbound.checks import InputError, check_choice
-from riskbound.phrases import quoted
 from riskbound.table_model.holdout.measuring import MetricSettings
 
+from .claims import read_shares
 from .options import CertifyOptions
-
-
-def read_shares(pairs: Sequence[str], option: str) -> dict[str, float]:
-    """Read pairs such as yes=0.05."""
-    shares = {}
-    for pair in pairs:
-        if not (found := re.fullmatch(r"(.+)=\s*(\d*\.?\d+(e-\d+)?)", pair)) or found[1] in shares:
-            problem = "takes pairs such as yes=0.05, with each label once"
-            raise InputError(f"{option} {problem}; got {quoted(pair)}.")
-        shares[found[1]] = float(found[2])
-    return shares
 
 
 def metric_settings(options: CertifyOptions, requirements: Sequence[Requirement]) -> MetricSettings:

@@ -282,6 +282,18 @@ class CertifyOptions(LossOptions):
     max_weight: Annotated[Number, _METRICS] = None
     target_range: Annotated[Bounds, _METRICS] = None
 
+    @property
+    def wants_metrics(self) -> bool:
+        implied = any(one is not None for one in (self.threshold, self.positive, self.target_range))
+        return implied or any(
+            [self.metrics, self.gaps, self.scores, isinstance(self, CheckOptions)]
+        )
+
+    @property
+    def is_plain(self) -> bool:
+        design = self.stratified, self.class_shares, self.weights, self.max_weight is not None
+        return not (self.wants_metrics or any(design))
+
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)

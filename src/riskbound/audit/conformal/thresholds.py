@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from riskbound.ambiguity import AmbiguitySet
-from riskbound.audit.metrics.setting import HELD_OUT
+from riskbound.audit.claims import HELD_OUT
 from riskbound.bounds.methods.coverage import covering_scores, draws_needed
 from riskbound.bounds.methods.roots import last_positive
 from riskbound.bounds.subgroups import CHOSEN_IN_ADVANCE, KNOWN_GROUPS

@@ -6,14 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from riskbound.audit.claims import HELD_OUT, NOT_STRATIFIED
 from riskbound.bounds.methods.strata import Strata
 from riskbound.bounds.summaries.units import UnitCodes
 from riskbound.checks import Floats, Indices, InputError, check_bounds, check_number
 from riskbound.phrases import listed, quoted
 from riskbound.results.formatting import show_limit
-
-HELD_OUT = "these rows played no part in fitting, tuning or choosing the model"
-NOT_STRATIFIED = "the sample was not stratified or rebalanced"
 
 
 class ClassShares(NamedTuple):

@@ -9,7 +9,7 @@ from riskbound.cli.files import check_output
 from riskbound.cli.options import CheckOptions
 from riskbound.progress import Progress
 
-from . import certify
+from . import measure
 
 _STATUS = {"passed": 0, "failed": 1, "undecided": 3}
 
@@ -21,4 +21,4 @@ def run(files: Sequence[Path], options: CheckOptions, progress: Progress) -> int
         requirements += read_requirements(options.requirements)
     if not requirements:
         raise InputError('Give --require, as in --require "auc >= 0.75", or --requirements FILE.')
-    return _STATUS[certify.run(files, options, progress, requirements).requirements.verdict]
+    return _STATUS[measure.run(files, options, progress, requirements).to_dict()["verdict"]]

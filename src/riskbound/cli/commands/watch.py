@@ -28,7 +28,8 @@ def run(files: Sequence[Path], options: WatchOptions, progress: Progress) -> int
     if options.state is not None and options.state.suffix.lower() != ".json":
         raise InputError(f"--state {options.state} must have a name that ends in .json.")
     model = read_model(files[0]) if len(files) == 2 else None
-    rows = read_rows(model, files[-1], options, asked := metric_settings(options, ()), progress)
+    asked = metric_settings(options, ())
+    rows = read_rows(model, files[-1], options, asked.task, progress)
     same = {k: v for k, v in vars(options).items() if k in WatchSettings.__annotations__}
     notes = describe_source(model, options.units, options.no_units)
     with progress.step("Watching"):

@@ -20,7 +20,7 @@ from riskbound.results import MetricReport, Report, RequirementReport
 from riskbound.results.layout import Block, Result
 from riskbound.table_model.predicted import find_class, last_class
 from riskbound.table_model.predictor import refuse_overflow
-from riskbound.table_model.target import rows_with_target
+from riskbound.table_model.target import Task, rows_with_target
 from riskbound.tables.chunks import Chunked, each, total
 from riskbound.tables.chunks.statistics import outside
 from riskbound.tables.table import Table
@@ -40,6 +40,12 @@ class MetricSettings:
     weights: str | None = None
     whole_table: Table | None = None
     class_shares: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def task(self) -> Task | None:
+        """Whether the metrics that were named are for classes or for a quantity."""
+        named = [*self.statistics, *(one.statistic for one in self.requirements)]
+        return named[0].task if named else None
 
 
 @dataclass(frozen=True)
