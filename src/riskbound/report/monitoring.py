@@ -66,7 +66,7 @@ def plot_monitor(
     names = [printable_line(shortened(labels[at], 16)) for at in ticks]
     ax.set_xticks(ticks, names, rotation=30, ha="right", parse_math=False, usetex=False)
     ax.set_ylabel("evidence" if show == "evidence" else "observed in the period")
-    ax.legend(frameon=False)
+    ax.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
     return ax
 
 

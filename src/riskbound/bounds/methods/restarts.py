@@ -28,8 +28,7 @@ def log_gains(sample: Bins, zero: float, limit: float, bets: Floats) -> Floats:
     The logarithm is concave, so a bin's values gain no less than its ends would, in the proportion
     that keeps their mean.
     """
-    if sample.lows.size > _MOST_BINS:
-        sample = sample.coarsened(_MOST_BINS)
+    sample = sample.coarsened(_MOST_BINS)
     values, counts = sample.lows, sample.counts
     if not sample.is_exact:
         spans = sample.highs - values

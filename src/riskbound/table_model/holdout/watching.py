@@ -1,10 +1,10 @@
 """Feeding a monitor a table of predictions, period by period."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,7 @@ from riskbound.tables.chunks import Chunked
 from .measuring import MetricSettings, as_outcomes, check_rows, output_columns, settle_metrics
 from .scoring import PredictedRows
 
+_UNPROVED = "share", "gaps", "stratified", "class_shares", "weights", "max_weight", "shift"
 _OPTIONS = {"name": "the metric", "bounds": "--bounds", "confidence_level": "the level"}
 
 
@@ -38,6 +39,20 @@ class WatchSettings:
     confidence_level: float
     notes: dict[str, str]
 
+    @classmethod
+    def of(cls, options: Mapping[str, Any], model: TableModel | None) -> Self:
+        """Check the options, and note the model and the units by which a state is recognised."""
+        if unproved := [name.replace("_", "-") for name in _UNPROVED if options[name]]:
+            raise InputError(f"A monitor watches a plain mean, so it takes no --{unproved[0]}.")
+        if (state := options["state"]) is not None and state.suffix.lower() != ".json":
+            raise InputError(f"--state {state} must have a name that ends in .json.")
+        notes = {"model": "", "units": options["units"] or ""}
+        if model is not None:
+            notes["model"] = hashlib.sha256(model.predictor.intercepts.tobytes()).hexdigest()[:12]
+            if model.units and not (options["units"] or options["no_units"]):
+                notes["units"] = model.units
+        return cls(**{k: v for k, v in options.items() if k in cls.__annotations__}, notes=notes)
+
 
 @dataclass(frozen=True)
 class _ByPeriod:
@@ -48,14 +63,6 @@ class _ByPeriod:
             earlier = self.summaries.get(period)
             self.summaries[period] = earlier.merge(one) if earlier else one
         return self
-
-
-def describe_source(model: TableModel | None, units: str | None, no_units: bool) -> dict[str, str]:
-    """Return the notes by which a state recognises its model and its units."""
-    if model is None:
-        return {"model": "", "units": units or ""}
-    digest = hashlib.sha256(model.predictor.intercepts.tobytes()).hexdigest()[:12]
-    return {"model": digest, "units": "" if no_units else units or model.units or ""}
 
 
 def watch(rows: PredictedRows, metrics: MetricSettings, settings: WatchSettings) -> Monitor:
@@ -134,11 +141,13 @@ def _summarise(
         values, counted_rows = statistic.row_values(outcomes, setting)
         order = counted_rows[codes[counted_rows].argsort(kind="stable")]
         runs: Sequence[Any] = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+        # Many small slices are quicker to read from NumPy than from polars.
+        labels = {name: one.to_numpy() for name, one in (subgroups or {}).items()}
         summaries = {
             int(codes[at[0]]): summarise(
                 values[at],
                 bounds=options["bounds"],
-                subgroups=subgroups and {name: one.gather(at) for name, one in subgroups.items()},
+                subgroups={name: one[at] for name, one in labels.items()} or None,
                 units=None if units is None else units[at],
             )
             for at in runs
