@@ -164,6 +164,8 @@ def test_a_threshold_is_exact_in_the_scores_precision_and_may_not_exist():
     found = choose_threshold(y, scores, false_positive_rate=0.1)
     assert ((scores >= found.threshold) == y).all()
     assert (found.certificate.upper, found.observed["recall"]) == (0.1, 1)
+    steps = np.arange(300) / 299
+    assert choose_threshold(y, steps, recall=0.9).threshold == 0.68
     assert choose_threshold(y[-120:], scores[-120:], false_positive_rate=0.1).threshold is None
     assert "No threshold is certified" in str(choose_threshold(y, -scores, precision=0.9))
     with pytest.raises(InputError, match="exactly one"):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable
 from dataclasses import replace
+from decimal import ROUND_FLOOR, Context
 from typing import Any
 
 import numpy as np
@@ -87,12 +88,15 @@ def choose_threshold(
     setting, rows = reader.setting, reader.outcomes()
     values, is_true = rows.scores_of(setting.judged[0]), rows.truth == setting.positive
     rows = Outcomes(rows.truth, scores=values)
+    kind = as_array(scores).dtype
     if name == "precision":
-        threshold = _for_precision(rows, setting, goal, delta, random_state)
+        threshold = _for_precision(rows, setting, goal, delta, kind, random_state)
     elif name == "recall":
         threshold = _kth_smallest(values[is_true], 1 - goal, delta)
+        if threshold is not None:
+            threshold = _shortest(values[values < threshold].max(initial=-np.inf), threshold, kind)
     elif (negated := _kth_smallest(-values[~is_true], goal, delta)) is not None:
-        threshold = _just_above(-negated, as_array(scores).dtype)
+        threshold = _shortest(-negated, values[values > -negated].min(initial=np.inf), kind)
     else:
         threshold = None
     wanted = f"{name} {'>=' if statistic.higher_is_better else '<='} {show_limit(goal)}"
@@ -120,14 +124,24 @@ def _kth_smallest(values: Floats, share: float, delta: float) -> float | None:
     return float(np.partition(values, rank - 1)[rank - 1]) if rank else None
 
 
-def _just_above(score: float, dtype: np.dtype[Any]) -> float:
+def _shortest(below: float, score: float, dtype: np.dtype[Any]) -> float:
+    """Return a number with few digits that is above `below`, and at most the next `score`."""
     # In the scores' own precision, as NumPy rounds a threshold to that before it compares.
     kind = dtype.type if dtype.kind == "f" and dtype.itemsize < 8 else np.float64
-    return float(np.nextafter(kind(score), kind(np.inf)))
+    least = float(np.nextafter(kind(below), kind(np.inf)))
+    if math.isinf(below) or math.isinf(score):
+        return float(score) if math.isinf(below) else least
+    rounded = (Context(digits, ROUND_FLOOR).create_decimal(str(score)) for digits in range(1, 18))
+    return next((float(one) for one in rounded if float(one) >= least), float(score))
 
 
 def _for_precision(
-    rows: Outcomes, setting: Setting, goal: float, delta: float, random_state: int
+    rows: Outcomes,
+    setting: Setting,
+    goal: float,
+    delta: float,
+    dtype: np.dtype[Any],
+    random_state: int,
 ) -> float | None:
     # Sorting first makes the choice the same in any order of the rows.
     order = np.lexsort((rows.truth, rows.scores))
@@ -136,7 +150,9 @@ def _for_precision(
     searched, tested = rows[order[:cut]], rows[order[cut:]]
     ranked = Ranked.of(searched.scores)
     ranks = np.geomspace(1, cut, _MOST_CANDIDATES).round()
-    candidates = np.unique(ranked.largest(ranks))[::-1]
+    places = ranked.values.searchsorted(np.unique(ranked.largest(ranks)))[::-1]
+    gaps = zip(np.append(-np.inf, ranked.values)[places], ranked.values[places], strict=True)
+    candidates = np.array([_shortest(below, score, dtype) for below, score in gaps])
     flagged = _flagged(searched, candidates)
     start = int(rate_lower(flagged[setting.judged[0]], flagged.sum(axis=0), _CAUTION).argmax())
     strata, chosen = setting.strata(np.bincount(tested.truth, minlength=2).astype(np.float64)), None

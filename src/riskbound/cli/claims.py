@@ -16,7 +16,8 @@ FRACTION: dict[str, Any] = {"low": 0, "high": 1, "open_low": True, "open_high": 
 
 def claim_settings(options: ClaimOptions) -> ClaimSettings:
     """Refuse a bad level or range before any file is read."""
-    level = check_number(options.confidence_level, "--confidence-level", **dict(FRACTION, low=0.5))
+    above_half: dict[str, Any] = FRACTION | {"low": 0.5}
+    level = check_number(options.confidence_level, "--confidence-level", **above_half)
     low, high = options.bounds or (-math.inf, math.inf)
     if not low < high:
         raise InputError(f"--bounds must be LOW HIGH with LOW below HIGH; got {low:g} {high:g}.")

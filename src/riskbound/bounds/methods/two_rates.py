@@ -24,7 +24,7 @@ def difference_lower(first: tuple[int, int], second: tuple[int, int], delta: flo
     """Bound the first rate minus the second, from the successes and the trials of each."""
     (k, m), (j, n), z = first, second, -float(ndtri(delta))
     firsts, seconds = (_plausible(*one, delta * _LIMIT_PART) for one in (first, second))
-    counts = np.arange(n + 1)
+    counts = np.arange(n + 1, dtype=np.float64)
     seen = _rank(np.array(k), m, np.array(j), n, z)
     # Bisect for the least first count that ranks as high, beside each second count.
     low, high = np.full(n + 1, -1), np.full(n + 1, m + 1)

@@ -51,7 +51,7 @@ def run(
     if options.report is not None:
         from riskbound.report.metric_page import render_measured
 
-        others = {"Model": model and files[0], "Whole table": whole}
+        others = {"Model": files[0] if model else None, "Whole table": whole}
         with progress.step(f"Drawing {options.report}"):
             pages[options.report] = render_measured(found, rows.held_out, model, others)
         progress.note(f"Wrote the report to {options.report}.")
