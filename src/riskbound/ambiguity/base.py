@@ -4,62 +4,27 @@ import copy
 import inspect
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sized
 from functools import cache, partial
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from riskbound.checks import (
     Floats,
-    Indices,
     InputError,
     check_aligned,
-    check_labels,
     check_vector,
     check_weights,
-    named_columns,
 )
 from riskbound.extras import import_extra
-from riskbound.parts import WHOLE, Parts, number_labels
+from riskbound.parts import WHOLE, Parts
 from riskbound.results import WorstCase
 
 from .collapse import CollapseTest
 from .dual import Dual
-from .sample import Rows, Sample
-
-_NO_RANGE = -math.inf, math.inf
-
-
-class Maximiser(NamedTuple):
-    """A worst case, as the solver needs it.
-
-    `value` equals `weights @ losses + slack`, and is at least the exact worst case. `slack` is
-    zero unless smoothing took effect. `gain` is how fast a weight grows with its loss, in
-    units of the row's share, and `threshold` is the dual form's t (`KL`'s is a temperature).
-    A set that rounds off a kink in every row keeps the `stiffness` of its `Curvature`, and each
-    `excess` over the kink.
-    """
-
-    value: float
-    weights: Floats
-    slack: float = 0.0
-    gain: float = 0.0
-    threshold: float = 0.0
-    stiffness: Floats | None = None
-    excess: Floats | None = None
-
-
-class Curvature(NamedTuple):
-    """The Hessian of a worst case, in the losses or, if the set has groups, in their means.
-
-    With S the diagonal matrix of `stiffness`, it is S − S·heldᵀ(held·S·heldᵀ)⁻¹held·S. Each line
-    of `held` is the gradient of a constraint that the weights go on meeting.
-    """
-
-    stiffness: Floats
-    held: Floats
+from .maximiser import Curvature, Maximiser
+from .sample import Rows, Sample, number_groups
 
 
 class AmbiguitySet(ABC):
@@ -172,7 +137,7 @@ class AmbiguitySet(ABC):
             raise InputError(
                 f"{self!r} needs subgroups: pass subgroups=, with a label for each row."
             )
-        return sample.with_groups(_number_groups(subgroups, n_rows, parts))
+        return sample.with_groups(number_groups(subgroups, n_rows, parts))
 
     def maximise(self, losses: Floats, sample: Sample, smoothing: float = 0.0) -> Maximiser:
         """Find the worst case of checked losses.
@@ -313,59 +278,6 @@ class AmbiguitySet(ABC):
 def quarter_decades(lowest: float) -> list[float]:
     """Return 19 numbers from 10^lowest up, with two digits so that they can be typed."""
     return [float(f"{10 ** (lowest + step / 4):.2g}") for step in range(19)]
-
-
-def measure_from_top(losses: Floats, parts: Parts) -> tuple[Floats, float, float, float]:
-    """Return (losses − top)/unit, the top, the least of the former, and the unit.
-
-    Ties at the top become exact zeros, a common offset costs no digits, and the unit is a power
-    of two in which squares neither overflow nor underflow.
-    """
-    top, bottom = parts.reduce(
-        lambda: (float(losses.max()), float(losses.min())) if losses.size else _NO_RANGE, _widen
-    )
-    largest = max(top, -bottom)
-    if largest == 0 or 1e-60 < largest < 1e100:
-        return parts.each(lambda: losses - top), top, bottom - top, 1.0
-    unit = math.ldexp(1.0, max(math.frexp(largest)[1] - 330, -1000))
-    return parts.each(lambda: losses / unit - top / unit), top, bottom / unit - top / unit, unit
-
-
-def plain_mean(losses: Floats, sample: Sample) -> Maximiser:
-    """Return the worst case of a set that holds only the sample's own weights."""
-    shares = sample.all_shares
-    return Maximiser(sample.mean(losses), sample.parts.each(lambda: np.full(losses.size, shares)))
-
-
-def _widen(first: tuple[float, float], second: tuple[float, float]) -> tuple[float, float]:
-    return max(first[0], second[0]), min(first[1], second[1])
-
-
-def _number_groups(subgroups: object, n_rows: int, parts: Parts) -> Indices:
-    """Return each row's group in each column of labels."""
-    if isinstance(subgroups, Mapping) and any(
-        isinstance(column, Sized) and len(column) > n_rows for column in subgroups.values()
-    ):
-        raise InputError(
-            f"subgroups is a dict with more labels in a column than the {n_rows:,} rows. "
-            "scikit-learn's searches and cross-validation do not split a dict among their folds, "
-            "so give them pandas.DataFrame(subgroups) or polars.DataFrame(subgroups)."
-        )
-
-    def columns() -> list[Any]:
-        return list((named_columns(subgroups, "subgroups") or {None: subgroups}).values())
-
-    def number(place: int) -> Indices:
-        expected = n_rows if parts.is_whole else None
-        return number_labels(
-            parts,
-            lambda labels: check_labels(labels, "subgroups", n_rows=expected, allow_missing=True),
-            parts.each(lambda: columns()[place]),
-            lambda found: [label for labels in found for label in labels],
-        )[1]
-
-    codes = [number(place) for place in range(parts.reduce(lambda: len(columns()), max))]
-    return parts.each(lambda: np.stack(codes))
 
 
 @cache

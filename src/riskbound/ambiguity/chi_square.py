@@ -9,10 +9,11 @@ import numpy as np
 from riskbound.checks import Floats, InputError, check_number
 from riskbound.parts.moments import Moments
 
-from .base import AmbiguitySet, Curvature, Maximiser, measure_from_top, plain_mean
+from .base import AmbiguitySet
 from .chi_square_search import ActiveRows, find_active_rows
 from .collapse import CollapseTest
 from .dual import Dual, MeanDual
+from .maximiser import Curvature, Maximiser, measure_from_top, plain_mean
 from .sample import Rows, Sample
 from .subset import Subset
 

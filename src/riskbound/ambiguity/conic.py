@@ -9,7 +9,7 @@ import numpy as np
 
 from riskbound.checks import Floats, InputError
 
-from .base import Maximiser
+from .maximiser import Maximiser
 
 cp: Any = cvxpy  # Its functions are exported in a way that type checkers do not follow.
 

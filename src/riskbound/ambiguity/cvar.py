@@ -8,9 +8,10 @@ import numpy as np
 
 from riskbound.checks import Floats, check_number
 
-from .base import AmbiguitySet, Curvature, Maximiser, plain_mean
+from .base import AmbiguitySet
 from .collapse import CollapseTest
 from .dual import Dual, MeanDual
+from .maximiser import Curvature, Maximiser, plain_mean
 from .quantile import upper_quantile
 from .roots import rising_root
 from .sample import Rows, Sample

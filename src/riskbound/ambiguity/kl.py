@@ -8,9 +8,10 @@ import numpy as np
 
 from riskbound.checks import Floats, check_number
 
-from .base import AmbiguitySet, Curvature, Maximiser, measure_from_top, plain_mean, quarter_decades
+from .base import AmbiguitySet, quarter_decades
 from .collapse import CollapseTest
 from .dual import Dual, MeanDual
+from .maximiser import Curvature, Maximiser, measure_from_top, plain_mean
 from .roots import rising_root
 from .sample import Rows, Sample
 from .subset import Subset

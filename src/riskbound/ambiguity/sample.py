@@ -1,13 +1,14 @@
 """The weighted rows that an ambiguity set is centered on."""
 
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from riskbound.checks import Floats, Indices
-from riskbound.parts import WHOLE, Parts
+from riskbound.checks import Floats, Indices, InputError, check_labels, named_columns
+from riskbound.parts import WHOLE, Parts, number_labels
 
 if TYPE_CHECKING:
     from .groups import GroupShares
@@ -88,3 +89,30 @@ class Sample:
         if shares is None:
             return float(self.parts.total(lambda: values.sum())) / self.n_rows
         return float(self.parts.total(lambda: values @ shares))
+
+
+def number_groups(subgroups: object, n_rows: int, parts: Parts) -> Indices:
+    """Return each row's group in each column of labels."""
+    if isinstance(subgroups, Mapping) and any(
+        isinstance(column, Sized) and len(column) > n_rows for column in subgroups.values()
+    ):
+        raise InputError(
+            f"subgroups is a dict with more labels in a column than the {n_rows:,} rows. "
+            "scikit-learn's searches and cross-validation do not split a dict among their folds, "
+            "so give them pandas.DataFrame(subgroups) or polars.DataFrame(subgroups)."
+        )
+
+    def columns() -> list[Any]:
+        return list((named_columns(subgroups, "subgroups") or {None: subgroups}).values())
+
+    def number(place: int) -> Indices:
+        expected = n_rows if parts.is_whole else None
+        return number_labels(
+            parts,
+            lambda labels: check_labels(labels, "subgroups", n_rows=expected, allow_missing=True),
+            parts.each(lambda: columns()[place]),
+            lambda found: [label for labels in found for label in labels],
+        )[1]
+
+    codes = [number(place) for place in range(parts.reduce(lambda: len(columns()), max))]
+    return parts.each(lambda: np.stack(codes))

@@ -6,8 +6,9 @@ import numpy as np
 
 from riskbound.checks import Floats
 
-from .base import AmbiguitySet, Curvature, Maximiser
+from .base import AmbiguitySet
 from .cvar import CVaR
+from .maximiser import Curvature, Maximiser
 from .sample import Rows, Sample
 
 
