@@ -255,6 +255,12 @@ def test_any_few_rows_give_honest_limits_in_any_order(rows, stratified):
     )
 
 
+def test_another_coding_of_the_classes_is_refused():
+    with pytest.raises(InputError, match="No row is of the model's class '0'"):
+        certify(MODEL, X, Y + 1, metrics="auc")
+    assert certify(MODEL, X, np.where(X[:, 2] > 1, 2, Y), metrics="auc").metrics["auc"].lower > 0.7
+
+
 def test_a_rare_class_points_to_better_metrics():
     y = np.arange(600) < 30
     assert "Certify recall, precision and auc" in str(

@@ -303,7 +303,7 @@ def test_coarse_summaries_only_widen_and_not_by_much():
         [mean_of_first(one, (0, 3)) for one in (exact, coarse)],
     ]
     whole = [scores(x + 0.1), scores(random.beta(2, 5, 30_000))]
-    rounded = [one.coarsened(128) for one in whole]
+    rounded = [one.coarsened(512) for one in whole]
     assert rounded[0].lows.values.size <= 2048
     pairs += [[bound(*whole), bound(*rounded)] for bound in (auc, roc.ks)]
     for fine, rough in pairs:

@@ -19,6 +19,7 @@ from riskbound.bounds.summaries.grouping import (
 from riskbound.bounds.summaries.summary import bins_a_group
 from riskbound.bounds.summaries.units import read_units
 from riskbound.checks import Floats, InputError, name_row
+from riskbound.phrases import quoted
 from riskbound.results import Certificate, MetricReport, Side, SubgroupBounds
 from riskbound.results.metrics import Curve
 
@@ -112,6 +113,7 @@ class MetricSummary:
 
     def read(self, statistic: Statistic, held: Held) -> tuple[Any, Setting, Counted]:
         """Return the arguments with which a statistic bounds some of the rows."""
+        self._check_coding()
         counted = Counted(held.counts, self.setting.strata(self.overall.counts))
         return held.summaries[statistic.summary_key], self.setting, counted
 
@@ -139,6 +141,17 @@ class MetricSummary:
         between = "subgroups" if column is None else f"subgroups of {column}"
         target = f"the largest gap between two {between} in {claim.target}"
         return self._about_groups(replace(claim, target=target, measure=target))
+
+    def _check_coding(self) -> None:
+        """Refuse true labels such as 1 and 2 for a model of 0 and 1, which would look reversed."""
+        classes, (n_rows, counts, _) = self.setting.classes, self.overall
+        n_new = n_rows - int(counts.sum())
+        if classes and self.statistics[0].task and n_new > n_rows / 10 and not counts.all():
+            raise InputError(
+                f"No row is of the model's class {quoted(classes[int(counts.argmin())])}, and "
+                f"{n_new:,} of {n_rows:,} are of a class that it does not have. Give the true "
+                "classes the same labels as the model's."
+            )
 
     def _about_groups(self, claim: Certificate) -> Certificate:
         # Without these designs the number of groups seen can be taken as given.

@@ -152,6 +152,8 @@ def _read_columns(
                 f"{show_labels(classes)}. Give a column for each class, or scores= with positive=."
             )
         return check_vector(given, name, n_rows=n_rows)
+    if as_array(given).dtype.kind in "USM":
+        raise TypeError(f"{name} must hold real numbers.")
     if (table := real_array(given)).shape != (n_rows, len(classes)):
         raise InputError(
             f"The {name} have shape {table.shape}. They need a row for each label in y and a "
