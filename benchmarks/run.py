@@ -13,13 +13,14 @@ from timing import Plan, milliseconds, print_table
 import riskbound
 
 # The headline, the survey, the tables at scale, and those that do not depend on the machine.
-HEADLINE = ["fit_speed", "against_cvxpy"]
+HEADLINE = ["drawn_tables", "fit_speed", "against_cvxpy"]
 SURVEY = ["survey", "growth"]
 SCALE = ["scale", "command_scale", "fit_memory", "table_speed"]
 QUALITY = sorted(path.stem for path in Path(__file__).parent.glob("*_quality.py"))
 QUALITY += ["bound_summaries"]
 # These follow a `Plan`.
-PLANNED = {"fit_speed": "fit_speed", "survey": "survey", "growth": "survey.growth"}
+PLANNED = {name: name for name in ("drawn_tables", "fit_speed", "survey")}
+PLANNED["growth"] = "survey.growth"
 
 
 def read_options():

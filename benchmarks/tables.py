@@ -32,21 +32,24 @@ def simulated_counts(n_rows, n_columns):
 
 
 def read(folder, names, target, *, drop=(), categories=(), sep=",", label=None):
-    """One-hot encode the text columns and standardise the others, which suits scikit-learn."""
     table = pd.concat([pd.read_csv(folder / name, sep=sep) for name in names], ignore_index=True)
     y = table.pop(target).to_numpy()
     table = table.drop(columns=list(drop)).astype(dict.fromkeys(categories, str))
     if "octamer" in table:
         table = pd.DataFrame(table["octamer"].map(list).tolist())
-    numbers = table.select_dtypes("number").columns
+    if y.dtype == object:
+        y = np.unique(y, return_inverse=True)[1]
+    return encode(table), y if label is None else label(y)
+
+
+def encode(table):
+    """One-hot encode the text columns and standardise the others, which suits scikit-learn."""
+    table, numbers = table.copy(), table.select_dtypes("number").columns
     if len(numbers):
         table[numbers] = StandardScaler().fit_transform(
             table[numbers].fillna(table[numbers].mean())
         )
-    X = np.ascontiguousarray(pd.get_dummies(table), dtype=float)
-    if y.dtype == object:
-        y = np.unique(y, return_inverse=True)[1]
-    return X, y if label is None else label(y)
+    return np.ascontiguousarray(pd.get_dummies(table), dtype=float)
 
 
 def digits():
