@@ -77,6 +77,7 @@ def check_sums(stored, X, rng):
     np.testing.assert_allclose(some.scores(np.eye(6)), design[:50, [*kept, width]].T, atol=1e-9)
     features, scales = design[:50, kept], np.arange(1.0, 6)
     np.testing.assert_allclose(some.row_products(scales), features * scales @ features.T, atol=1e-9)
+    np.testing.assert_allclose(some.row_squares(scales), features**2 @ scales, atol=1e-9)
 
 
 def test_hashes_follow_the_rows_and_spread_evenly():

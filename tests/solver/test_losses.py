@@ -26,7 +26,7 @@ LOSSES = {name: registered(name, quantile=0.8, huber_delta=0.7) for name in regi
     "tweedie, nearly gamma": registered("tweedie", power=1.99),
     "softmax": (losses.Softmax(4), RNG.integers(4, size=N)),
     "softmax, not reduced": (losses.Softmax(3, reduced=False), RNG.integers(3, size=N)),
-    "collapse under CVaR": (_AlongSlopes(losses.Hinge(), 2), RNG.normal(size=(2, N))),
+    "collapse under CVaR": (_AlongSlopes(losses.Hinge(), np.eye(2)), RNG.normal(size=(2, N))),
     "collapse under KL": (_AlongSlopes(_Exponential(), 2), RNG.normal(size=(2, N))),
 }
 every_loss = pytest.mark.parametrize(("loss", "targets"), LOSSES.values(), ids=LOSSES)
@@ -43,7 +43,7 @@ def test_derivatives_match_finite_differences(loss, targets):
     slopes = loss.evaluate(scores, targets)[1]
     up, down = (loss.evaluate(scores + h * change, targets) for h in (1e-6, -1e-6))
     np.testing.assert_allclose((up[0] - down[0]) / 2e-6, (slopes * change).sum(0), 1e-6, 1e-8)
-    product = loss.curvature_times(scores, targets, change)
+    product = loss.curvature_product(scores, targets)(change)
     np.testing.assert_allclose((up[1] - down[1]) / 2e-6, product, 1e-6, 1e-7)
 
     hessians = np.empty((loss.n_scores, loss.n_scores, N))

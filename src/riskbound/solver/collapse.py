@@ -1,6 +1,7 @@
 """The problem that a set's collapse test poses: see `riskbound.ambiguity.collapse`."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -28,7 +29,7 @@ def collapse_problem(
 ) -> Objective:
     """Return the problem of minimising the mean of φ(g·v), plus lasso·‖v‖₁."""
     phi = {1: Hinge(), 2: SquaredHinge(), math.inf: _Exponential()}[test.power]
-    loss = _AlongSlopes(phi, objective.loss.n_scores)
+    loss = _AlongSlopes(phi, objective.loss.basis)
     penalty = Penalty(objective.data.n_features, lasso=lasso)
     return replace(objective.plain(), loss=loss, targets=zero.slopes, penalty=penalty)
 
@@ -51,12 +52,13 @@ class _Exponential(Loss):
 class _AlongSlopes(Loss):
     """A loss of the one number g·scores, where the targets are g."""
 
-    def __init__(self, inner: Loss, n_scores: int) -> None:
-        self._inner, self.n_scores, self.has_kink = inner, n_scores, inner.has_kink
+    def __init__(self, inner: Loss, basis: Floats) -> None:
+        self._inner, self.has_kink = inner, inner.has_kink
+        self.basis, self.n_scores = basis, len(basis)
 
     def smoothed(self, width: float) -> Loss:
         inner = self._inner.smoothed(width)
-        return self if inner is self._inner else _AlongSlopes(inner, self.n_scores)
+        return self if inner is self._inner else _AlongSlopes(inner, self.basis)
 
     def evaluate(self, scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
         values, slopes = self._inner.evaluate(_along(scores, targets), _ONE)
@@ -71,8 +73,15 @@ class _AlongSlopes(Loss):
     def curvature_pairs(self, scores: Floats, targets: Targets) -> Floats:
         return pair_products(self._bend(scores, targets) * targets, targets)
 
-    def curvature_times(self, scores: Floats, targets: Targets, change: Floats) -> Floats:
-        return np.asarray(self._bend(scores, targets) * _along(change, targets) * targets)
+    def curvature_product(self, scores: Floats, targets: Targets) -> Callable[[Floats], Floats]:
+        bent = self._bend(scores, targets) * targets
+        return lambda change: _along(change, targets) * bent
+
+    def total_curvature(self, scores: Floats, targets: Targets, weights: Floats) -> Floats:
+        return np.asarray((self._bend(scores, targets) * weights * targets) @ targets.T)
+
+    def model_curvatures(self, scores: Floats, targets: Targets) -> Floats:
+        return np.asarray(self._bend(scores, targets) * np.square(self.basis.T @ targets))
 
     def allowed_slopes(self, slopes: Floats, targets: Targets) -> Floats:
         return self._inner.allowed_slopes(_multiples(slopes, targets), _ONE) * targets

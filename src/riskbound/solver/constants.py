@@ -27,6 +27,7 @@ MOST_GAIN = 1.5  # the first step's predicted share of the loss counts up to thi
 LARGEST_MATRIX = 2048  # the most parameters whose Hessian is formed and factorised
 DEAREST_MATRIX = 100  # in steps; a dearer Hessian is left to conjugate gradients
 WIDE_FACTOR_TIME = 1e6  # so is that of a table wider than twice its length, if slower than this
+ROW_SPAN_BUDGET = 15  # in steps; a wide table is made square if that is factorised as quickly
 ROWS_PER_PARAMETER = 20  # the smallest sample of rows
 SAMPLE_BUDGET = 0.4  # a sample grows until it costs this many steps, plus `STEP_TIME`
 SAMPLE_SAVING = 0.15  # in steps; all rows are used unless a sample saves this much
@@ -57,6 +58,16 @@ DIAGONAL_SHARE = 0.3  # in a wide table most directions feel only the ridge, so 
 MANY_PRODUCTS = 30  # after a longer solve, the rows of most curvature are inverted exactly:
 FEWEST_STIFF_ROWS = 256  # this many at first, and then twice as many each time
 PRECONDITIONER_BUDGET = 0.4  # the share of the last solve's time that a preconditioner may take
+CHEAP_BLOCKS = 40  # in steps; a preconditioner with a block for each class is then always renewed
+BLOCK_ROWS_PER_COLUMN = 3  # the rows that are drawn for a block,
+FEWEST_BLOCK_ROWS = 1000  # at least
+MOST_BLOCK_CELLS = 2**25  # in all the blocks
+
+# A wide table near kinks is solved through its rows.
+MOST_ROW_SOLVES = 8  # in one step, which as a rule needs two
+LEAST_STIFFNESS = 0.01  # a row with less curvature, as a share of the ridge, is left out
+MOST_COMMON_COLUMNS = 200  # so many columns are inverted exactly,
+LEAST_COMMON_SPREAD = 1  # if each makes up this many of the stiff rows, in sum
 
 # Under an L1 penalty.
 FEWEST_JOINING = 100  # the features that may leave zero in one step, at least
@@ -102,6 +113,7 @@ POLISH_WORK = 1.2e6
 # Passes over the rows.
 CELLS_IN_CACHE = 65_536  # the size of a block
 MOST_LINES_COUNTED = 3  # coded rows sum more lines of weights than this by a sparse product
+MANY_CLASSES = 24  # from here, class scores are found without a product with their basis
 MOST_CROSSED = 0.1  # with more rows across the expected threshold, a fused gradient does not pay
 PILOT_ROWS = 31  # the rows that the center is taken from
 FAR_CENTER = 1e3  # in spreads; subtracting it after a product would lose so large a factor

@@ -12,6 +12,7 @@ from .collinear import shortest_optimum
 from .losses import Targets
 from .minimise import Outcome, Status
 from .objective import Objective
+from .row_span import solve_in_row_span, suits_row_span
 from .start import ZeroIsOptimal, solve
 from .steps import StepSelector
 from .stopping import StoppingRule
@@ -80,7 +81,9 @@ def _fit(
     objective: Objective, rule: StoppingRule, guess: Floats | None, selector: StepSelector | None
 ) -> Fit:
     try:
-        outcome = solve(objective, rule, guess, selector)
+        outcome = solve_in_row_span(objective, rule, guess) if suits_row_span(objective) else None
+        if outcome is None or (outcome.status == "converged" and not outcome.gap_is_proved):
+            outcome = solve(objective, rule, outcome.point.params if outcome else guess, selector)
     except ZeroIsOptimal as collapse:
         zero = Outcome(objective.at_zero(), rule.rounding(rule.scale), False, 1, "converged")
         return replace(_result(objective, zero), status="collapsed", collapse_radius=collapse.limit)

@@ -1,8 +1,10 @@
 """What the solver may ask of the data: sums over blocks of rows."""
 
 import copy
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, ClassVar, Self, TypeAlias
 
@@ -174,8 +176,26 @@ class DesignMatrix(ABC):
     def row_products(self, feature_weights: Floats) -> Floats:
         """Return the weighted inner product of every two rows' features, less the center."""
 
+    @abstractmethod
+    def row_squares(self, feature_weights: Floats) -> Floats:
+        """Return the diagonal of `row_products`."""
+
+    def row_factor(self) -> Floats | None:
+        """Return a lower triangle L whose LLᵀ is `row_products`, raised by more than its rounding.
+
+        It is kept for later fits. None means that the products are too far out to be factorised.
+        """
+        if self._row_factor is None:
+            products = self.row_products(np.ones(self.n_features))
+            noise = 2e-15 * math.sqrt(self.n_rows)
+            np.einsum("ii->i", products)[...] = products.diagonal() * (1 + noise) + 1e-100
+            with suppress(np.linalg.LinAlgError):
+                self._row_factor = np.asarray(np.linalg.cholesky(products), np.float64)
+        return self._row_factor
+
     def _hold(self, X: Any, n_features: int) -> None:
         self._X, self.n_features = X, n_features
+        self._row_factor: Floats | None = None
         self.n_rows, n_cells = self.parts.total(lambda: (int(X.shape[0]), int(X.size)))
         self.row_cells = n_cells / self.n_rows
 

@@ -40,6 +40,12 @@ class CodedDesign(DesignMatrix):
             products += ((columns * feature_weights[span]) @ columns.T)[np.ix_(codes, codes)]
         return np.asarray(products)
 
+    def row_squares(self, feature_weights: Floats) -> Floats:
+        X = self._X.expanded()
+        tabulated = [one._replace(values=np.square(one.values)) for one in X.tabulated]
+        squares = replace(X, dense=np.square(X.dense), tabulated=tabulated)
+        return np.asarray(_products(squares, feature_weights[None])[0])
+
     def _hold(self, X: Any, n_features: int) -> None:
         super()._hold(X, n_features)
         n_rows = self.n_rows
@@ -49,16 +55,7 @@ class CodedDesign(DesignMatrix):
         self.center = np.zeros(self.n_features)
 
     def _times(self, coef: Floats, rows: Indices | None) -> Floats:
-        X = self._X if rows is None else self._gather(rows)
-        products = np.dot(coef[:, : X.dense.shape[1]], X.dense.T)
-        at_nodes = [
-            (coding, coding.to_nodes(coef[:, span], count_nodes(X.grid(coding))))
-            for span, coding in X.codings()
-        ]
-        for run, some in _runs(X, len(coef)):
-            for coding, values in at_nodes:
-                products[:, run] += interpolate(values, some.grid(coding))
-        return np.asarray(products)
+        return _products(self._X if rows is None else self._gather(rows), coef)
 
     def _sum(self, weights: Any, rows: Indices | None) -> Floats:
         X = self._X if rows is None else self._gather(rows)
@@ -107,6 +104,18 @@ class CodedDesign(DesignMatrix):
 
     def _find_bad_cell(self) -> tuple[int, int, float] | None:
         return find_bad_cell(self._X.dense)
+
+
+def _products(X: CodedRows, coef: Floats) -> Floats:
+    products = np.dot(coef[:, : X.dense.shape[1]], X.dense.T)
+    at_nodes = [
+        (coding, coding.to_nodes(coef[:, span], count_nodes(X.grid(coding))))
+        for span, coding in X.codings()
+    ]
+    for run, some in _runs(X, len(coef)):
+        for coding, values in at_nodes:
+            products[:, run] += interpolate(values, some.grid(coding))
+    return np.asarray(products)
 
 
 def _row_times(X: CodedRows, n_rows: int) -> tuple[float, float]:

@@ -31,8 +31,18 @@ class DenseDesign(DesignMatrix):
         return 0.17 * width, 12 + 0.35 * width + 0.007 * width**2
 
     def row_products(self, feature_weights: Floats) -> Floats:
-        scaled = (self._X - (0 if self.center is None else self.center)) * np.sqrt(feature_weights)
-        return np.asarray(scaled @ scaled.T)
+        products, roots = np.zeros((self.n_rows, self.n_rows)), np.sqrt(feature_weights)
+        width = max(2 * constants.CELLS_IN_CACHE // self.n_rows, self.n_rows)
+        for start in range(0, self.n_features, width):
+            span = slice(start, start + width)
+            scaled = self._X[:, span] - (np.zeros(1) if self.center is None else self.center[span])
+            scaled *= roots[span]
+            products += scaled @ scaled.T
+        return products
+
+    def row_squares(self, feature_weights: Floats) -> Floats:
+        blocks = self._centered_blocks(None, True, True, self.n_rows)
+        return np.concatenate([np.square(block) @ feature_weights for _, _, block in blocks])
 
     def _choose_center(self) -> None:
         # A median, since one outlier would carry a mean far from all the others.

@@ -38,6 +38,9 @@ class SparseDesign(DesignMatrix):
         X = self._by_row
         return np.asarray((_with_data(X, X.data * feature_weights[X.indices]) @ X.T).toarray())
 
+    def row_squares(self, feature_weights: Floats) -> Floats:
+        return np.asarray(_with_data(self._X, np.square(self._X.data)) @ feature_weights)
+
     @cached_property
     def _transposed(self) -> Any:
         return self._X.T

@@ -16,11 +16,9 @@ import numpy as np
 
 from riskbound.checks import Floats, Indices
 from riskbound.parts import Parts
-from riskbound.solver import constants
 from riskbound.solver.losses import Loss, Targets
 from riskbound.solver.newton.inverse_hessian import Cholesky
 from riskbound.solver.objective import Objective, Point
-from riskbound.solver.pairs import pair_indices
 
 
 class DualCorrection(NamedTuple):
@@ -58,7 +56,7 @@ def lower_bound(
 
         def follow() -> Floats:
             if curvatures is None:
-                return allowed(slopes + loss.curvature_times(scores, targets, change), targets)
+                return allowed(slopes + loss.curvature_product(scores, targets)(change), targets)
             return allowed(slopes + change * (curvatures / (weights + 1e-100)), targets)
 
         slopes = parts.each(follow)
@@ -104,17 +102,8 @@ def _level(
         curvatures = parts.each(lambda: loss.curvature(scores, targets))
         factor = -left[0] / (float(parts.total(lambda: curvatures @ weights)) + 1e-150)
         return parts.each(lambda: np.asarray(curvatures[None] * factor))
-    matrix = np.empty((loss.n_scores, loss.n_scores))
-    first, second = pair_indices(loss.n_scores)
-    size = max(2 * constants.CELLS_IN_CACHE // len(first), 16)
-
-    def own_sums() -> Floats:
-        runs = (slice(start, start + size) for start in range(0, weights.size, size))
-        sums = (loss.curvature_pairs(scores[:, r], targets[..., r]) @ weights[r] for r in runs)
-        return np.asarray(sum(sums))
-
-    matrix[first, second] = matrix[second, first] = parts.total(own_sums)
+    matrix = parts.total(lambda: loss.total_curvature(scores, targets, weights))
     shift = Cholesky(matrix, noise=1e-13)(-left)[:, None]
     return parts.each(
-        lambda: loss.curvature_times(scores, targets, np.broadcast_to(shift, scores.shape))
+        lambda: loss.curvature_product(scores, targets)(np.broadcast_to(shift, scores.shape))
     )

@@ -2,7 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
@@ -150,9 +151,17 @@ class Loss(ABC):
         """Return each row's Hessian, with one line for each of `pair_indices`."""
         return self.curvature(scores, targets)[None]
 
-    def curvature_times(self, scores: Floats, targets: Targets, change: Floats) -> Floats:
-        """Return each row's Hessian times its `change` of scores."""
-        return self.curvature(scores, targets) * change
+    def curvature_product(self, scores: Floats, targets: Targets) -> Callable[[Floats], Floats]:
+        """Return a function that multiplies each row's Hessian by its change of scores."""
+        return partial(np.multiply, self.curvature(scores, targets))
+
+    def total_curvature(self, scores: Floats, targets: Targets, weights: Floats) -> Floats:
+        """Return the weighted sum of the rows' Hessians."""
+        return np.reshape(self.curvature(scores, targets) @ weights, (1, 1))
+
+    def model_curvatures(self, scores: Floats, targets: Targets) -> Floats:
+        """Return each row's second derivative in each of a model's scores: see `basis`."""
+        return self.curvature(scores, targets)[None]
 
 
 class MarginLoss(Loss):

@@ -1,11 +1,13 @@
 """The logistic loss for three or more classes."""
 
+import math
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 
 import numpy as np
-from scipy.linalg import helmert
 
 from riskbound.checks import Floats
+from riskbound.solver import constants
 from riskbound.solver.pairs import pair_products
 
 from .base import Loss, Targets
@@ -31,8 +33,9 @@ class Softmax(Loss):
     reaches_zero = False
 
     def __init__(self, n_classes: int, *, reduced: bool = True) -> None:
-        self.basis = basis = _helmert(n_classes) if reduced else np.eye(n_classes)
+        self.basis = basis = _centered_basis(n_classes) if reduced else np.eye(n_classes)
         self.n_scores, self.reduced = len(basis), reduced
+        self._skew = float(basis[0, -1] - basis[0, 1])
 
     @staticmethod
     def prepare(y: Targets, offset: Floats | float = 0.0) -> Targets:
@@ -49,7 +52,7 @@ class Softmax(Loss):
         own = np.arange(targets.size)
         own += targets * targets.size
         # Measured from the true class, the other classes' odds keep the digits of a tiny loss.
-        logits, excess = self.basis.T @ scores, 0.0
+        logits, excess = self._logits(scores), 0.0
         logits -= logits.take(own)
         if logits.max(initial=0) > LARGEST_EXPONENT:
             top = logits.max(axis=0)
@@ -60,14 +63,12 @@ class Softmax(Loss):
         odds.reshape(-1)[own] = 0
         others = odds.sum(axis=0)
         odds.reshape(-1)[own] = -others
-        slopes = self.basis @ odds
+        slopes = self._in_basis(odds)
         slopes *= 1 / (others + 1)
         return np.log1p(others) + excess, slopes
 
     def curvature(self, scores: Floats, targets: Targets) -> Floats:
-        chances = self._probabilities(scores)
-        trace: Floats = np.einsum("ki,ki->i", chances, 1 - chances)
-        return trace / self.n_scores
+        return np.asarray(self.model_curvatures(scores, targets).sum(axis=0) / self.n_scores)
 
     def curvature_pairs(self, scores: Floats, targets: Targets) -> Floats:
         chances = self._probabilities(scores)
@@ -76,18 +77,36 @@ class Softmax(Loss):
         pairs -= pair_products(means, means)
         return pairs
 
-    def curvature_times(self, scores: Floats, targets: Targets, change: Floats) -> Floats:
+    def curvature_product(self, scores: Floats, targets: Targets) -> Callable[[Floats], Floats]:
         chances = self._probabilities(scores)
-        moves = self.basis.T @ change
-        moves -= np.einsum("ki,ki->i", chances, moves)
-        moves *= chances
-        return self.basis @ moves
+
+        def times(change: Floats) -> Floats:
+            moves = self._logits(change)
+            moves -= np.einsum("ki,ki->i", chances, moves)
+            moves *= chances
+            return self._in_basis(moves)
+
+        return times
+
+    def total_curvature(self, scores: Floats, targets: Targets, weights: Floats) -> Floats:
+        chances = self._probabilities(scores)
+        chances *= np.sqrt(weights)
+        # Each diagonal entry is minus the rest of its line, which keeps the digits of a small one.
+        total = -(chances @ chances.T)
+        np.fill_diagonal(total, 0)
+        np.fill_diagonal(total, -total.sum(axis=1))
+        return np.asarray(self.basis @ total @ self.basis.T)
+
+    def model_curvatures(self, scores: Floats, targets: Targets) -> Floats:
+        chances = self._probabilities(scores)
+        chances *= 1 - chances
+        return chances
 
     def allowed_slopes(self, slopes: Floats, targets: Targets) -> Floats:
         others = self._other_chances(slopes, targets)
         others /= others.sum(axis=0).clip(1, np.inf)
         others[targets, np.arange(targets.size)] = -others.sum(axis=0)
-        return self.basis @ others
+        return self._in_basis(others)
 
     def minorant(self, scores: Floats, targets: Targets, slopes: Floats) -> Floats:
         others = self._other_chances(slopes, targets)
@@ -104,15 +123,36 @@ class Softmax(Loss):
         return others.clip(0, np.inf, out=others)
 
     def _probabilities(self, scores: Floats) -> Floats:
-        logits = self.basis.T @ scores
+        logits = self._logits(scores)
         logits -= logits.max(axis=0)
         odds: Floats = np.exp(logits, out=logits)
         odds *= 1 / odds.sum(axis=0)
         return odds
 
+    def _logits(self, scores: Floats) -> Floats:
+        """Return the classes' scores, less a constant for each row, as a new array."""
+        if self.n_scores < constants.MANY_CLASSES:
+            return self.basis.T @ scores
+        if not self.reduced:
+            return scores.copy()
+        return np.vstack([scores, self._skew * scores.sum(axis=0)])
+
+    def _in_basis(self, values: Floats) -> Floats:
+        """Return the coordinates of values that sum to zero over the classes, perhaps in place."""
+        if self.n_scores < constants.MANY_CLASSES:
+            return self.basis @ values
+        if self.reduced:
+            values[:-1] += self._skew * values[-1]
+        return values[: self.n_scores]
+
 
 @lru_cache(maxsize=8)
-def _helmert(n_classes: int) -> Floats:
-    basis = np.asarray(helmert(n_classes), dtype=np.float64)
+def _centered_basis(n_classes: int) -> Floats:
+    """Return all but the last line of the reflection that swaps the last class with their mean.
+
+    It is the identity but for two constants, so many classes need no product with it.
+    """
+    basis = np.eye(n_classes - 1, n_classes) - 1 / (n_classes + math.sqrt(n_classes))
+    basis[:, -1] = -1 / math.sqrt(n_classes)
     basis.flags.writeable = False
     return basis

@@ -5,6 +5,8 @@ With p the worst-case weights and g a row's gradient, it is Σ p·(the row's Hes
 set of groups, g is a group's mean gradient.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,6 +31,21 @@ def row_curvatures(objective: Objective, point: Point) -> Floats:
             squares = np.einsum("ki,ki->i", point.slopes, point.slopes)
             squares *= objective.ambiguity.stiffness(point.worst, objective.sample, slice(None))
             curvatures += squares if len(point.slopes) == 1 else squares / len(point.slopes)
+        return curvatures
+
+    return objective.parts.each(own_curvatures)
+
+
+def class_curvatures(objective: Objective, point: Point) -> Floats:
+    """Return each row's weight in the Hessian of each of a model's scores."""
+
+    def own_curvatures() -> Floats:
+        curvatures = point.loss.model_curvatures(point.scores, objective.targets)
+        curvatures *= point.loss_weights
+        if _rows_are_stiff(objective, point):
+            squares = np.square(point.loss.basis.T @ point.slopes)
+            squares *= objective.ambiguity.stiffness(point.worst, objective.sample, slice(None))
+            curvatures += squares
         return curvatures
 
     return objective.parts.each(own_curvatures)
@@ -118,6 +135,9 @@ def hessian_product(objective: Objective, point: Point, curvatures: Floats) -> O
     data, penalty, one_score = objective.data, objective.penalty, objective.loss.n_scores == 1
     needed = _constraints_matter(objective, point) if one_score else point.worst.gain
     of_set = _set_product(objective, point) if needed else None
+    own: Any = None
+    if not one_score:
+        own = data.parts.each(lambda: point.loss.curvature_product(point.scores, objective.targets))
 
     def times(step: Floats) -> Floats:
         change = objective.scores(step)
@@ -127,7 +147,7 @@ def hessian_product(objective: Objective, point: Point, curvatures: Floats) -> O
             if one_score:
                 slopes = curvatures * change
             else:
-                slopes = point.loss.curvature_times(point.scores, objective.targets, change)
+                slopes = own(change)
                 slopes *= point.loss_weights
             if extra is not None:
                 slopes += extra

@@ -13,7 +13,8 @@ from riskbound.solver.objective import Objective, Point
 from .costs import Costs, estimate_costs, factor_time
 from .hessian import hessian_product, hessian_terms, row_curvatures, sample_rows
 from .inverse_hessian import Cholesky, QuasiNewton
-from .preconditioners import Diagonal, stiffest_rows
+from .preconditioners import Diagonal, class_blocks, stiffest_rows
+from .row_system import RowSystem
 from .sampling import RowSample
 
 
@@ -51,7 +52,10 @@ class NewtonModels:
         self._may_sample = True
         self._precise = objective.penalty.ridge < constants.LEAST_SINGLE_RIDGE
         self._n_products = 0  # in the last solve without a matrix
+        self._blocks: Operator | None = None
+        self._spent = 0.0  # on products, since those blocks were formed
         self._n_stiff_rows = 0
+        self._row_system: RowSystem | None = None
         self._damping: Floats | float = 0.0
 
     @property
@@ -141,22 +145,46 @@ class NewtonModels:
     def _by_products(self, objective: Objective, point: Point, accuracy: float) -> Operator:
         curvatures = row_curvatures(objective, point)
         times = hessian_product(objective, point, curvatures)
-        precondition = self._preconditioner(objective, point, curvatures)
+        if self._suits_row_system(objective, point):
+            precondition: Operator
+            precondition = self._row_system = RowSystem(objective, curvatures)
+            most = constants.MOST_ROW_SOLVES
+        else:
+            precondition = self._preconditioner(objective, point, curvatures)
+            most = constants.MOST_PRODUCTS
 
         def inverse(gradient: Floats) -> Floats:
-            solved = conjugate_gradients(times, gradient, accuracy, precondition=precondition)
+            solved = conjugate_gradients(
+                times, gradient, accuracy, precondition=precondition, max_products=most
+            )
             self._n_products = solved.n_products
             return solved.x
 
         return inverse
 
+    def _suits_row_system(self, objective: Objective, point: Point) -> bool:
+        data = objective.data
+        if self._row_system is not None:
+            return not self._row_system.failed
+        wide = data.n_features >= data.n_rows and objective.loss.n_scores == 1
+        slow = self._n_products > constants.MANY_PRODUCTS and objective.is_near_kinks(point)
+        return wide and slow and data.parts.is_whole and objective.penalty.ridge > 0
+
     def _preconditioner(self, objective: Objective, point: Point, curvatures: Floats) -> Operator:
         """Choose the best one that costs less than the products do."""
-        data = objective.data
+        data, (n_scores, n_columns) = objective.data, objective.shape
         budget = constants.PRECONDITIONER_BUDGET * self._n_products * self._costs.step
-        narrow = data.n_columns <= min(constants.LARGEST_MATRIX, 2 * data.n_rows)
-        if narrow and estimate_costs(objective, shared=True).sampled_hessian < budget:
-            return self._from_sample(objective, point, shared=True)
+        narrow = n_columns <= min(constants.LARGEST_MATRIX, 2 * data.n_rows)
+        if narrow and n_scores * n_columns**2 <= constants.MOST_BLOCK_CELLS:
+            n_rows = max(constants.BLOCK_ROWS_PER_COLUMN * n_columns, constants.FEWEST_BLOCK_ROWS)
+            drawn = max(min(n_rows, data.n_rows), data.n_rows / constants.MOST_COPIES)
+            time = n_scores * (drawn * data.row_times[1] + factor_time(n_columns))
+            self._spent += self._n_products * self._costs.step
+            if time < max(self._spent, constants.CHEAP_BLOCKS * self._costs.step):
+                self._blocks = class_blocks(objective, point, n_rows, precise=self._precise)
+                self._spent = 0.0
+            if self._blocks is not None:
+                return self._blocks
         more = max(2 * self._n_stiff_rows, constants.FEWEST_STIFF_ROWS)
         more = min(more, data.n_rows, constants.LARGEST_MATRIX)
         slow = self._n_products > constants.MANY_PRODUCTS and data.parts.is_whole

@@ -5,6 +5,7 @@ corrects the guess. Unlike coordinate descent, it is not slowed by the very ill-
 Hessians that kinks give.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -19,9 +20,10 @@ from riskbound.solver.newton.preconditioners import Diagonal
 
 
 class SubspaceHessian(Protocol):
-    """A Hessian. If it `is_exact`, `solve` inverts `times` to the last digits."""
+    """A Hessian of at most this `rank`. If it `is_exact`, `solve` inverts it to the last digits."""
 
     is_exact: bool
+    rank: float
 
     def times(self, step: Floats) -> Floats:
         """Multiply by it."""
@@ -38,10 +40,10 @@ class FormedHessian:
 
     is_exact = True
 
-    def __init__(self, hessian: Floats) -> None:
+    def __init__(self, hessian: Floats, rank: float) -> None:
         # Along collinear columns the L1 term alone decides, and steps must stay finite.
         np.einsum("ii->i", hessian)[...] = hessian.diagonal() * (1 + 1e-14) + 1e-100
-        self._hessian = hessian
+        self._hessian, self.rank = hessian, rank
 
     def times(self, step: Floats) -> Floats:
         return (self._hessian @ step.ravel()).reshape(step.shape)
@@ -66,7 +68,7 @@ class FormedHessian:
 class HessianProducts:
     """A Hessian that is known by its products, and solved to a relative `accuracy`."""
 
-    is_exact = False
+    is_exact, rank = False, math.inf
 
     def __init__(self, times: Operator, diagonal: Diagonal, accuracy: float) -> None:
         self._times, self._diagonal, self._accuracy = times, diagonal, accuracy
@@ -110,6 +112,9 @@ def minimise_model(
         if solved and not entering.any():
             break
         n_entering = int(np.count_nonzero(entering))
+        if hessian.rank < params.size and not ridges.any():
+            room = int(hessian.rank) - np.count_nonzero(~at_zero)
+            most_entering = min(most_entering, max(room // 2, 1))
         if n_entering > most_entering:
             gains = np.where(entering, np.abs(slope) - lassos, 0)
             entering = gains >= np.partition(gains, -most_entering, axis=None)[-most_entering]

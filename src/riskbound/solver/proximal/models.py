@@ -50,7 +50,9 @@ class ProximalModels(NewtonModels):
     ) -> QuadraticModel:
         price = self._last.price if self._last else 0.0
         columns: Indices | slice = slice(None)
-        features = _working_features(objective.penalty, point.params, gradient, price)
+        # With no ridge, no more coefficients than this can be solved for at once.
+        rank = math.inf if objective.penalty.ridge else objective.data.n_rows * len(gradient)
+        features = _working_features(objective.penalty, point.params, gradient, price, rank)
         if features is not None:
             intercept = np.arange(objective.data.n_features, objective.data.n_columns)
             objective, columns = objective.on_features(features), np.append(features, intercept)
@@ -58,7 +60,8 @@ class ProximalModels(NewtonModels):
         time = costs.sampled_hessian if sampled else costs.full_hessian
         self._n_builds += 1
         budget = constants.MATRIX_BUDGET * self._n_builds
-        if objective.is_near_kinks(point) or accuracy < constants.STEP_ACCURACY:
+        singular = math.prod(objective.shape) > rank
+        if singular or objective.is_near_kinks(point) or accuracy < constants.STEP_ACCURACY:
             budget = constants.MATRIX_BUDGET_ON_KINKS
         small = math.prod(objective.shape) <= constants.LARGEST_MATRIX
         self.has_matrix = small and time < budget * step_time
@@ -69,7 +72,7 @@ class ProximalModels(NewtonModels):
             n_rows = costs.sample_size if sampled else objective.data.n_rows
             drawn = sample_rows(objective, point, n_rows)
             of_rows, of_set = hessian_terms(objective, point, drawn, precise=True)
-            hessian = FormedHessian(of_rows if of_set is None else of_rows + of_set)
+            hessian = FormedHessian(of_rows if of_set is None else of_rows + of_set, rank)
         else:
             curvatures = row_curvatures(objective, point)
             times = hessian_product(objective, point, curvatures)
@@ -122,7 +125,7 @@ class _ProximalModel:
 
 
 def _working_features(
-    penalty: Penalty, params: Floats, gradient: Floats, price: float
+    penalty: Penalty, params: Floats, gradient: Floats, price: float, rank: float
 ) -> Indices | None:
     """Return the features in use and the others of steepest gradient, or None for all."""
     if not penalty.makes_zeros or params.size <= 3 * constants.FEWEST_JOINING:
@@ -132,7 +135,8 @@ def _working_features(
     in_use = np.asarray(penalty.coef(params).any(axis=0))
     sizes = np.abs(penalty.coef(gradient)).max(axis=0)
     joining = np.flatnonzero(~in_use & (sizes > penalty.entry_slope(params, price)))
-    room = int(max(in_use.sum(), constants.FEWEST_JOINING, constants.JOINING_SHARE * joining.size))
+    many = min(constants.JOINING_SHARE * joining.size, rank)
+    room = int(max(in_use.sum(), constants.FEWEST_JOINING, many))
     if joining.size > room:
         joining = joining[np.argpartition(-sizes[joining], room)[:room]]
     in_use[joining] = in_use[sizes.argmax()] = True
