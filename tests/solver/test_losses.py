@@ -27,7 +27,7 @@ LOSSES = {name: registered(name, quantile=0.8, huber_delta=0.7) for name in regi
     "softmax": (losses.Softmax(4), RNG.integers(4, size=N)),
     "softmax, not reduced": (losses.Softmax(3, reduced=False), RNG.integers(3, size=N)),
     "collapse under CVaR": (_AlongSlopes(losses.Hinge(), np.eye(2)), RNG.normal(size=(2, N))),
-    "collapse under KL": (_AlongSlopes(_Exponential(), 2), RNG.normal(size=(2, N))),
+    "collapse under KL": (_AlongSlopes(_Exponential(), np.eye(2)), RNG.normal(size=(2, N))),
 }
 every_loss = pytest.mark.parametrize(("loss", "targets"), LOSSES.values(), ids=LOSSES)
 

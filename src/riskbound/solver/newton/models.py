@@ -174,13 +174,13 @@ class NewtonModels:
         """Choose the best one that costs less than the products do."""
         data, (n_scores, n_columns) = objective.data, objective.shape
         budget = constants.PRECONDITIONER_BUDGET * self._n_products * self._costs.step
-        narrow = n_columns <= min(constants.LARGEST_MATRIX, 2 * data.n_rows)
-        if narrow and n_scores * n_columns**2 <= constants.MOST_BLOCK_CELLS:
+        if n_columns <= 2 * data.n_rows and n_scores * n_columns**2 <= constants.MOST_BLOCK_CELLS:
             n_rows = max(constants.BLOCK_ROWS_PER_COLUMN * n_columns, constants.FEWEST_BLOCK_ROWS)
             drawn = max(min(n_rows, data.n_rows), data.n_rows / constants.MOST_COPIES)
             time = n_scores * (drawn * data.row_times[1] + factor_time(n_columns))
             self._spent += self._n_products * self._costs.step
-            if time < max(self._spent, constants.CHEAP_BLOCKS * self._costs.step):
+            at_once = 0 if self._blocks else constants.CHEAP_BLOCKS * self._costs.step
+            if time < max(self._spent, at_once):
                 self._blocks = class_blocks(objective, point, n_rows, precise=self._precise)
                 self._spent = 0.0
             if self._blocks is not None:
