@@ -125,7 +125,7 @@ def _are_tensors(given: Any) -> bool:
     return isinstance(given, list | tuple) and all(isinstance(one, torch.Tensor) for one in given)
 
 
-def _moved(given: Any, device: torch.device | None) -> Any:
+def _moved(given: Any, device: "torch.device | None") -> Any:
     if isinstance(given, Mapping):
         return {name: _moved(one, device) for name, one in given.items()}
     if _are_tensors(given):
