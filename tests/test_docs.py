@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("docs/methods/*.md")])]
+PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("docs/[a-z]*/*.md")])]
 REFERENCE = sorted(ROOT.glob("docs/reference/*.md"))
 PACKAGES = ["audit", "bounds", "geometry", "report", "theory", "uncertain"]
 ADAPTERS = ["adapters.boosting", "adapters.torch"]
@@ -24,9 +24,13 @@ def fenced(page, language):
     )
 
 
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
 def pages_with(language):
     pages = [page for page in PAGES if fenced(page, language)]
-    return pytest.mark.parametrize("page", pages, ids=[page.name for page in pages])
+    return pytest.mark.parametrize("page", pages, ids=name_of)
 
 
 @pages_with("pycon")
@@ -54,11 +58,7 @@ def test_shell_examples(page, tmp_path):
         assert done.returncode == 0, f"{command}\n{done.stderr}"
 
 
-@pytest.mark.parametrize(
-    "page",
-    [ROOT / "CONTRIBUTING.md", *PAGES, *REFERENCE],
-    ids=lambda page: page.relative_to(ROOT).as_posix(),
-)
+@pytest.mark.parametrize("page", [ROOT / "CONTRIBUTING.md", *PAGES], ids=name_of)
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text("utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []

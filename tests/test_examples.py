@@ -191,10 +191,10 @@ def test_vowel_covariances(run, data_dir):
 
 def test_every_example_has_a_test_and_a_figure_in_the_manual():
     root = EXAMPLES.parent
-    pages = "".join(page.read_text("utf-8") for page in root.glob("docs/*.md"))
+    pages = "".join(page.read_text("utf-8") for page in root.glob("docs/**/*.md"))
     for name in importlib.import_module("run").EXAMPLES:
         assert f"test_{name}" in globals()
-        assert f"(images/{name}.png)" in pages
+        assert f"images/{name}.png)" in pages
 
 
 def test_one_command_skips_what_it_lacks_and_goes_on(tmp_path, capsys, monkeypatch):
