@@ -179,15 +179,26 @@ def test_noise_gets_hardly_any_pairs_or_effects(classify):
 
 
 @pytest.mark.parametrize("kind", [TableRegressor, TableClassifier])
-def test_whole_weights_are_repeats(kind):
+def test_a_table_of_counts_gives_the_model_of_its_rows(kind):
     rng = np.random.default_rng(8)
-    X = (numbers(rng, 600) * 3).round() / 3
-    y, weights = truth(X) + rng.normal(0, 0.3, 600), rng.integers(0, 4, 600)
-    y = y if kind is TableRegressor else y > 0
-    weighted = kind().fit(X, y, sample_weight=weights)
-    repeated = kind().fit(X.loc[X.index.repeat(weights)], y.repeat(weights))
+    X = numbers(rng, 6000, "abc").round().clip(-1, 1)
+    rows = X.assign(y=1 * (truth(X) + rng.logistic(size=6000) > 0))
+    counts = rows.value_counts().reset_index()
+    assert counts["count"].min() > 1
+    weighted, repeated = kind().fit(counts, "y", "count"), kind().fit(rows, "y")
     assert rms(weighted.contributions(X) - repeated.contributions(X)) < 1e-3
     assert radius_of(weighted) == pytest.approx(radius_of(repeated), rel=1e-3)
+
+
+@pytest.mark.parametrize("digits", [0, 9])
+def test_other_whole_weights_are_no_evidence(digits):
+    rng = np.random.default_rng(8)
+    X, new = numbers(rng, 1000).round(digits), numbers(rng, 1000).round(digits)
+    y, days = truth(X) + rng.normal(0, 0.5, 1000), np.append(1, rng.integers(1, 365, 999))
+    assert rms(TableRegressor().fit(X, y, days).predict(new) - truth(new)) < 0.2
+    by_class = np.where(y > 1, 10, 1)
+    whole, halved = (TableClassifier().fit(X, y > 1, by_class / k) for k in (1, 2))
+    assert whole.predict_proba(new) == pytest.approx(halved.predict_proba(new), abs=0.01)
 
 
 @pytest.mark.parametrize("scale", [1e-4, 1e5])
@@ -222,6 +233,21 @@ def test_a_long_table_is_searched_on_whole_units_and_fitted_on_all_rows(monkeypa
     model = TableRegressor().fit(X, truth(X) + rng.normal(0, 0.3, len(X)), units=units)
     assert np.bincount(searched[0].units).tolist() == [3] * 1000
     assert rms(model.predict(X) - truth(X)) < 0.03
+
+
+def test_no_mean_gives_away_the_value_of_one_row(tmp_path):
+    rng, is_first = np.random.default_rng(3), np.arange(400) == 0
+    X = numbers(rng, 400).assign(
+        bonus=123456.78 * is_first,
+        flag=1 * is_first,
+        born=np.datetime64("2020-01-01") - 17_000 * is_first,
+    )
+    (model := TableRegressor().fit(X, truth(X))).save(tmp_path / "model.json")
+    stored = {f["name"]: f for f in json.loads((tmp_path / "model.json").read_text())["features"]}
+    assert stored["bonus"] == {"kind": "category", "name": "bonus", "levels": ["0"]}
+    assert stored["flag"]["kind"] == "number"
+    assert "born" not in stored
+    assert model.predict(X[:3]) == pytest.approx(model.predict(X)[:3])
 
 
 @pytest.mark.filterwarnings("ignore:Left out")

@@ -13,6 +13,7 @@ from riskbound.linear.settings import make_targets
 from riskbound.solver.design.codes import CodedRows
 from riskbound.tables.chunks import Selection, total
 
+from .copies import is_table_of_counts
 from .features import Column, variables_of
 from .linear import LinearBasis
 from .predictor import Predictor
@@ -117,13 +118,14 @@ def _rows_to_search(data: TrainingSet) -> Selection:
 def _effective_weights(data: TrainingSet) -> tuple[float, float]:
     """Return the factor that turns weights into amounts of evidence, and their total after it.
 
-    Whole numbers from 1 up are counts. Others, such as a survey's, say only how rows compare, so
-    they are scaled to Kish's effective number of rows.
+    In a table of counts each stands for so many independent rows. Others, such as a survey's or a
+    class's, say only how rows compare, so they are scaled to Kish's effective number of rows.
     """
     if data.weights is None:
         return 1.0, float(len(data.train))
     weights: Floats = data.train.gather(data.weights)
-    if weights.min() == 1 and (weights == np.rint(weights)).all():
+    columns = list(map(data.train.of, [*data.standardised, *filter(None, [data.exposure])]))
+    if (weights == np.rint(weights)).all() and is_table_of_counts(columns, data.train.of(data.y)):
         return 1.0, float(weights.sum())
     relative = weights / weights.max()
     size = float(relative.sum() ** 2 / (relative @ relative))

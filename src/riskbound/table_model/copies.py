@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from riskbound.tables.chunks import Chunked, each, total
-from riskbound.tables.chunks.statistics import evenly_spaced
-from riskbound.tables.chunks.tally import Hashes, tally
+from riskbound.tables.chunks.statistics import evenly_spaced, few_distinct
+from riskbound.tables.chunks.tally import Hashes, Tally, tally
 from riskbound.tables.table import Table
 from riskbound.tables.units import Units
 
+from .encoding import FEW_VALUES
 from .features import Column
 from .fingerprint import STEPS_A_DEVIATION, hash_rows, is_beyond_chance, scale_of
 
@@ -37,8 +38,7 @@ def units_of_copies(
     expected = len(table) * math.prod(_chance_of_agreeing(table, one) for one in [*columns, y])
     is_unlikely = repeated > 10_000 * expected or (repeated >= _ALMOST_ALL and expected < 1)
     # Where equal features often have different targets, the rows are separate observations.
-    n_features = tally(_hashes(columns, each(np.zeros_like, y))).n_distinct
-    is_unlikely &= n_features >= 0.9 * seen.n_distinct
+    is_unlikely &= not _features_recur(columns, y, seen)
     if not ((is_unlikely and repeated >= _MANY) or _share_a_factor(counts)):
         if is_unlikely:
             table.progress.note(
@@ -54,6 +54,22 @@ def units_of_copies(
     )
     codes = each(lambda some: np.asarray(distinct.searchsorted(some), np.int32), hashes)
     return Units(codes.kept(), len(distinct))
+
+
+def is_table_of_counts(columns: Sequence[Chunked[Column]], y: Chunked[Column]) -> bool:
+    """Say whether equal rows were merged: features recur, but never with one of the few targets.
+
+    Independent rows whose features recur would often have equal targets too.
+    """
+    if y[0].dtype.kind == "f" and few_distinct(y, FEW_VALUES) is None:
+        return False
+    seen = tally(_hashes(columns, y))
+    return bool((seen.counts == 1).all()) and _features_recur(columns, y, seen)
+
+
+def _features_recur(columns: Sequence[Chunked[Column]], y: Chunked[Column], seen: Tally) -> bool:
+    """Say whether equal features often have different targets."""
+    return tally(_hashes(columns, each(np.zeros_like, y))).n_distinct < 0.9 * seen.n_distinct
 
 
 def _hashes(columns: Sequence[Chunked[Column]], y: Chunked[Column]) -> Chunked[Hashes]:

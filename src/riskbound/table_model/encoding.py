@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -143,7 +144,7 @@ class _Learner:
     def __init__(
         self, table: Table, train: Selection, units: Units | None, is_linear: bool
     ) -> None:
-        self.table, self.train, self.units = table, train, units
+        self.table, self.train, self.units, self.is_linear = table, train, units, is_linear
         either = f"{table.option('categories')} or {table.option('drop')}"
         self.remedy = f"Correct or empty the cell, or name the column in {either}."
         independent = len(train) if units is None else np.count_nonzero(units.seen_in(train))
@@ -168,7 +169,7 @@ class _Learner:
     def date(self, name: str) -> Feature | str:
         seconds = self.train.of(self.table.dates(name, self.remedy))
         found = moments(seconds)
-        if found.n_filled < self.fewest or not found.spread:
+        if found.n_filled < self.fewest or not found.spread or self._few_differ(seconds, found):
             return _CONSTANT
         # Within one turn, a cycle would only repeat the trend.
         cycles = tuple(
@@ -187,7 +188,18 @@ class _Learner:
             return _CONSTANT
         if not stated and _is_identifier(name, _filled(values), found):
             return _IDENTIFIER
+        if not stated and (found.low, found.high) != (0, 1) and self._few_differ(values, found):
+            return self.category(name, stated=True)
         return Number(name, found.center, found.scale, flags_missing=found.n_missing > 0)
+
+    def _few_differ(self, values: Chunked[Floats], found: ColumnStatistics) -> bool:
+        """Say whether all but a few rows share a value, so that the mean would give theirs."""
+        if self.is_linear or not found.spread or found.n_filled < 2 * self.fewest:
+            return False
+        filled = (cell for some in values for cell in some if cell == cell)
+        usual = sorted(islice(filled, 2 * self.fewest - 1))[self.fewest - 1]
+        differs = each(lambda some: (some < usual) | (some > usual), values)
+        return count(differs) < self.fewest
 
     def category(self, name: str, *, stated: bool = False) -> Feature | str:
         labels = self.table.labels(name)
