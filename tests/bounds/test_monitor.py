@@ -1,8 +1,10 @@
 import json
 import math
+from datetime import date
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import binom
 
@@ -140,3 +142,18 @@ def test_overwhelming_evidence_stays_finite():
     monitor.update(np.ones(100_000))
     assert "over 1,000,000" in str(monitor)
     assert math.isfinite(monitor.to_dict()["overall"]["periods"][0]["evidence"])
+
+
+def test_a_label_is_recognised_whatever_its_type():
+    monitor = Monitor(0.5)
+    monitor.update([0, 1], pd.Timestamp("2025-03-01"), subgroups=pd.Series([1, 2]))
+    # One gap turns a pandas column of whole numbers into floats.
+    monitor.update([0, 1, 1], "later", subgroups=pd.Series([1, 2, None]))
+    assert list(monitor.report().subgroups) == ["1", "2", "(missing)"]
+    for again in (
+        "2025-03-01",
+        date(2025, 3, 1),
+        *map(np.datetime64, ["2025-03-01"] * 2, ["D", "ns"]),
+    ):
+        with pytest.raises(InputError, match="already seen period '2025-03-01'"):
+            monitor.update([0, 1], again, subgroups=[1, 2])

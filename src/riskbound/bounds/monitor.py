@@ -1,8 +1,9 @@
 """An alarm for a mean that passes its limit, however long it is watched."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from datetime import datetime, time
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -171,7 +172,7 @@ class Monitor(Result):
         self._check_like_earlier(summary)
         overall = summary.bins()
         columns = {
-            column: {name: held[key].bins() for key, name in name_groups(column, held).items()}
+            column: {name: held[key].bins() for key, name in _name_groups(column, held).items()}
             for column, held in summary.groups.items()
         }
         check_group_names(len(set().union(*columns.values())), summary.n_groups)
@@ -290,4 +291,20 @@ def _name_period(period: Hashable) -> str:
     if isinstance(period, str):
         return period
     label = check_labels([period], "period")[0][0]
-    return show_limit(label) if isinstance(label, float) else str(label)
+    return show_limit(label) if isinstance(label, float) else str(_in_one_form(label))
+
+
+def _name_groups(column: str | None, labels: Iterable[Hashable]) -> dict[Hashable, str]:
+    given = {_in_one_form(label): label for label in labels}
+    return {given[label]: name for label, name in name_groups(column, given).items()}
+
+
+def _in_one_form(label: Hashable) -> Hashable:
+    """Take 1.0 for 1 and midnight for its date, since a frame's types vary between periods."""
+    if isinstance(label, float) and label.is_integer():
+        return int(label)
+    if isinstance(label, np.datetime64) and label.dtype > np.dtype("datetime64[D]"):
+        label = label.astype("datetime64[us]").item()
+    if isinstance(label, datetime) and label.time() == time():
+        return label.date()
+    return label
