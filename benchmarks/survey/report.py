@@ -65,6 +65,15 @@ def history(losses):
     yield ONE_FIGURE
 
 
+if hasattr(report, "plot_terms"):
+
+    @case(report.plot_terms, on=sized(heavy_tails, 1_000, grows=False))
+    def terms(X, y):
+        model = rb.TableClassifier().fit(X, y)
+        yield lambda: report.plot_terms(model, 4).savefig(io.StringIO(), format="svg")
+        yield ONE_FIGURE
+
+
 @case(report.plot_risk_path, on=sized(heavy_tails, 1_000))
 def path(X, y):
     yield rendered(report.plot_risk_path, rb.risk_path(rb.RobustClassifier(), X, y))

@@ -86,3 +86,9 @@ def test_refusals(options, message):
     given = {"values": [0, 1], "proxy": [0, 1], "other_proxy": [1], "bounds": (0, 1)}
     with pytest.raises(InputError, match=message):
         proxy_mean_bound(**given | options)
+
+
+def test_the_note_says_what_the_observed_figure_rests_on():
+    labelled = [True, False] * 10
+    assert "combines both" in proxy_mean_bound(labelled, labelled, [True] * 50).note
+    assert "weight of 0 in" in proxy_mean_bound(labelled, labelled, [True] * 50, beta=0).note

@@ -73,6 +73,7 @@ def test_units_that_span_the_groups_divide_the_chance_of_failure():
         for units in (np.arange(6000), np.append(np.arange(5900), np.arange(100)))
     )
     assert "no unit has rows in two of the shifted groups" in apart.assumptions
+    assert "is 50% of the units" in apart.statement
     assert len(shared.assumptions) == len(apart.assumptions) - 1
     assert shared.upper - shared.estimate > apart.upper - apart.estimate
 

@@ -190,3 +190,17 @@ def test_too_many_subgroups_are_refused(refusal, loans):
 def test_the_log_loss_is_spelled_as_in_certificates(run, loans):
     loans().write_csv("t.csv")
     assert "not certified: log-loss\n" in run("fit t.csv --target late").out
+
+
+def test_a_model_that_loses_to_a_constant_in_another_loss_says_so(run):
+    x, noise = np.random.default_rng(0).normal(size=(2, 500))
+    pl.DataFrame({"x": x, "y": x + 2 * noise}).write_csv("t.csv")
+    out = run("fit t.csv --target y --fit-loss quantile --quantile 0.9").out
+    assert "does not beat a constant" in out
+    assert "fitted to another loss. The observed quantile loss" in out
+
+
+def test_totals_are_compared_only_if_no_target_is_negative(run):
+    x = np.random.default_rng(0).uniform(1, 2, 100)
+    pl.DataFrame({"x": x, "day": np.arange(100), "y": np.append(-1, x[1:])}).write_csv("t.csv")
+    assert run("fit t.csv --target y --holdout-by day --json").json["predicted_over_actual"] is None

@@ -71,3 +71,8 @@ def test_refusals(refusal):
     assert "no --share" in refusal("bound eval.jsonl --column human --proxy judge --share 0.1")
     pl.concat(frames.values())[1:].write_ndjson("eval.jsonl")
     assert "'small' has no row for 1 of" in refusal(RANK)
+
+
+def test_gaps_without_a_proxy_point_to_that_option(refusal):
+    evaluate()
+    assert "beside --proxy may have gaps" in refusal("bound eval.jsonl --column human")

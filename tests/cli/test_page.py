@@ -58,7 +58,8 @@ def test_a_page_replaces_no_other_file(refusal, fitted, options, message):
 
 def test_fits_page_names_the_columns_and_gives_the_difference_as_a_rate(run, fitted):
     run("fit train.csv --target late --drop income --radius 0.1 --report page.html")
-    assert "left out (named in --drop): income" in page()
+    assert "Left out (named in --drop): income." in page()
+    assert "“robust” gives the worst training rows more weight, and is the one that is" in page()
     assert re.search(r"that of “robust” is between \S+% and \S+%", page())
 
 

@@ -121,3 +121,9 @@ def test_a_named_shift(run, refusal, log):
     assert shifted["estimate"] == pytest.approx(np.mean(rates))
     assert "--shift-by" in refusal(command)
     assert "each label once" in refusal(f"{command} 4=0.2 --shift-by month")
+
+
+def test_a_loss_with_no_limit_needs_a_cap(run, refusal, log):
+    command = "watch log.csv --target x --predictions y --time month --limit 0.6"
+    assert "the mean absolute error has none. Give --cap" in refusal(command)
+    assert "No alarm" in run(f"{command} --cap 1").out

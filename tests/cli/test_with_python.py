@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from cli.chunking import held_out
+from scipy.sparse import eye_array
 from sklearn.base import clone
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -164,6 +165,38 @@ def test_weights_units_subgroups_and_exposure_may_be_names_or_values(loans):
     with pytest.raises(InputError, match="units in 'u' were in training"):
         rb.certify(named, fresh, "age", units="u")
     assert rb.certify(named, fresh.with_columns(pl.col("u") + 100), "age", units="u").mean.n == 100
+
+
+def test_a_loaded_model_takes_the_array_that_it_was_fitted_to():
+    X = np.random.default_rng(0).normal(size=(100, 4)) * [1, 0, 1, 0]
+    (model := TableRegressor().fit(X, X[:, 0] - X[:, 2])).save("model.json")
+    assert (load_model("model.json").predict(X) == model.predict(X)).all()
+    with pytest.raises(InputError, match="needs 4"):
+        load_model("model.json").predict(X[:, :2])
+
+
+def test_a_list_of_dicts_is_a_frame(loans):
+    model = TableClassifier().fit(frame := loans(), "late")
+    records = [{k: v for k, v in row.items() if v is not None} for row in frame.to_dicts()]
+    assert model.predict_proba(records) == pytest.approx(model.predict_proba(frame))
+
+
+@pytest.mark.parametrize(
+    ("kind", "X", "y", "message"),
+    [
+        (TableRegressor, pl.LazyFrame({"a": [1, 2]}), "a", r"pass X\.collect"),
+        (TableRegressor, eye_array(9), range(9), "X is sparse"),
+        (TableRegressor, np.arange(9), range(9), r"shape \(9,\)\. Reshape"),
+        (TableRegressor, np.ones((9, 0)), range(9), "no columns"),
+        (TableRegressor, {"a": [1, 2], "b": [1]}, "a", "'a' has 2, 'b' has 1"),
+        (TableRegressor, {"a": [1, 2, 4]}, [1, 2, 3], "5 training rows or more; got 3. Use terms="),
+        (TableRegressor, {"a": [1, 2]}, ["p", "q"], "use TableClassifier"),
+        (TableClassifier, {"a": np.ones(50)}, np.arange(50) / 7, "use TableRegressor"),
+    ],
+)
+def test_input_of_the_wrong_form_gets_advice_that_works(kind, X, y, message):
+    with pytest.raises(InputError, match=message):
+        kind().fit(X, y)
 
 
 def test_notes_are_warnings(loans):

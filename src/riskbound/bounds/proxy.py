@@ -177,11 +177,13 @@ class ProxyRows:
         chosen = f"the labelled rows{', or whole units,' * self.by_unit} were chosen at random"
         assumptions = (*question.assumptions, chosen, _FIXED_PROXY, *self.assumptions)
         worded = replace(question.over(self.by_unit), assumptions=assumptions)
-        return replace(
-            worded.certificate(estimate, n_labelled, lower=lower, upper=upper),
-            note=f"The proxy on {counted(n_others, f'other {worded.sampled}')} has a weight of "
-            f"{format_number(beta, 2)}, and the labelled {worded.sampled}s correct its bias.",
+        note = (
+            f"The proxy on {counted(n_others, f'other {worded.sampled}')} has a weight of "
+            f"{format_number(beta, 2)}, and the labelled {worded.sampled}s correct its bias. The "
+            "observed figure combines both."
         )
+        found = worded.certificate(estimate, n_labelled, lower=lower, upper=upper)
+        return replace(found, note=note if beta else "The proxy has a weight of 0 in this bound.")
 
 
 def _choose_beta(

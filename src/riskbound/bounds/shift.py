@@ -94,10 +94,10 @@ class Shift:
             upper = weighted_sum_upper(samples, weights, high, delta)
             assumptions += ["no unit has rows in two of the shifted groups"] * summary.by_unit
         mix = [f"{names[k]} is {format_number(v, 6, percent=True)}" for k, v in shares.items()]
-        worded = question.over(summary.by_unit)
+        worded, counted_as = question.over(summary.by_unit), "units" if summary.by_unit else "cases"
         worded = replace(
             worded,
-            target=f"{worded.target}, if {listed(mix, 6)} of the cases,",
+            target=f"{worded.target}, if {listed(mix, 6)} of the {counted_as},",
             assumptions=(*question.assumptions, *assumptions),
         )
         estimate = min(max(weights @ [one.mean() for one in samples], low), high)

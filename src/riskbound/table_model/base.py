@@ -31,7 +31,7 @@ from riskbound.tables.table import Table
 
 from .calibration import require_calibration
 from .features import Column, read_exposure
-from .frames import FrameTable, as_frame
+from .frames import FrameTable, array_names, as_frame
 from .groups import read_groups
 from .model import TableModel, class_type_of
 from .model_file import model_as_json
@@ -70,7 +70,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
             This and each later argument may name a column of `X`. A row with no target is left
             out, with a warning.
         sample_weight : str or array-like, optional
-            How many times each row counts in the loss.
+            How much each row counts in the loss. As evidence of a curve, a heavy row is still one
+            row, unless the frame is a table of counts.
         subgroups : str, list of str, array-like or frame, optional
             `WorstGroup` needs them. Columns that are named stay features.
         units : str or array-like, optional
@@ -99,6 +100,9 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
             class_type_of(table.columns[roles.target].dtype) if model.target.classes else None
         )
         names = [name for name in map(str, frame.columns) if name != roles.target]
+        if names == array_names(len(names)):
+            # A loaded model must know an array's width, though it may use only some columns.
+            model = replace(model, training=model.training | {"array_width": len(names)})
         self._adopt(replace(model, subgroups=named, class_type=class_type), names, table)
         self.tuning_ = trained.tuning
         return self

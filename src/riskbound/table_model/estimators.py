@@ -22,7 +22,7 @@ from riskbound.tables.frames import table_from_frame
 from riskbound.tables.table import Table
 
 from .base import TableEstimator
-from .frames import one_column
+from .frames import array_names, one_column
 from .model import TableModel
 from .model_file import read_model
 
@@ -274,5 +274,6 @@ def load_model(path: str | os.PathLike[str]) -> TableClassifier | TableRegressor
     estimator = TableRegressor() if model.target.classes is None else TableClassifier()
     recorded = vars(settings) | dict(settings.loss_options) | {"terms": model.terms}
     estimator.set_params(**{k: v for k, v in recorded.items() if k in estimator.get_params()})
-    estimator._adopt(model, model.needs)
+    width = model.training.get("array_width")
+    estimator._adopt(model, array_names(width) if width else model.needs)
     return estimator

@@ -112,7 +112,7 @@ def take_fingerprint(
 
     def tells_apart(steps: int) -> bool:
         _, seen, once, _ = counted(steps)
-        return once * seen.thinning >= 0.9 * n_rows
+        return bool(once * seen.thinning >= 0.9 * n_rows)
 
     # The coarsest rounding that tells rows apart survives the most loss of digits.
     steps, finest = STEPS_A_DEVIATION[0], STEPS_A_DEVIATION[-1]

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.sparse import issparse
 
 from riskbound.checks import (
     InputError,
@@ -15,6 +17,7 @@ from riskbound.checks import (
     named_columns,
     refuse_unreadable,
 )
+from riskbound.phrases import listed, quoted
 from riskbound.progress import Progress
 from riskbound.tables.frames import series_of_objects, table_from_frame
 from riskbound.tables.options import ReadOptions
@@ -25,18 +28,40 @@ def as_frame(X: Any, names: Sequence[str] | None = None) -> Any:
     if isinstance(X, pl.DataFrame) or (type(X).__module__.startswith("pandas") and X.ndim == 2):
         return X
     refuse_unreadable(X, "X")
-    if (columns := named_columns(X, "X")) is not None and not isinstance(X, pl.LazyFrame):
-        return pl.DataFrame({str(name): _as_series(one) for name, one in columns.items()})
+    if isinstance(X, pl.LazyFrame):
+        raise InputError("X is a LazyFrame; pass X.collect().")
+    if issparse(X):
+        raise InputError("X is sparse; pass X.toarray(), or use a Robust estimator.")
+    if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+        X = {name: [row.get(name) for row in X] for name in dict.fromkeys(chain.from_iterable(X))}
+    if (columns := named_columns(X, "X")) is not None:
+        return _from_columns({str(name): _as_series(one) for name, one in columns.items()})
     array = np.asarray(X, dtype=object) if isinstance(X, list | tuple) else as_array(X)
     if array.ndim != 2:
         raise InputError(
-            "X must be a pandas or polars DataFrame, a dict of columns or a dense array of rows; "
-            f"got {type(X).__name__}."
+            "X must be a pandas or polars DataFrame, a dict of columns or an array of rows; "
+            f"got {type(X).__name__} of shape {array.shape}."
+            + " Reshape your data to one row or one column."
+            * (array.ndim == 1)
         )
-    names = [f"x{at}" for at in range(array.shape[1])] if names is None else names
+    names = array_names(array.shape[1]) if names is None else names
     if len(names) != array.shape[1]:
         raise InputError(f"X has {array.shape[1]} columns with no names, and needs {len(names)}.")
-    return pl.DataFrame({name: _as_series(one) for name, one in zip(names, array.T, strict=True)})
+    return _from_columns(dict(zip(names, map(_as_series, array.T), strict=True)))
+
+
+def array_names(width: int) -> list[str]:
+    """Name the columns of an array."""
+    return [f"x{at}" for at in range(width)]
+
+
+def _from_columns(columns: dict[str, pl.Series]) -> pl.DataFrame:
+    if not columns:
+        raise InputError("X has no columns.")
+    if len({len(cells) for cells in columns.values()}) > 1:
+        sizes = [f"{quoted(name)} has {len(cells):,}" for name, cells in columns.items()]
+        raise InputError(f"Each column of X needs a value for each row, but {listed(sizes)}.")
+    return pl.DataFrame(columns)
 
 
 class FrameTable:

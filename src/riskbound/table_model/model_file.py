@@ -24,6 +24,7 @@ from .target import Target
 _FORMAT, _VERSION = "riskbound-model", 1
 # The most features and classes make a file of about 600 MB.
 _MOST_BYTES = 2**30
+_WIDEST_ARRAY = 1_000_000
 _KINDS = {Number: "number", Date: "date", Category: "category"}
 
 
@@ -173,6 +174,8 @@ def _read_training(fields: Fields) -> dict[str, Any]:
             section.text("kind")
     if fields.has("terms"):
         fields.text("terms")
+    if fields.has("array_width") and fields.count("array_width") > _WIDEST_ARRAY:
+        raise InputError(f"{fields.prefix}array_width must be at most {_WIDEST_ARRAY:,}")
     return fields.content
 
 

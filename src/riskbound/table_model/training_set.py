@@ -13,7 +13,7 @@ from riskbound.tables.chunks import Chunked, Selection, each
 from riskbound.tables.chunks.statistics import evenly_spaced
 from riskbound.tables.table import Table
 
-from .encoding import Encoding, learn_encoding
+from .encoding import FEWEST_HOLDERS, Encoding, learn_encoding
 from .features import Column, read_columns, read_exposure, standardised
 from .groups import Groups
 from .target import Target, Task, learn_target
@@ -124,7 +124,7 @@ def prepare(
         typed=typed,
         is_linear=terms == "linear",
     )
-    _check_size(table, encoding, _MOST_FEATURES if terms == "linear" else _MOST_NODES)
+    _check_size(table, encoding, len(train), terms)
     return TrainingSet(
         table,
         terms,
@@ -140,7 +140,12 @@ def prepare(
     )
 
 
-def _check_size(table: Table, encoding: Encoding, most: int) -> None:
+def _check_size(table: Table, encoding: Encoding, n_rows: int, terms: str) -> None:
+    if terms != "linear" and n_rows < FEWEST_HOLDERS:
+        raise InputError(
+            f"Curves need {FEWEST_HOLDERS} training rows or more; got {n_rows}. Use "
+            f"{table.option('terms', 'linear')}."
+        )
     if not encoding.features:
         reasons = [f"{name} ({reason})" for name, reason in encoding.left_out.items()]
         hint = (
@@ -150,7 +155,7 @@ def _check_size(table: Table, encoding: Encoding, most: int) -> None:
         )
         raise InputError(f"{table.path} has no column to predict from.{hint if reasons else ''}")
     width = sum(feature.width for feature in encoding.features)
-    if width > most:
+    if width > (most := _MOST_FEATURES if terms == "linear" else _MOST_NODES):
         widest = sorted(encoding.features, key=lambda feature: -feature.width)
         raise InputError(
             f"{table.path} makes {width:,} features, and the limit is {most:,}. "

@@ -44,6 +44,8 @@ class _Keywords(ReadOptions):
     def option(self, name: str, value: object = None) -> str:
         if name == "no_header":
             return "header=False"
+        if name == "task":
+            return "TableRegressor" if value == "regress" else "TableClassifier"
         if value is None:
             return name
         return f"{name}={json.dumps([value] if name == 'missing' else value, ensure_ascii=False)}"
@@ -234,7 +236,7 @@ def _from_pandas(cells: Any) -> pl.Series:
 
 
 def _is_repeated_text(cells: Any) -> bool:
-    from pandas.api.types import infer_dtype
+    from pandas.api.types import infer_dtype  # type: ignore[import-untyped]
 
     some = cells.array[:: len(cells) // _ROWS_FOR_KIND + 1]
     return infer_dtype(cells) == "string" and 2 * len(some.unique()) < len(some)
@@ -242,10 +244,10 @@ def _is_repeated_text(cells: Any) -> bool:
 
 def _from_codes(codes: Any, levels: Any) -> pl.Series:
     """Return each code's level, and null for -1. Text stays coded."""
-    names, codes = levels.tolist(), np.asarray(codes)
+    names, at = levels.tolist(), np.asarray(codes)
     if all(type(name) is str for name in names):
-        return pl.Series([*names, None], dtype=pl.Enum(names))[codes]
-    return _from_pandas(levels.to_series()).extend_constant(None, 1)[codes]
+        return pl.Series([*names, None], dtype=pl.Enum(names))[at]
+    return _from_pandas(levels.to_series()).extend_constant(None, 1)[at]
 
 
 def series_of_objects(cells: list[Any]) -> pl.Series:

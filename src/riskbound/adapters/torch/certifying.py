@@ -188,7 +188,10 @@ class _Classes(_Values):
     def read(self, block: Block) -> HeldOutRows:
         y, wanted = block["target"], f"a class from 0 to {self.classes_[-1]}"
         if y.ndim > 1 or y.dtype.kind not in "biuf":
-            raise InputError(f"The target must be {wanted} for each row, and not text or one-hot.")
+            raise InputError(
+                f"The target must be {wanted} for each row, and not text or one-hot. Certify "
+                "several quantities or labels one at a time."
+            )
         if (is_other := ~np.isin(y, self.classes_)).any():
             row = is_other.argmax()
             raise InputError(f"The target is {y[row]} at {name_row(row)}, and must be {wanted}.")

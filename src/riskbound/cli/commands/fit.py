@@ -53,7 +53,7 @@ def run(file: Path, options: FitOptions, progress: Progress) -> None:
             files[options.report] = render_findings(
                 report.findings,
                 model,
-                remarks=[*report.describe(), *report.describe_references()],
+                remarks=report.describe_for_page(),
                 tuning=report.trained.tuning,
             )
         remarks.append(f"Wrote the report to {options.report}.")

@@ -80,7 +80,23 @@ class FitReport(Result):
         """Return sentences on the task, the rows, the training and the columns."""
         return [*self._describe_rows(), *self._describe_training(), *self._describe_columns()]
 
-    def describe_references(self) -> list[str]:
+    def describe_for_page(self) -> list[str]:
+        """Return those sentences with none indented, and say what the two models are."""
+        lines = [
+            f"{line[2].upper()}{line[3:]}." if line.startswith("  ") else line
+            for line in self.describe()
+        ]
+        roles = (
+            "The model “robust” gives the worst training rows more weight, and is the one that "
+            "is saved. The model “plain” differs only in weighing all rows alike."
+        )
+        if self.trained.fit.radius == 0:
+            roles = (
+                "At radius 0 the model “robust”, which is the one saved, is the same as “plain”."
+            )
+        return [*lines, roles, *self._describe_references()]
+
+    def _describe_references(self) -> list[str]:
         """Return a sentence that sets the robust model's mean loss beside the simpler models'."""
         if not self.differences:
             return []
@@ -105,6 +121,11 @@ class FitReport(Result):
             blocks += ["To see how it fares on later rows, use --holdout-by."] * bool(self.periods)
         if robust.baseline is not None:
             blocks.append(robust.baseline.describe(robust.mean))
+            is_other = self.findings.metric.name != self.trained.fit.loss.shown_as
+            if is_other and not robust.baseline.is_beaten:
+                blocks += [
+                    f"It was fitted to another loss. {s}" for s in self._describe_references()
+                ]
         return blocks
 
     def _describe_rows(self) -> Iterator[str]:
@@ -155,6 +176,7 @@ class FitReport(Result):
 
     def _describe_training(self) -> Iterator[str]:
         loss, ambiguity, penalty = map(_described, self.trained.settings.values())
+        loss = loss.replace(", balance", ", balanced to the targets' mean")
         yield f"Training: loss {loss}; ambiguity {ambiguity}; penalty {penalty}."
         if tuning := self.trained.tuning:
             by_unit = ", by whole units" * bool(self.trained.data.groups.units)

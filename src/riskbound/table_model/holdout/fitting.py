@@ -187,7 +187,9 @@ def _totals(
 ) -> dict[str, float]:
     """Return each model's total prediction over the actual one, for a mean that is not negative."""
     y = held_out.rows.of(held_out.y)
-    if not trained.fit.loss.predicts_mean or any(some.min() < 0 for some in y):
+    if not trained.fit.loss.predicts_mean or any(
+        some.min(initial=0) < 0 for some in trained.data.y
+    ):
         return {}
     actual = float(total(np.sum, y))
     sums = {name: total(lambda some: some.values.sum(), one) for name, one in predictions.items()}

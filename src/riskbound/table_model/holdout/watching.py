@@ -78,7 +78,11 @@ def watch(rows: PredictedRows, metrics: MetricSettings, settings: WatchSettings)
             f"No monitor is proved for {statistic.name} here. Watch a loss or accuracy; or one "
             "class's recall, precision, specificity or false_positive_rate."
         )
-    statistic.check_decisive(setting)
+    if not np.isfinite(statistic.range(setting)).all():
+        raise InputError(
+            f"A monitor needs a loss with a limit, and the {statistic.prose} has none. Give --cap, "
+            "chosen beforehand, to watch the capped loss; or declare its range with --bounds."
+        )
     check_rows(rows, [statistic], setting)
     labels, periods, every = read_periods(
         table, table.find(settings.time, "--time"), settings.every
