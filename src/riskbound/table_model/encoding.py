@@ -197,7 +197,9 @@ class _Learner:
         if self.is_linear or not found.spread or found.n_filled < 2 * self.fewest:
             return False
         filled = (cell for some in values for cell in some if cell == cell)
-        usual = sorted(islice(filled, 2 * self.fewest - 1))[self.fewest - 1]
+        first = sorted(islice(filled, 2 * self.fewest - 1))
+        if first.count(usual := first[self.fewest - 1]) < self.fewest:
+            return False
         differs = each(lambda some: (some < usual) | (some > usual), values)
         return count(differs) < self.fewest
 
