@@ -7,7 +7,7 @@ import numpy as np
 from riskbound.ambiguity import ChiSquare
 from riskbound.solver import Objective
 
-from .folds import Folds
+from .folds import HeldOutLosses
 from .radii import round_off
 
 # Shares of the mean loss: a smaller change is a tie, and a larger rise ends the search.
@@ -19,7 +19,7 @@ _EXACT = 1e-12
 
 
 def search_alpha(
-    objective: Objective, folds: Folds, alphas: list[float] | None
+    objective: Objective, folds: HeldOutLosses, alphas: list[float] | None
 ) -> tuple[float, dict[float, float]]:
     """Return the best strength, and the mean loss of each one tried.
 

@@ -21,7 +21,9 @@ from riskbound.checks import Floats, Indices, InputError
 from riskbound.parts import WHOLE, Parts
 from riskbound.solver import Fit, Objective, Penalty, fit_linear
 from riskbound.solver.design import wrap
+from riskbound.solver.design.indicators import ColumnLayout, code_indicators
 from riskbound.solver.losses import Loss
+from riskbound.solver.repeats import merge_repeats
 
 from .memory import check_memory
 from .result import LinearFit
@@ -50,6 +52,8 @@ class LinearProblem:
         Zero for a regression.
     center : float
         The solver's scores are measured from this, which keeps the digits of small residuals.
+    layout : ColumnLayout or None
+        How the solver's columns were made from the given ones, if they are not those.
     """
 
     settings: FitSettings
@@ -59,6 +63,7 @@ class LinearProblem:
     center: float
     alpha: float
     has_exposure: bool
+    layout: ColumnLayout | None = None
 
     def under(self, ambiguity: AmbiguitySet) -> Self:
         """Return the same problem under another set, with no pass over the rows.
@@ -77,6 +82,11 @@ class LinearProblem:
         """Return the same problem on a copy of some rows, of a problem that is held whole."""
         return replace(self, objective=self.objective.on_rows(rows), y=self.y[rows])
 
+    def merged(self) -> Self:
+        """Return the same problem with its repeated rows as weights, if there are many."""
+        found = merge_repeats(self.objective)
+        return self if found is None else replace(self, objective=found[0], y=self.y[found[1]])
+
     def solve(
         self, *, start: tuple[Floats, Floats] | None = None, report: ReportStep | None = None
     ) -> LinearFit:
@@ -84,12 +94,13 @@ class LinearProblem:
 
         If a classifier collapses at a radius that the user did not choose, the radius is lowered.
         """
-        fit, ambiguity = self._solve_once(start, report), self.objective.ambiguity
+        problem, ambiguity = self.merged(), self.objective.ambiguity
+        fit = problem._solve_once(start, report)
         limit = fit.collapse_radius
         if limit is None or not ambiguity.has_default_radius:
             return fit
         for radius in (_SHARE_OF_COLLAPSE_RADIUS * limit, 0.0):
-            lower = self.under(ambiguity.resized(radius))._solve_once(None, report)
+            lower = problem.under(ambiguity.resized(radius))._solve_once(None, report)
             if not lower.collapsed:
                 break
         if self.objective.penalty.lasso and not lower.coef.any():
@@ -100,6 +111,8 @@ class LinearProblem:
         self, start: tuple[Floats, Floats] | None, report: ReportStep | None
     ) -> LinearFit:
         basis = self.objective.loss.basis
+        if start and self.layout:
+            start = self.layout.to_coded(*start)
         fit = fit_linear(
             self.objective,
             classify=self.n_classes > 0,
@@ -112,9 +125,10 @@ class LinearProblem:
 
     def result(self, fit: Fit) -> LinearFit:
         """Return the solver's answer in the target's own coordinates, balanced if that is asked."""
-        objective, balanced = self.objective, self.balanced(fit).intercept
+        objective, balanced = self.objective, self.balanced(fit)
+        given = self.in_given_columns(balanced)
         loss, ambiguity, size = objective.loss, objective.ambiguity, objective.sample.size
-        intercept = loss.basis.T @ balanced + self.center
+        intercept = loss.basis.T @ given.intercept + self.center
         if len(intercept) > 1:
             intercept -= intercept.mean()
         limit = None
@@ -127,9 +141,9 @@ class LinearProblem:
         return LinearFit(
             settings=self.settings,
             loss=loss,
-            coef=loss.basis.T @ fit.coef,
+            coef=loss.basis.T @ given.coef,
             intercept=intercept,
-            intercept_shift=float(balanced[0] - fit.intercept[0]),
+            intercept_shift=float(balanced.intercept[0] - fit.intercept[0]),
             ambiguity=ambiguity,
             radius=ambiguity.radius_at(size),
             alpha=self.alpha,
@@ -149,6 +163,13 @@ class LinearProblem:
             return fit
         shift = objective.loss.balancing_shift(fit.scores, objective.targets, objective.sample)
         return replace(fit, intercept=fit.intercept + shift)
+
+    def in_given_columns(self, fit: Fit) -> Fit:
+        """Return the solver's fit as a model of the columns that the problem was posed with."""
+        if self.layout is None:
+            return fit
+        coef, intercept = self.layout.from_coded(fit.coef, fit.intercept)
+        return replace(fit, coef=coef, intercept=intercept)
 
     def _favour_commonest(self, intercept: Floats) -> None:
         y, sample, n_classes = self.y, self.objective.sample, self.n_classes
@@ -195,7 +216,9 @@ def build_problem(
     ambiguity = check_ambiguity(settings.ambiguity, may_move=True)
     if ambiguity.moves_features:
         settings.check_transport(ambiguity, loss)
-    data, intercept = wrap(X, parts), bool(settings.fit_intercept)
+    intercept = bool(settings.fit_intercept)
+    X, layout = (parts.is_whole and code_indicators(X, intercept=intercept)) or (X, None)
+    data = wrap(X, parts)
     sample = ambiguity.read_sample(data.n_rows, weights, subgroups, parts)
     check_memory(data.n_features, loss.n_scores, sample)
     data.scan(column_names, intercept=intercept)
@@ -206,7 +229,8 @@ def build_problem(
     if penalty is None:
         penalty = Penalty.elastic(data.n_features, alpha, settings.l1_ratio, settings.max_norm)
     objective = Objective(data, targets, sample, loss, ambiguity, penalty)
-    return LinearProblem(settings, objective, y, n_classes, center, alpha, exposure is not None)
+    has_exposure = exposure is not None
+    return LinearProblem(settings, objective, y, n_classes, center, alpha, has_exposure, layout)
 
 
 def _center(loss: Loss, y: Floats, exposure: Floats | None, sample: Sample) -> float:

@@ -1,6 +1,7 @@
 """The folds of a search, and the losses on their held-out rows."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from riskbound.ambiguity import AmbiguitySet, Sample
 from riskbound.checks import Floats, Indices, InputError, check_count
-from riskbound.solver import Objective
+from riskbound.solver import Fit, Objective
 
 from .continuation import Continuation, losses_on
 from .fitting import LinearProblem
@@ -39,10 +40,8 @@ def deal_rows(
     return [(rows[dealt != fold], rows[dealt == fold]) for fold in range(n_folds)]
 
 
-class Folds:
-    """Fits one setting in every fold, and pools the held-out losses.
-
-    A held-out row is not scored if its fold's training rows lack its class, or allow no model.
+class HeldOutLosses(ABC):
+    """The losses of one setting on rows that its fits did not see. Its length counts the folds.
 
     Attributes
     ----------
@@ -58,14 +57,63 @@ class Folds:
         The least radius seen at which a fold's classifier collapses.
     """
 
+    n_unscored = 0
+    failure: str | None = None
+    collapse_radius: float | None = None
+
+    def __init__(self, objective: Objective, rows: Indices, units: Indices | None) -> None:
+        repeats = np.full(objective.data.n_rows, objective.sample.size, dtype=np.float64)
+        repeats *= objective.sample.all_shares
+        scored = np.flatnonzero(np.bincount(rows))
+        self.size = max(float(repeats[scored].sum()), scored.size)
+        weighted = objective.sample.shares is not None
+        self.sample = Sample.from_weights(repeats[rows] if weighted else None, rows.size)
+        # Independent units: the groups or, without any, each repeat of a row.
+        labels, self._units = np.unique(rows if units is None else units[rows], return_inverse=True)
+        self._copies = repeats[labels] if units is None else np.ones(labels.size)
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def losses(self, alpha: float, ambiguity: AmbiguitySet, position: float) -> Floats | None:
+        """Return the held-out losses of this penalty and set, or None if a fit collapses."""
+
+    @abstractmethod
+    def branch(self, at: float, position: float) -> None:
+        """Turn to another coordinate, in which the setting `at` lies at `position`."""
+
+    def standard_error(self, values: Floats) -> float:
+        """Return that of the mean of one value for each pooled loss, summed within units."""
+        n_units = max(float(self._copies.sum()), self._copies.size)
+        if n_units < 2:
+            return math.inf
+        deviations = (values - self.sample.mean(values)) * self.sample.all_shares
+        sums = np.bincount(self._units, deviations)
+        return math.sqrt(float(sums @ (sums / self._copies)) * n_units / (n_units - 1))
+
+    def _solve(self, fits: Continuation, problem: LinearProblem, position: float) -> Fit | None:
+        """Return the fit, unless it collapses, and take note of any failure."""
+        fit = fits.solve(problem.objective, position)
+        if fit.status == "collapsed":
+            self.collapse_radius = problem.result(fit).collapse_radius
+            return None
+        if fit.status != "converged":
+            self.failure = problem.result(fit).describe_failure()
+        return fit
+
+
+class Folds(HeldOutLosses):
+    """Fits one setting in every fold, and pools the held-out losses.
+
+    A held-out row is not scored if its fold's training rows lack its class, or allow no model.
+    """
+
     def __init__(
         self, problem: LinearProblem, splits: Iterable[tuple[Any, Any]], units: Indices | None
     ) -> None:
         objective = problem.objective
         self._folds: list[_Fold] = []
-        self.n_unscored = 0
-        self.failure: str | None = None
-        self.collapse_radius: float | None = None
         n_kept = max(_MOST_CELLS_KEPT / (objective.data.n_rows * (objective.data.row_cells + 4)), 5)
         for split in splits:
             train, test = (_weighted_rows(rows, objective.sample) for rows in split)
@@ -79,48 +127,24 @@ class Folds:
                 "No fold of cv has both held-out rows and training rows that allow a model, which "
                 "takes two classes, or with a log link a positive y. Use more rows or another cv."
             )
-        rows = np.concatenate([fold.test for fold in self._folds])
-        repeats = np.full(objective.data.n_rows, objective.sample.size, dtype=np.float64)
-        repeats *= objective.sample.all_shares
-        scored = np.flatnonzero(np.bincount(rows))
-        self.size = max(float(repeats[scored].sum()), scored.size)
-        weighted = objective.sample.shares is not None
-        self.sample = Sample.from_weights(repeats[rows] if weighted else None, rows.size)
-        # Independent units: the groups or, without any, each repeat of a row.
-        labels, self._units = np.unique(rows if units is None else units[rows], return_inverse=True)
-        self._copies = repeats[labels] if units is None else np.ones(labels.size)
+        super().__init__(objective, np.concatenate([fold.test for fold in self._folds]), units)
 
     def __len__(self) -> int:
         return len(self._folds)
 
     def losses(self, alpha: float, ambiguity: AmbiguitySet, position: float) -> Floats | None:
-        """Return the held-out losses of this penalty and set, or None if a fit collapses."""
         pooled = []
         for fold in self._folds:
             training, held_out = fold.rows()
             training = training.with_alpha(alpha).under(ambiguity)
-            fit = fold.fits.solve(training.objective, position)
-            if fit.status == "collapsed":
-                self.collapse_radius = training.result(fit).collapse_radius
+            if (fit := self._solve(fold.fits, training, position)) is None:
                 return None
-            if fit.status != "converged":
-                self.failure = training.result(fit).describe_failure()
             pooled.append(losses_on(held_out, training.balanced(fit)))
         return np.concatenate(pooled)
 
     def branch(self, at: float, position: float) -> None:
-        """Turn to another coordinate, in which the setting `at` lies at `position`."""
         for fold in self._folds:
             fold.fits.branch(at, position)
-
-    def standard_error(self, values: Floats) -> float:
-        """Return that of the mean of one value for each pooled loss, summed within units."""
-        n_units = max(float(self._copies.sum()), self._copies.size)
-        if n_units < 2:
-            return math.inf
-        deviations = (values - self.sample.mean(values)) * self.sample.all_shares
-        sums = np.bincount(self._units, deviations)
-        return math.sqrt(float(sums @ (sums / self._copies)) * n_units / (n_units - 1))
 
 
 class _Fold:
@@ -141,7 +165,7 @@ class _Fold:
             loss, y = whole.objective.loss.for_classes(classes.size), classes.searchsorted(whole.y)
             objective = replace(whole.objective, loss=loss, targets=loss.prepare(y))
             whole = replace(whole, objective=objective, y=y, n_classes=classes.size)
-        return whole.on_rows(self._train), whole.objective.on_rows(self.test)
+        return whole.on_rows(self._train).merged(), whole.objective.on_rows(self.test)
 
 
 def continuation_of(problem: LinearProblem) -> Continuation:

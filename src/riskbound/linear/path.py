@@ -92,7 +92,8 @@ def risk_path(
         losses = training.loss.evaluate(fit.scores + result.intercept_shift, training.targets)[0]
         measured = np.nan, np.nan
         if other is not None:
-            measured = measure(losses_on(other, sized.balanced(fit)), other.sample)
+            given = sized.in_given_columns(sized.balanced(fit))
+            measured = measure(losses_on(other, given), other.sample)
         rows.append((radius, fit.risk, *measure(losses, training.sample), *measured))
         coefs.append(model.coef_)
         intercepts.append(model.intercept_)

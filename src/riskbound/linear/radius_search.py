@@ -9,7 +9,7 @@ from riskbound.ambiguity import CVaR
 from riskbound.checks import Floats
 from riskbound.solver import Objective
 
-from .folds import Folds
+from .folds import HeldOutLosses
 from .radii import position, round_off
 
 # The folds' fits are inexact, and a radius that changes nothing must not win by their errors.
@@ -29,7 +29,7 @@ class Trial(NamedTuple):
 
 def search_radius(
     objective: Objective,
-    folds: Folds,
+    folds: HeldOutLosses,
     alpha: float,
     radii: list[float] | None,
     *,

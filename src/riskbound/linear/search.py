@@ -13,13 +13,15 @@ from riskbound.results import Tuning
 
 from . import alpha_search
 from .fitting import LinearProblem
-from .folds import Folds, deal_rows
+from .folds import Folds, HeldOutLosses, deal_rows
+from .leave_one_out import LeaveOneOut, suits_leave_one_out
 from .radii import check_grid, check_has_radius, describe_radii, position
 from .radius_search import choose_radius, search_radius
 from .result import LinearFit
 
 # A fold's fit is only ranked, by held-out losses whose own noise is far larger than this.
 _FOLD_TOL = 1e-6
+_N_FOLDS = 5
 
 
 class TunedFit(NamedTuple):
@@ -32,7 +34,7 @@ class TunedFit(NamedTuple):
 
 def tune(
     problem: LinearProblem,
-    cv: int | Iterable[tuple[Any, Any]] = 5,
+    cv: int | Iterable[tuple[Any, Any]] | None = None,
     *,
     units: Indices | None = None,
     mean_budget: float = 0.05,
@@ -49,9 +51,15 @@ def tune(
     alpha_grid = None if alphas is None else check_grid(alphas, "alphas")
     radius_grid = None if radii is None else check_grid(radii, "radii")
     kind, settings = check_has_radius(problem.objective.ambiguity), problem.settings
-    splits = cv if isinstance(cv, Iterable) else deal_rows(problem, cv, units, random_state)
     rough = replace(problem, settings=replace(settings, tol=max(settings.tol, _FOLD_TOL)))
-    folds = Folds(rough, splits, units)
+    folds: HeldOutLosses
+    if cv is None and suits_leave_one_out(problem, units):
+        folds = LeaveOneOut(rough)
+    elif isinstance(cv, Iterable):
+        folds = Folds(rough, cv, units)
+    else:
+        splits = deal_rows(problem, _N_FOLDS if cv is None else cv, units, random_state)
+        folds = Folds(rough, splits, units)
 
     alpha, alpha_means = alpha_search.search_alpha(problem.objective, folds, alpha_grid)
     folds.branch(alpha_search.position(alpha), position(0.0))

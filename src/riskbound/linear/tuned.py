@@ -48,7 +48,7 @@ class _TunedModel(BaseEstimator):  # type: ignore[misc]
         cv, units = self.cv, None
         if groups is not None:
             units = check_labels(groups, "groups", n_rows=len(problem.y))[1]
-        if not isinstance(cv, Integral):
+        if not (cv is None or isinstance(cv, Integral)):
             cv = list(check_cv(cv, y, classifier=problem.n_classes > 0).split(X, y, groups))
         found = tune(
             problem,
@@ -100,8 +100,9 @@ class RobustClassifierCV(ClassifierMixin, _TunedModel):  # type: ignore[misc]
         How far the mean loss may rise, as a share of the plain model's.
     share : float
         The tail loss is the mean loss of this worst share of the rows.
-    cv : int, splitter or iterable of (train, test)
-        A number gives shuffled folds, which keep each group whole and spread each class.
+    cv : int, splitter or iterable of (train, test), optional
+        A number gives shuffled folds, which keep each group whole and spread each class. None
+        is five folds or, for a long table of two classes, the quicker approximate leave-one-out.
     alphas, radii : array-like, optional
         The values to try; radius 0 is always tried. By default the search finds its own, on the
         scale of the data.
@@ -136,7 +137,7 @@ class RobustClassifierCV(ClassifierMixin, _TunedModel):  # type: ignore[misc]
         *,
         mean_budget: float = 0.05,
         share: float = 0.1,
-        cv: Any = 5,
+        cv: Any = None,
         alphas: ArrayLike | None = None,
         radii: ArrayLike | None = None,
         loss: str = "logistic",
@@ -249,7 +250,7 @@ class RobustRegressorCV(RegressorMixin, _TunedModel):  # type: ignore[misc]
         *,
         mean_budget: float = 0.05,
         share: float = 0.1,
-        cv: Any = 5,
+        cv: Any = None,
         alphas: ArrayLike | None = None,
         radii: ArrayLike | None = None,
         loss: str = "squared",

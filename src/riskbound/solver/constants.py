@@ -58,7 +58,7 @@ DIAGONAL_SHARE = 0.3  # in a wide table most directions feel only the ridge, so 
 MANY_PRODUCTS = 30  # after a longer solve, the rows of most curvature are inverted exactly:
 FEWEST_STIFF_ROWS = 256  # this many at first, and then twice as many each time
 PRECONDITIONER_BUDGET = 0.4  # the share of the last solve's time that a preconditioner may take
-CHEAP_BLOCKS = 40  # in steps; dearer blocks, one for each class, wait until products cost as much
+CHEAP_BLOCKS = 100  # in steps; dearer blocks, one for each class, wait until products cost as much
 BLOCK_ROWS_PER_COLUMN = 3  # the rows that are drawn for a block,
 FEWEST_BLOCK_ROWS = 1000  # at least
 MOST_BLOCK_CELLS = 2**25  # in all the blocks
@@ -109,6 +109,14 @@ SETBACK = 30  # after an unexpected failure, wait for a decrease so many times s
 # One last Newton step doubles the correct digits, at no cost up to so many rows and products.
 POLISH_ROWS = 800
 POLISH_WORK = 1.2e6
+
+# Shrinking the table.
+FEWEST_ROWS_MERGED = 10_000  # a shorter table is not searched for repeated rows
+ROWS_TRIED_FOR_REPEATS = 500
+MOST_DISTINCT = 0.4  # rows are merged if no more than this share is left
+FEWEST_CELLS_CODED = 500_000  # a smaller matrix is not searched for indicators
+FEWEST_INDICATORS = 24  # they are held as codes if there are this many,
+INDICATORS_PER_CODE = 4  # and this many for each category
 
 # Passes over the rows.
 CELLS_IN_CACHE = 65_536  # the size of a block

@@ -156,6 +156,14 @@ class DesignMatrix(ABC):
         hashes, limit = self.row_hashes, -(-N_HASHES * n_rows // self.n_rows)
         return self.parts.each(lambda: np.flatnonzero(hashes < limit))
 
+    def row_keys(self) -> Floats:
+        """Return a number for each row which, but for rounding, equal rows share."""
+        return np.asarray(self._times(_key_weights(self.n_features), None)[0])
+
+    @abstractmethod
+    def differs_from(self, rows: Indices) -> NDArray[np.bool_]:
+        """Say whether each row differs at all from the one that `rows` names for it."""
+
     def take(self, rows: Indices) -> Self:
         """Return a copy of some rows, with the same center and new hashes."""
         each, some = self.parts.each, copy.copy(self)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from riskbound.ambiguity.sample import Rows
@@ -14,7 +15,7 @@ from riskbound.solver import constants
 
 from .base import DesignMatrix, GramsAndSums
 from .codes import CodedRows, Coding
-from .dense import dense_moments, find_bad_cell
+from .dense import dense_moments, find_bad_cell, rows_differ
 
 
 class CodedDesign(DesignMatrix):
@@ -45,6 +46,13 @@ class CodedDesign(DesignMatrix):
         tabulated = [one._replace(values=np.square(one.values)) for one in X.tabulated]
         squares = replace(X, dense=np.square(X.dense), tabulated=tabulated)
         return np.asarray(_products(squares, feature_weights[None])[0])
+
+    def differs_from(self, rows: Indices) -> NDArray[np.bool_]:
+        differs = rows_differ(self._X.dense, rows)
+        for _, codes, fractions in self._X.places:
+            for values in (codes,) if fractions is None else (codes, fractions):
+                differs |= values != values.take(rows)
+        return differs
 
     def _hold(self, X: Any, n_features: int) -> None:
         super()._hold(X, n_features)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from riskbound.ambiguity.sample import Rows
@@ -43,6 +44,9 @@ class DenseDesign(DesignMatrix):
     def row_squares(self, feature_weights: Floats) -> Floats:
         blocks = self._centered_blocks(None, True, True, self.n_rows)
         return np.concatenate([np.square(block) @ feature_weights for _, _, block in blocks])
+
+    def differs_from(self, rows: Indices) -> NDArray[np.bool_]:
+        return rows_differ(self._X, rows)
 
     def _choose_center(self) -> None:
         # A median, since one outlier would carry a mean far from all the others.
@@ -117,6 +121,16 @@ def take_rows(X: Any, rows: Rows) -> Any:
     if isinstance(rows, slice) or not (X.flags.forc and X.flags.aligned):
         return X[rows]
     return X.take(rows, axis=0) if X.flags.c_contiguous else X.T.take(rows, axis=1).T
+
+
+def rows_differ(X: Any, rows: Indices) -> NDArray[np.bool_]:
+    """Say whether each row of an array differs from the one that `rows` names for it."""
+    differs, step = np.zeros(len(X), np.bool_), constants.CELLS_IN_CACHE // (X.shape[1] + 1) + 1
+    for start in range(0, len(X), step):
+        run = slice(start, start + step)
+        if (cells := X[run] != take_rows(X, rows[run])).any():
+            differs[run] = cells.any(axis=1)
+    return differs
 
 
 def find_bad_cell(X: Any) -> tuple[int, int, float] | None:

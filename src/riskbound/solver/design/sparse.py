@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
 from riskbound.ambiguity.sample import Rows
@@ -40,6 +41,9 @@ class SparseDesign(DesignMatrix):
 
     def row_squares(self, feature_weights: Floats) -> Floats:
         return np.asarray(_with_data(self._X, np.square(self._X.data)) @ feature_weights)
+
+    def differs_from(self, rows: Indices) -> NDArray[np.bool_]:
+        return np.asarray(np.diff((self._by_row != self._gather(rows)).indptr) > 0)
 
     @cached_property
     def _transposed(self) -> Any:
