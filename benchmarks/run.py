@@ -15,7 +15,7 @@ import riskbound
 # The headline, the survey, the tables at scale, and those that do not depend on the machine.
 HEADLINE = ["drawn_tables", "fit_speed", "against_cvxpy"]
 SURVEY = ["survey", "growth"]
-SCALE = ["scale", "command_scale", "fit_memory", "table_speed"]
+SCALE = ["scale", "command_scale", "fit_memory", "fit_threads", "table_speed"]
 QUALITY = sorted(path.stem for path in Path(__file__).parent.glob("*_quality.py"))
 QUALITY += ["bound_summaries"]
 # These follow a `Plan`.

@@ -27,7 +27,7 @@ PLAIN = ChiSquare(0)
 
 def labels(X, rng, n_classes=2):
     scores = X @ rng.normal(size=(X.shape[1], n_classes))
-    scores = (scores - scores.mean(axis=0)) / scores.std()
+    scores = 2 * (scores - scores.mean(axis=0)) / scores.std(axis=0)
     return (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
 
 
@@ -70,12 +70,12 @@ def test_coded_indicators_give_the_model_of_the_given_columns(n_classes, options
     rng = np.random.default_rng(1)
     X = with_categories(1500, rng)
     y = labels(X, rng, n_classes)
-    model = RobustClassifier(ChiSquare(0.05), warm_start=True, tol=1e-10, **options)
-    expected = RobustClassifier(ChiSquare(0.05), tol=1e-10, **options).fit(csr_array(X), y)
+    model = RobustClassifier(ChiSquare(0.01), warm_start=True, tol=1e-10, **options)
+    expected = RobustClassifier(ChiSquare(0.01), tol=1e-10, **options).fit(csr_array(X), y)
     assert model.fit(X, y).gap_is_proved_
     np.testing.assert_allclose(model.predict_proba(X), expected.predict_proba(X), atol=1e-3)
     assert model.fit(X, y).n_iter_ <= 3
-    path = risk_path(model, X, y, [0.05], held_out=(X, y))
+    path = risk_path(model, X, y, [0.01], held_out=(X, y))
     np.testing.assert_allclose(path.held_out_mean, expected.losses(X, y).mean(), rtol=1e-4)
 
 
@@ -113,6 +113,13 @@ def test_rows_that_only_a_tiny_column_tells_apart_are_not_merged(store):
     X = np.column_stack([rng.integers(1, 40, 12_000) * 1e20, rng.normal(size=12_000)])
     y = (X[:, 1] > 0).astype(int)
     problem = build_problem(FitSettings(loss="logistic"), store(X), y, n_classes=2)
+    assert problem.merged() is problem
+
+
+def test_distinct_rows_that_share_hashes_are_not_searched_for_repeats(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(500_000, 2))
+    problem = build_problem(FitSettings(loss="logistic"), X, 1 * (X[:, 0] > 0), n_classes=2)
+    monkeypatch.setattr(type(problem.objective.data), "differs_from", None)
     assert problem.merged() is problem
 
 

@@ -1,12 +1,16 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import numpy as np
 import pytest
 from sklearn.datasets import make_classification
 from threadpoolctl import OpenBLASController, threadpool_info, threadpool_limits
 
-from riskbound import RobustClassifier
+from riskbound import InputError, RobustClassifier
+from riskbound.solver import constants
 from riskbound.solver.design import as_design
+from riskbound.solver.pool import map_runs, thread_pool
 from riskbound.solver.threads import suitable_threads
 
 X, y = make_classification(3000, 10, random_state=0)
@@ -78,3 +82,31 @@ def test_a_fit_does_not_bring_back_a_limit_that_another_thread_has_lifted():
     if overridden:
         pytest.skip("This threadpoolctl lets any thread override a limit")
     assert blas_threads() == {2}
+
+
+@pytest.mark.parametrize("store", [np.asarray, np.asfortranarray, np.float32])
+def test_threads_do_not_change_a_digit(store, monkeypatch):
+    expected = RobustClassifier().fit(store(X), y)
+    for name, value in ("FEWEST_ROWS_THREADED", 1), ("CELLS_IN_RUN", 1), ("FEWEST_ROWS_IN_RUN", 70):
+        monkeypatch.setattr(constants, name, value)
+    one, *others = (RobustClassifier(n_jobs=n).fit(store(X), y) for n in (1, 3, -1, None))
+    assert one.objective_ == pytest.approx(expected.objective_, rel=2e-8)
+    for other in others:
+        np.testing.assert_array_equal(other.coef_, one.coef_)
+
+
+def test_runs_are_shared_and_a_helper_s_error_is_raised():
+    both = threading.Barrier(2, timeout=10)
+
+    def work(run):
+        both.wait()
+        return 1 / (threading.current_thread() is threading.main_thread())
+
+    with thread_pool(2), pytest.raises(ZeroDivisionError):
+        map_runs(work, [slice(1)] * 2)
+
+
+@pytest.mark.parametrize("n_jobs", [0, 1.5, "2"])
+def test_a_bad_number_of_threads_is_refused(n_jobs):
+    with pytest.raises(InputError, match="n_jobs"):
+        RobustClassifier(n_jobs=n_jobs).fit(X, y)

@@ -85,6 +85,7 @@ class RobustLinearModel(BaseEstimator):  # type: ignore[misc]
     max_iter: int
     warm_start: bool
     verbose: bool
+    n_jobs: int | None = None  # A pickled model may lack it.
     coef_: Floats
     intercept_: Any
 
@@ -117,6 +118,7 @@ class RobustLinearModel(BaseEstimator):  # type: ignore[misc]
             balance=getattr(self, "balance", False),
             tol=self.tol,
             max_iter=self.max_iter,
+            n_jobs=self.n_jobs,
         )
 
     def _run(

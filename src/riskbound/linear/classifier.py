@@ -71,6 +71,9 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
         Start from the last fit's coefficients.
     verbose : bool
         Print each step to standard error.
+    n_jobs : int, optional
+        The threads for passes over a dense `X` of 200,000 rows or more; -1 is all cores. They do
+        not change the answer. None is as many as BLAS may use, up to 8.
 
     Attributes
     ----------
@@ -120,6 +123,7 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
         max_iter: int = MAX_ITER,
         warm_start: bool = False,
         verbose: bool = False,
+        n_jobs: int | None = None,
     ) -> None:
         self.ambiguity = ambiguity
         self.loss = loss
@@ -132,6 +136,7 @@ class RobustClassifier(ClassifierMixin, RobustLinearModel):  # type: ignore[misc
         self.max_iter = max_iter
         self.warm_start = warm_start
         self.verbose = verbose
+        self.n_jobs = n_jobs
 
     @all_or_nothing
     def fit(

@@ -10,6 +10,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
@@ -20,10 +21,12 @@ from riskbound.ambiguity import AmbiguitySet, Sample, check_ambiguity
 from riskbound.checks import Floats, Indices, InputError
 from riskbound.parts import WHOLE, Parts
 from riskbound.solver import Fit, Objective, Penalty, fit_linear
+from riskbound.solver.constants import FEWEST_ROWS_THREADED
 from riskbound.solver.design import wrap
 from riskbound.solver.design.indicators import ColumnLayout, code_indicators
 from riskbound.solver.losses import Loss
 from riskbound.solver.repeats import merge_repeats
+from riskbound.solver.threads import suitable_threads
 
 from .memory import check_memory
 from .result import LinearFit
@@ -221,7 +224,9 @@ def build_problem(
     data = wrap(X, parts)
     sample = ambiguity.read_sample(data.n_rows, weights, subgroups, parts)
     check_memory(data.n_features, loss.n_scores, sample)
-    data.scan(column_names, intercept=intercept)
+    data.n_jobs = settings.n_jobs
+    with suitable_threads(data) if data.n_rows >= FEWEST_ROWS_THREADED else nullcontext():
+        data.scan(column_names, intercept=intercept)
     exposures = parts.each(lambda: check_targets(loss, y, exposure))
     center = _center(loss, y, exposures, sample) if intercept and not n_classes else 0.0
     targets = parts.each(lambda: make_targets(loss, y, exposures, center))

@@ -45,7 +45,7 @@ class RobustRegressor(RegressorMixin, RobustLinearModel):  # type: ignore[misc]
         sum. Without it a robust fit leans towards the large errors, and on a skewed target
         predicts well above the mean. It applies to the squared loss and to those with a log link,
         if there is an intercept.
-    alpha, l1_ratio, max_norm, fit_intercept, tol, max_iter, warm_start, verbose
+    alpha, l1_ratio, max_norm, fit_intercept, tol, max_iter, warm_start, verbose, n_jobs
         As in `RobustClassifier`.
 
     Attributes
@@ -92,6 +92,7 @@ class RobustRegressor(RegressorMixin, RobustLinearModel):  # type: ignore[misc]
         max_iter: int = MAX_ITER,
         warm_start: bool = False,
         verbose: bool = False,
+        n_jobs: int | None = None,
     ) -> None:
         self.ambiguity = ambiguity
         self.loss = loss
@@ -107,6 +108,7 @@ class RobustRegressor(RegressorMixin, RobustLinearModel):  # type: ignore[misc]
         self.max_iter = max_iter
         self.warm_start = warm_start
         self.verbose = verbose
+        self.n_jobs = n_jobs
 
     @all_or_nothing
     def fit(

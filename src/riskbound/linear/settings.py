@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,7 @@ class FitSettings:
     balance: bool = False
     tol: float = TOL
     max_iter: int = MAX_ITER
+    n_jobs: int | None = None
     option_names: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -63,6 +65,10 @@ class FitSettings:
             raise InputError(f"alpha must be 'auto' or a number; got {self.alpha!r}.")
         check_number(self.tol, "tol", low=0)
         check_count(self.max_iter, "max_iter")
+        if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
+            raise InputError(
+                f"n_jobs must be a count of threads, -1 for all, or None; got {self.n_jobs!r}."
+            )
         check_flag(self.fit_intercept, "fit_intercept")
         check_flag(self.balance, "balance")
 

@@ -37,6 +37,7 @@ class _TunedModel(BaseEstimator):  # type: ignore[misc]
     alphas: ArrayLike | None
     radii: ArrayLike | None
     random_state: Any
+    n_jobs: int | None = None  # A pickled model may lack it.
 
     def _search(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, exposure: Any = None
@@ -108,7 +109,7 @@ class RobustClassifierCV(ClassifierMixin, _TunedModel):  # type: ignore[misc]
         scale of the data.
     random_state : int, RandomState or None
         Shuffles the folds when `cv` is a number.
-    loss, l1_ratio, max_norm, fit_intercept, class_weight, tol, max_iter
+    loss, l1_ratio, max_norm, fit_intercept, class_weight, tol, max_iter, n_jobs
         As in `RobustClassifier`. Class weights also weigh the held-out losses.
 
     Attributes
@@ -148,6 +149,7 @@ class RobustClassifierCV(ClassifierMixin, _TunedModel):  # type: ignore[misc]
         tol: float = TOL,
         max_iter: int = MAX_ITER,
         random_state: Any = 0,
+        n_jobs: int | None = None,
     ) -> None:
         self.ambiguity = ambiguity
         self.mean_budget = mean_budget
@@ -163,6 +165,7 @@ class RobustClassifierCV(ClassifierMixin, _TunedModel):  # type: ignore[misc]
         self.tol = tol
         self.max_iter = max_iter
         self.random_state = random_state
+        self.n_jobs = n_jobs
 
     @all_or_nothing
     def fit(
@@ -224,7 +227,7 @@ class RobustRegressorCV(RegressorMixin, _TunedModel):  # type: ignore[misc]
         As in `RobustClassifierCV`.
     balance : bool
         As in `RobustRegressor`, but on by default. The search scores the balanced fits.
-    loss, quantile, huber_delta, power, l1_ratio, max_norm, fit_intercept, tol, max_iter
+    loss, quantile, huber_delta, power, l1_ratio, max_norm, fit_intercept, tol, max_iter, n_jobs
         As in `RobustRegressor`.
 
     Attributes
@@ -264,6 +267,7 @@ class RobustRegressorCV(RegressorMixin, _TunedModel):  # type: ignore[misc]
         tol: float = TOL,
         max_iter: int = MAX_ITER,
         random_state: Any = 0,
+        n_jobs: int | None = None,
     ) -> None:
         self.ambiguity = ambiguity
         self.mean_budget = mean_budget
@@ -282,6 +286,7 @@ class RobustRegressorCV(RegressorMixin, _TunedModel):  # type: ignore[misc]
         self.tol = tol
         self.max_iter = max_iter
         self.random_state = random_state
+        self.n_jobs = n_jobs
 
     @all_or_nothing
     def fit(

@@ -26,7 +26,7 @@ def merge_repeats(objective: Objective) -> tuple[Objective, Indices] | None:
         return None
     # A draw by hash takes all the copies of a row or none.
     drawn = data.draw_evenly(constants.ROWS_TRIED_FOR_REPEATS)
-    tried = data.row_hashes[drawn] + _TARGET_WEIGHT * targets[drawn]
+    tried = data.row_keys(drawn) + _TARGET_WEIGHT * targets[drawn]
     if np.unique(tried).size > constants.MOST_DISTINCT * drawn.size:
         return None
 

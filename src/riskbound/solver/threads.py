@@ -1,9 +1,10 @@
-"""Keep BLAS on one thread for fits that are made of many small products.
+"""Choose a fit's threads, and keep BLAS on one if the fit is made of many small products.
 
 More threads gain little on those. And if other work holds a core, every product waits for it,
 which makes the fit several times slower.
 """
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,24 +15,43 @@ from threadpoolctl import ThreadpoolController
 
 from . import constants
 from .design import DesignMatrix
+from .pool import thread_pool
 
 _CHANGING_LIMIT = threading.Lock()
 
 
 @contextmanager
 def suitable_threads(data: DesignMatrix) -> Iterator[None]:
-    """Limit BLAS to one thread, unless the data are large or their rows long.
-
-    The limit is usually for the whole process, and only the thread that set it may lift it. So
-    a fit that finds it set leaves it alone, and does not restore it later.
-    """
+    """Share a long table's passes among threads, and limit BLAS unless the rows are long."""
     least, most = constants.THREADED_CELLS
     wide = data.row_cells > constants.THREADED_COLUMNS
-    harmless = wide or not least <= data.n_rows * data.row_cells <= most
     # Parts are visited on threads of their own.
-    if harmless and data.parts.is_whole:
+    is_whole = data.parts.is_whole
+    if is_whole and data.n_rows >= constants.FEWEST_ROWS_THREADED and not wide:
+        with thread_pool(_count_threads(data.n_jobs)), _one_blas_thread():
+            yield
+    elif is_whole and (wide or not least <= data.n_rows * data.row_cells <= most):
         yield
-        return
+    else:
+        with _one_blas_thread():
+            yield
+
+
+def _count_threads(n_jobs: int | None) -> int:
+    if n_jobs is None:
+        # BLAS's count follows OMP_NUM_THREADS, threadpoolctl, and joblib's share for a worker.
+        allowed = min((library.num_threads for library in _blas().lib_controllers), default=1)
+        return int(min(allowed or 1, constants.MOST_THREADS))
+    return n_jobs if n_jobs > 0 else (os.cpu_count() or 1) + 1 + n_jobs
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """Set the limit, which is usually for the whole process.
+
+    Only the thread that set it may lift it. So a fit that finds it set leaves it alone, and does
+    not restore it later.
+    """
     limit = ExitStack()
     try:
         with _CHANGING_LIMIT:

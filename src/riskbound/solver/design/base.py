@@ -48,12 +48,15 @@ class DesignMatrix(ABC):
         from a sorted or periodic file.
     outlier_rows : ndarray of row numbers
         Rows far from the rest, which no sample can stand in for.
+    n_jobs : int or None
+        The threads for its passes, as in `RobustClassifier`.
     """
 
     name: ClassVar[str]
     row_hashes: NDArray[np.uint16]
     outlier_rows: Indices
     center: Floats | None = None
+    n_jobs: int | None = None
     # Whether `_times` and `_sum` leave the center to be subtracted from their results.
     _center_late = False
 
@@ -156,9 +159,9 @@ class DesignMatrix(ABC):
         hashes, limit = self.row_hashes, -(-N_HASHES * n_rows // self.n_rows)
         return self.parts.each(lambda: np.flatnonzero(hashes < limit))
 
-    def row_keys(self) -> Floats:
+    def row_keys(self, rows: Indices | None = None) -> Floats:
         """Return a number for each row which, but for rounding, equal rows share."""
-        return np.asarray(self._times(_key_weights(self.n_features), None)[0])
+        return np.asarray(self._times(_key_weights(self.n_features), rows)[0])
 
     @abstractmethod
     def differs_from(self, rows: Indices) -> NDArray[np.bool_]:

@@ -11,6 +11,7 @@ from riskbound.ambiguity.sample import Rows
 from riskbound.checks import Floats, Indices
 from riskbound.solver import constants
 from riskbound.solver.pairs import pair_indices, pair_products
+from riskbound.solver.pool import map_runs
 
 from .base import LARGEST_VALUE, DesignMatrix, GramsAndSums
 
@@ -62,30 +63,51 @@ class DenseDesign(DesignMatrix):
 
     def _times(self, coef: Floats, rows: Indices | None) -> Floats:
         products = np.empty((len(coef), self._count(rows)))
-        for place, block in self._blocks(rows):
-            np.matmul(coef, block.T, out=products[:, place])
+
+        def fill(run: slice) -> None:
+            for place, block in self._blocks(rows, run):
+                np.matmul(coef, block.T, out=products[:, place])
+
+        map_runs(fill, self._runs(rows))
         return products
 
     def _sum(self, weights: Any, rows: Indices | None) -> Floats:
         # SciPy copies an array that is not in C order before a sparse product.
-        whole = isinstance(weights, np.ndarray) or self._X.flags.c_contiguous
-        total: Any = 0
-        for place, block in self._blocks(rows, whole):
-            own = weights if len(block) == weights.shape[1] else weights[:, place]
-            total += own @ block
-        return np.asarray(total)
+        is_dense = isinstance(weights, np.ndarray)
+        whole = is_dense or self._X.flags.c_contiguous
 
-    def _blocks(self, rows: Indices | None, whole: bool = True) -> Iterator[tuple[slice, Floats]]:
-        """Yield rows in float64: all at once if BLAS can read them where they lie."""
+        def add(run: slice) -> Any:
+            total: Any = 0
+            for place, block in self._blocks(rows, run, whole):
+                own = weights if len(block) == weights.shape[1] else weights[:, place]
+                # With few results `@` holds the interpreter's lock, but `dot` copies a view.
+                total += np.dot(own, block) if is_dense and block.flags.forc else own @ block
+            return total
+
+        return np.asarray(sum(map_runs(add, self._runs(rows))))
+
+    def _runs(self, rows: Indices | None) -> list[slice]:
+        """Cut a long pass into runs that threads may share."""
+        count = self._count(rows)
+        if count < constants.FEWEST_ROWS_THREADED:
+            return [slice(0, count)]
+        size = max(constants.CELLS_IN_RUN // self.n_features, constants.FEWEST_ROWS_IN_RUN)
+        return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+    def _blocks(
+        self, rows: Indices | None, run: slice, whole: bool = True
+    ) -> Iterator[tuple[slice, Floats]]:
+        """Yield a run's rows in float64: all at once if BLAS can read them where they lie."""
         X = self._X
         readable = X.dtype == np.float64 and X.flags.aligned and 8 in X.strides
         if whole and readable and rows is None and not self._center_early:
-            yield slice(None), X
+            yield run, X[run]
             return
-        for place, chosen in self._chunks(
-            rows, max(constants.CELLS_IN_CACHE // self.n_features, 64)
-        ):
-            block = self._gather(chosen).astype(np.float64, copy=False)
+        size = max(constants.CELLS_IN_CACHE // self.n_features, 64)
+        for start in range(run.start, run.stop or 1, size):
+            place = slice(start, min(start + size, run.stop))
+            block = self._gather(place if rows is None else rows[place])
+            block = block.astype(np.float64, copy=False)
             yield place, block - self.center if self._center_early else block
 
     def _centered_blocks(

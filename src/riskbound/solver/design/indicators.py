@@ -50,12 +50,13 @@ def code_indicators(X: Any, *, intercept: bool) -> tuple[CodedRows, ColumnLayout
     is_coded = (is_low | is_high).all(axis=0) & (intercept | (pilot[0] == 0))
     # Of two values, the lower is the one that stands for "not this level".
     usual = np.where(is_coded & intercept, pilot[0], usual)
+    origin = usual.astype(np.float64)
     n_set = np.count_nonzero((pilot != usual) & is_coded) / len(pilot)
-    if not _saves_much(is_coded, n_set) or not (np.abs(usual) < LARGEST_VALUE).all():
+    if not _saves_much(is_coded, n_set) or not (np.abs(origin) < LARGEST_VALUE).all():
         return None
 
     rows, columns, values = _unusual_cells(X, usual, is_coded)
-    other = usual.copy()
+    other = origin.copy()
     other[columns] = values
     is_coded[columns[values != other[columns]]] = False
     is_coded &= np.abs(other) < LARGEST_VALUE
@@ -66,7 +67,6 @@ def code_indicators(X: Any, *, intercept: bool) -> tuple[CodedRows, ColumnLayout
     starts = _category_starts(rows, columns, coded.size)
     if not _saves_much(is_coded, len(starts)):
         return None
-    origin = usual.astype(np.float64)
     dense = np.subtract(X[:, plain], origin[plain], order="F")
     if not np.abs(dense).max(initial=0) < LARGEST_VALUE / 2:
         return None
