@@ -123,6 +123,7 @@ CELLS_IN_CACHE = 65_536  # the size of a block
 MOST_LINES_COUNTED = 3  # coded rows sum more lines of weights than this by a sparse product
 MANY_CLASSES = 24  # from here, class scores are found without a product with their basis
 MOST_CROSSED = 0.1  # with more rows across the expected threshold, a fused gradient does not pay
+MOST_CELLS_COPIED = 2**21  # a larger table is always read where it lies
 PILOT_ROWS = 31  # the rows that the center is taken from
 FAR_CENTER = 1e3  # in spreads; subtracting it after a product would lose so large a factor
 FEWEST_ROWS_THREADED = 200_000  # a longer pass is cut into runs for the fit's own threads,

@@ -1,4 +1,4 @@
-"""Blocks of a float64 or float32 array in either memory order, which is never copied whole."""
+"""Blocks of a float64 or float32 array in either memory order, copied only if it is small."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -34,10 +34,12 @@ class DenseDesign(DesignMatrix):
 
     def row_products(self, feature_weights: Floats) -> Floats:
         products, roots = np.zeros((self.n_rows, self.n_rows)), np.sqrt(feature_weights)
+        is_off = self._center_early or self._center_late
+        center = np.asarray(self.center) if is_off else np.zeros(self.n_features)
         width = max(2 * constants.CELLS_IN_CACHE // self.n_rows, self.n_rows)
         for start in range(0, self.n_features, width):
             span = slice(start, start + width)
-            scaled = self._X[:, span] - (np.zeros(1) if self.center is None else self.center[span])
+            scaled = self._X[:, span] - center[span]
             scaled *= roots[span]
             products += scaled @ scaled.T
         return products
@@ -60,6 +62,16 @@ class DenseDesign(DesignMatrix):
         else:
             far = np.abs(self.center) > constants.FAR_CENTER * np.where(spread > 0, spread, 1)
             self._center_early, self._center_late = bool(far.any()), not far.any()
+        self._copy_if_quicker()
+
+    def _copy_if_quicker(self) -> None:
+        """Hold a small table centered and in float64, if each pass would otherwise do that."""
+        small = self.parts.is_whole and self._X.size <= constants.MOST_CELLS_COPIED
+        if small and (self._center_early or self._X.dtype != np.float64):
+            X = np.array(self._X, np.float64)
+            if self._center_early or self._center_late:
+                X -= self.center
+            self._X, self._center_early, self._center_late = X, False, False
 
     def _times(self, coef: Floats, rows: Indices | None) -> Floats:
         products = np.empty((len(coef), self._count(rows)))
