@@ -19,7 +19,9 @@ def rows():
             ("logistic, float32", RobustClassifier, X.astype(np.float32), scores > 0),
             ("least squares", RobustRegressor, X, scores),
         ]:
-            one, two = race(*(partial(kind(n_jobs=n).fit, features, y) for n in (1, 2)), seconds=0.5)
+            one, two = race(
+                *(partial(kind(n_jobs=n).fit, features, y) for n in (1, 2)), seconds=0.5
+            )
             times = map(milliseconds, (one, two))
             yield f"{shape[0]:,} × {shape[1]}", name, *times, f"{one / two:.2f}×"
 

@@ -71,6 +71,25 @@ def word_counts(n):
     return _with_target(X, "class")
 
 
+def wide_sparse(n):
+    """Fifty entries a row, in five times as many columns as rows."""
+    return _with_target(
+        sparse.random_array((n, 5 * n), density=10 / n, rng=random()).tocsr(), "class"
+    )
+
+
+def wide(d, target="number"):
+    """Two hundred rows, whose target follows twenty of the columns."""
+    X = random().normal(size=(200, d))
+    return X, _with_target(X[:, :20], target)[1]
+
+
+def hundreds_of_classes(k):
+    rng = random()
+    X = rng.normal(size=(5_000, 50))
+    return X, (X @ rng.normal(size=(50, k)) / 3 + rng.gumbel(size=(5_000, k))).argmax(axis=1)
+
+
 def _with_target(X, target):
     rng = np.random.default_rng(31)
     scores = X @ rng.laplace(size=X.shape[1])

@@ -21,6 +21,7 @@ import riskbound as rb
 from .cases import Floor, Peer, case, sized
 from .inputs import (
     heavy_tails,
+    hundreds_of_classes,
     many_classes,
     rare_categories,
     rare_labels,
@@ -28,6 +29,8 @@ from .inputs import (
     real,
     single_precision,
     sorted_rows,
+    wide,
+    wide_sparse,
     word_counts,
 )
 
@@ -102,6 +105,41 @@ def sparse(X, y, l1_ratio):
     makers |= {} if l1_ratio else {solver: make(solver=solver) for solver in ("newton-cg", "lbfgs")}
     optimum = rb.RobustClassifier(PLAIN, l1_ratio=l1_ratio).fit(X, y).objective_
     yield Peer(*fastest_at_accuracy(makers, objective, optimum))
+
+
+@case(rb.RobustClassifier, on=sized(wide_sparse, 300, 1_000))
+def wide_hinge(X, y):
+    model = rb.RobustClassifier(loss="hinge", fit_intercept=False)
+    yield partial(model.fit, X, y)
+    make = fitting(LinearSVC, X, y, loss="hinge", fit_intercept=False, random_state=0)
+    yield at_accuracy(model, X, y, {"LinearSVC": make})
+
+
+@case(rb.RobustClassifier, on=sized(wide_sparse, 300, 1_000))
+def wide_cvar(X, y):
+    yield partial(rb.RobustClassifier(rb.CVaR(0.9)).fit, X, y)
+    yield Floor("one plain fit", partial(LogisticRegression(solver="liblinear").fit, X, y))
+
+
+@case(rb.RobustClassifier, on=sized(hundreds_of_classes, 500, 100, grows=False))
+def wide_softmax(X, y):
+    yield partial(rb.RobustClassifier().fit, X, y)
+    peer = LogisticRegression(max_iter=1000)
+    yield Peer("lbfgs, at its default tol", partial(peer.fit, X, y))
+
+
+@case(rb.RobustRegressor, on=sized(wide, 20_000), label="wide ridge, KL", ambiguity=rb.KL(0.1))
+@case(rb.RobustRegressor, on=sized(wide, 20_000), label="wide ridge, absolute", loss="absolute")
+@case(rb.RobustRegressor, on=sized(wide, 20_000))
+def wide_ridge(X, y, **options):
+    yield partial(rb.RobustRegressor(**options).fit, X, y)
+    yield Peer(*plain_ridge(X, y))
+
+
+@case(rb.RobustRegressor, on=sized(wide, 20_000))
+def wide_lasso(X, y):
+    yield partial(rb.RobustRegressor(l1_ratio=1).fit, X, y)
+    yield Peer("Lasso, at its default tol", partial(Lasso(1 / len(y)).fit, X, y))
 
 
 @case(rb.RobustClassifier, on=sized(heavy_tails, 1_000, grows=False))

@@ -62,6 +62,10 @@ CASES = {
     "rare levels": (rare_levels, (20_000, 60), "logistic", 2, None, {}, (11, 25, 6, 3)),
     "weak ridge": (correlated, (20_000, 20), "logistic", 2, None, {"alpha": 1e-12}, (6, 16, 4, 2)),
     "classes": (correlated, (5000, 10), "logistic", 5, KL(0.05), {}, (9, 19, 4, 3)),
+    "many classes": (correlated, (4000, 40), "logistic", 60, None, {}, (11, 125, 660, 150)),
+    "wide ridge": (correlated, (100, 5000), "squared", 0, KL(0.1), {}, (7, 24, 9, 9)),
+    "wide lasso": (correlated, (100, 5000), "squared", 0, None, LASSO, (90, 190, 92, 92)),
+    "wide hinge": (sparse, (1500, 5000), "hinge", 2, None, {}, (30, 4800, 35, 35)),
     "wide": (sparse, (1500, 5000), "logistic", 2, ChiSquare(0.1), {}, (7, 80, 8, 8)),
     "hinge": (correlated, (10_000, 20), "hinge", 2, None, {}, (18, 48, 22, 7)),
     "tail": (correlated, (10_000, 20), "squared", 0, CVaR(0.2), {}, (17, 49, 22, 8)),
@@ -82,11 +86,12 @@ def test_steps_passes_and_hessians(case, work):
     assert np.less_equal(counts, limits).all(), counts
 
 
-def test_a_search_shares_solutions_and_hessians_among_its_fits(work):
+@pytest.mark.parametrize(("cv", "passes", "hessians"), [(5, 620, 125), (None, 175, 52)])
+def test_a_search_shares_solutions_and_hessians_among_its_fits(cv, passes, hessians, work):
     X, y = table(correlated, (3000, 10), 2)
-    RobustClassifierCV().fit(X, y)
-    assert work["rows read"] / len(y) <= 620
-    assert work["second_moments"] <= 125
+    RobustClassifierCV(cv=cv).fit(X, y)
+    assert work["rows read"] / len(y) <= passes
+    assert work["second_moments"] <= hessians
 
 
 @pytest.mark.filterwarnings("ignore::riskbound.CollapseWarning")

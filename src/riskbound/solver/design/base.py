@@ -59,6 +59,7 @@ class DesignMatrix(ABC):
     n_jobs: int | None = None
     # Whether `_times` and `_sum` leave the center to be subtracted from their results.
     _center_late = False
+    _row_factor: Floats | None
 
     @staticmethod
     @abstractmethod
@@ -198,7 +199,7 @@ class DesignMatrix(ABC):
         """
         if self._row_factor is None:
             products = self.row_products(np.ones(self.n_features))
-            noise = 2e-15 * math.sqrt(self.n_rows)
+            noise = 2e-15 * math.sqrt(len(products))
             np.einsum("ii->i", products)[...] = products.diagonal() * (1 + noise) + 1e-100
             with suppress(np.linalg.LinAlgError):
                 self._row_factor = np.asarray(np.linalg.cholesky(products), np.float64)
@@ -206,7 +207,7 @@ class DesignMatrix(ABC):
 
     def _hold(self, X: Any, n_features: int) -> None:
         self._X, self.n_features = X, n_features
-        self._row_factor: Floats | None = None
+        self._row_factor = None
         self.n_rows, n_cells = self.parts.total(lambda: (int(X.shape[0]), int(X.size)))
         self.row_cells = n_cells / self.n_rows
 

@@ -70,7 +70,7 @@ class DenseDesign(DesignMatrix):
         if small and (self._center_early or self._X.dtype != np.float64):
             X = np.array(self._X, np.float64)
             if self._center_early or self._center_late:
-                X -= self.center
+                X -= np.asarray(self.center)
             self._X, self._center_early, self._center_late = X, False, False
 
     def _times(self, coef: Floats, rows: Indices | None) -> Floats:

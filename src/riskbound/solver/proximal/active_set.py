@@ -113,7 +113,7 @@ def minimise_model(
             break
         n_entering = int(np.count_nonzero(entering))
         if hessian.rank < params.size and not ridges.any():
-            room = int(hessian.rank) - np.count_nonzero(~at_zero)
+            room = int(hessian.rank - np.count_nonzero(~at_zero))
             most_entering = min(most_entering, max(room // 2, 1))
         if n_entering > most_entering:
             gains = np.where(entering, np.abs(slope) - lassos, 0)
