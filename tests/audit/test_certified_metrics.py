@@ -3,6 +3,7 @@
 import json
 import pickle
 from functools import partial
+from types import SimpleNamespace
 
 import dask.array as da
 import numpy as np
@@ -18,6 +19,7 @@ from sklearn.svm import LinearSVC
 import riskbound as rb
 from riskbound import InputError, certify, certify_predictions
 from riskbound.audit.metrics.registry import STATISTICS
+from riskbound.audit.metrics.statistic import Statistic
 from riskbound.results.joint import certificates_in
 
 RANDOM = np.random.default_rng(0)
@@ -187,6 +189,67 @@ def test_native_boosters_and_statsmodels_results():
     logit = pytest.importorskip("statsmodels.api").Logit(Y, frame).fit(disp=0)
     found = certify(logit, frame, Y, metrics="auc").metrics["auc"]
     assert found.estimate == pytest.approx(sk.roc_auc_score(Y, logit.predict(frame)))
+
+
+def test_models_that_go_by_position_get_their_columns_by_name():
+    import lightgbm
+
+    frame = pd.DataFrame(X, columns=["the debt", "b", "c"])
+    quiet = {"objective": "binary", "verbose": -1, "num_threads": 1}
+    light = lightgbm.train(quiet, lightgbm.Dataset(frame, Y), 5)
+    wrapped = lightgbm.LGBMClassifier(n_estimators=5, verbose=-1, n_jobs=1).fit(frame, Y)
+    logit = pytest.importorskip("statsmodels.api").Logit(Y, frame).fit(disp=0)
+    moved = frame.assign(region=GROUP).iloc[:, ::-1]
+    for model in (light, wrapped, logit):
+        for asked in ({"metrics": "auc"}, {"loss": "brier"}):
+            expected = certify(model, frame, Y, subgroups={"region": GROUP}, **asked)
+            assert certify(model, moved, Y, subgroups="region", **asked) == expected
+
+
+@pytest.mark.parametrize("labels", [[False, True], ["no", "yes"]])
+def test_a_statsmodels_formula_scores_its_first_level(labels):
+    api = pytest.importorskip("statsmodels.api")
+    frame = pd.DataFrame({"a": X[:, 0], "late": np.array(labels)[Y]})
+    model = api.formula.glm("late ~ a", frame, family=api.families.Binomial()).fit()
+    p = 1 - model.predict(frame)
+    found = certify(model, frame, "late", metrics=["auc", "recall", "brier"]).metrics
+    expected = [sk.roc_auc_score(Y, p), sk.recall_score(Y, p >= 0.5), sk.brier_score_loss(Y, p)]
+    assert [one.estimate for one in found.values()] == pytest.approx(expected)
+    if labels == [False, True]:
+        mean = certify(model, frame, "late", loss="brier").mean
+        assert mean.estimate == pytest.approx(expected[2])
+
+
+def test_a_threshold_on_the_class_that_a_model_does_not_score():
+    model = SimpleNamespace(predict=lambda rows: MODEL.predict_proba(rows)[:, 1])
+    asked = {"metrics": "recall", "positive": 0, "threshold": 0.7}
+    found = certify(model, X, Y, **asked).metrics["recall"]
+    assert found.estimate == sk.recall_score(1 - Y, 1 - P >= 0.7)
+    with pytest.raises(InputError, match="threshold= has no meaning"):
+        certify(LinearRegression().fit(X, Y), X, Y, **asked)
+
+
+@pytest.mark.parametrize("kind", ["probabilities", "scores"])
+def test_single_precision_meets_the_threshold_that_it_equals(kind):
+    p = P.round(1).astype(np.float32)
+    found = alone("recall", Y, threshold=0.7, **{kind: p})
+    assert found.estimate == sk.recall_score(Y, P.round(1) >= 0.7)
+
+
+def test_an_average_over_classes_is_undefined_if_one_of_them_is():
+    found = alone("precision", [0, 1, 2] * 50, predictions=[0, 1, 1] * 50)
+    assert np.isnan(found.estimate)
+    assert 0 < found.lower < 0.5 < 2.5 / 3 < found.upper
+
+
+@pytest.mark.parametrize(
+    "design",
+    [{"units": GROUP}, {"sample_weight": WEIGHT, "max_weight": 2}, {"stratified": Y}],
+)
+def test_a_new_metric_takes_only_a_plain_sample_until_it_says_otherwise(monkeypatch, design):
+    monkeypatch.setitem(STATISTICS, "new", Statistic(name="new", prose="new", definition=""))
+    with pytest.raises(InputError, match="No finite-sample bound on new is proved"):
+        alone("new", Y, predictions=SAID, **design)
 
 
 def test_a_quantity():

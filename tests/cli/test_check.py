@@ -54,6 +54,23 @@ def test_the_shell_gives_pythons_metrics_in_any_chunks(run, cut, scored, shell, 
     assert found["metrics"]["precision"]["statement"] == expected.metrics["precision"].statement
 
 
+@pytest.mark.parametrize("option", ["--probabilities", "--scores"])
+def test_a_lone_column_is_the_positive_classs(run, refusal, scored, option):
+    scored.with_columns(p_no=1 - pl.col("p")).write_csv("scored.csv")
+    command = f"certify scored.csv --target late {option} p_no --threshold 0.6 --metrics recall"
+    found = run(f"{command} --json").json["metrics"]["recall"]
+    assert found["positive"] == "no"
+    assert found["estimate"] == pytest.approx((scored.filter(late="no")["p"] <= 0.4).mean())
+    if option == "--scores":
+        assert "The scores are for class 'no'" in refusal(f"{command} --positive yes")
+
+
+def test_a_requirements_column_may_be_quoted(scored):
+    table, text = scored.rename({"region": "the region"}), 'auc >= 0.5 by "the region"'
+    checks = rb.check_requirements(None, table, "late", text, probabilities="p").checks
+    assert {one.subgroup for one in checks} == {f"the region={one}" for one in scored["region"]}
+
+
 def test_a_table_model_gets_every_metric_and_knows_its_training_rows(run, refusal, fitted):
     model, fresh = rb.load_model("model.json"), pl.read_csv("fresh.csv")
     whole = pl.concat([fresh, pl.read_csv("train.csv")])

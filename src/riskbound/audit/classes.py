@@ -1,6 +1,5 @@
 """Matching true labels with a classifier's output, and refusing labels that cannot match."""
 
-import warnings
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from riskbound.checks import Floats, Indices, InputError, as_array, check_labels, name_row
+from riskbound.progress import warn_caller
 
 # Loose enough for probabilities computed in half precision.
 _SUM_TOLERANCE = 1e-2
@@ -53,12 +53,10 @@ class LabelCounts:
         unknown = sum(self.true[label] for label in self.true.keys() - set(classes or predicted))
         never_true = sum(self.predicted[label] for label in self.predicted.keys() - set(labels))
         if min(unknown, never_true) >= max(10, self.true.total() / 10):
-            warnings.warn(
+            warn_caller(
                 f"y holds {show_labels(labels)}, but the model predicts {show_labels(predicted)}. "
                 "Labels on only one side count as errors; if they are two codings of one class, "
-                "recode y.",
-                UserWarning,
-                stacklevel=2,
+                "recode y."
             )
 
 
@@ -84,7 +82,7 @@ def read_probabilities(model: Any, y: Any, output: Any) -> tuple[Indices, Floats
     classes = model_classes(model)
     is_one_column = probabilities.shape in ((codes.size,), (codes.size, 1))
     if is_one_column and (classes is None or len(classes) == 2):
-        probabilities = np.column_stack([1 - probabilities, probabilities])
+        probabilities = both_columns(probabilities, scored_class(model, classes or [0, 1]))
     if classes is None:
         classes = list(range(probabilities.shape[-1] if probabilities.ndim else 0))
         if not set(labels) <= set(classes):
@@ -95,6 +93,26 @@ def read_probabilities(model: Any, y: Any, output: Any) -> tuple[Indices, Floats
     check_probabilities(probabilities, (codes.size, len(classes)))
     columns = positions_among(labels, classes)[codes]
     return columns, probabilities, LabelCounts(count_labels(labels, codes), classes=classes)
+
+
+def scored_class(model: Any, classes: list[Hashable]) -> int | None:
+    """Return the position of the class that a model's lone column is for, if that is known."""
+    if model is None:
+        return None
+    # A statsmodels formula on text or booleans scores its first level, named as in "late[False]".
+    levels = getattr(getattr(model, "model", None), "endog_names", None)
+    if isinstance(levels, list) and len(levels) == 2:
+        for position, label in enumerate(classes):
+            is_code = label in (0, 1)
+            spellings = [kind(label == 1) for kind in (bool, int, float)] if is_code else [label]
+            if levels[0].endswith(tuple(f"[{one}]" for one in spellings)):
+                return position
+    return 1 if classes == [0, 1] or hasattr(model, "classes_") else None
+
+
+def both_columns(probabilities: Floats, position: int | None) -> Floats:
+    """Return two classes' probabilities, from those of the class at this position."""
+    return np.column_stack([1 - probabilities, probabilities][:: 1 if position else -1])
 
 
 def read_truth(model: Any, y: Any, name: str = "y") -> tuple[list[Hashable], Indices]:

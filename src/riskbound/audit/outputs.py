@@ -18,14 +18,16 @@ from riskbound.checks import (
 
 from .classes import (
     LabelCounts,
+    both_columns,
     check_probabilities,
     count_labels,
     model_classes,
     positions_among,
     read_truth,
+    scored_class,
     show_labels,
 )
-from .metrics.setting import Outcomes
+from .metrics.setting import Outcomes, Setting
 from .scoring import estimator_type, predict, read_exposure
 
 
@@ -111,7 +113,7 @@ def read_quantity(y: Any, outputs: Outputs) -> Outcomes:
 
 
 def read_classes(
-    model: Any, y: Any, outputs: Outputs, classes: list[Hashable], positive: int | None
+    model: Any, y: Any, outputs: Outputs, classes: list[Hashable], setting: Setting
 ) -> tuple[Outcomes, LabelCounts]:
     """Number the classes. The outcomes stand once the counts of all the blocks pass their check."""
     labels, codes = read_truth(model, y)
@@ -121,23 +123,44 @@ def read_classes(
         listed = model_classes(model)
         counts = LabelCounts(counts.true, count_labels(said, places), listed)
         predicted = positions_among(said, classes)[places]
-    # A model that was fitted to 0 and 1, or lists its classes, scores the second of them.
-    is_fixed = model is not None and (classes == [0, 1] or hasattr(model, "classes_"))
-    lone = 1 if is_fixed else positive
+    positive, threshold = setting.positive, setting.threshold
+    lone = scored_class(model, classes) if len(classes) == 2 else None
+    lone = positive if lone is None else lone
     probabilities = scores = None
     if outputs.probabilities is not None:
         probabilities = _read_columns(outputs.probabilities, "probabilities", codes.size, classes)
+        probabilities = _keep_ties(probabilities, outputs.probabilities, threshold)
         if probabilities.ndim == 1:
-            probabilities = np.column_stack(
-                [1 - probabilities, probabilities][:: 1 if lone else -1]
-            )
+            probabilities = both_columns(probabilities, lone)
         check_probabilities(probabilities, (codes.size, len(classes)), "The probability")
     if outputs.scores is not None:
         scores = _read_columns(outputs.scores, "scores", codes.size, classes, positive)
-        scores = scores if scores.ndim == 2 or lone == positive else -scores
+        scores = _keep_ties(scores, outputs.scores, threshold)
+        if scores.ndim == 1 and lone != positive:
+            scores = _for_other_class(model, scores, threshold)
     return Outcomes(
         positions_among(labels, classes)[codes], predicted, probabilities, scores
     ), counts
+
+
+def _for_other_class(model: Any, scores: Floats, threshold: float | None) -> Floats:
+    """Reverse one class's scores. Under a threshold, their scale matters as well as their order."""
+    if threshold is None or hasattr(model, "decision_function"):
+        return -scores
+    if not 0 <= scores.min() <= scores.max() <= 1:
+        raise InputError(
+            "The model's scores are for the class that is not positive=, and are not "
+            "probabilities, so threshold= has no meaning. Make their own class the positive one."
+        )
+    return 1 - scores
+
+
+def _keep_ties(values: Floats, given: Any, threshold: float | None) -> Floats:
+    """Let 0.7 in single precision, which is a little less, meet a threshold of 0.7."""
+    if threshold is None or (kind := as_array(given).dtype) not in (np.float16, np.float32):
+        return values
+    with np.errstate(over="ignore"):
+        return np.where(values == kind.type(threshold), threshold, values)
 
 
 def _read_columns(

@@ -233,7 +233,7 @@ class _Job(NamedTuple):
         if self.classes is None:
             rows, labels = read_quantity(y, outputs), LabelCounts()
         else:
-            rows, labels = read_classes(self.model, y, outputs, self.classes, self.setting.positive)
+            rows, labels = read_classes(self.model, y, outputs, self.classes, self.setting)
         return with_weights(rows, weights), labels
 
 

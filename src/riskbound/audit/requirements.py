@@ -26,6 +26,7 @@ _GRAMMAR = re.compile(
     r"(?P<limit>[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?)(?P<percent> ?%)?(?: by (?P<by>.+))?",
     re.IGNORECASE,
 )
+_QUOTED = re.compile(r"""^(["'`])(.+)\1$""")
 _EXAMPLES = "'auc >= 0.75', 'recall >= 60% by region' or 'gap(recall) <= 0.1 by sex'"
 _LONGEST_FILE = 2**20
 
@@ -64,7 +65,7 @@ class Requirement:
             is_floor=found["relation"][0] in ">≥",
             is_strict=found["relation"] in "<>",
             limit=float(Decimal(found["limit"]) / (100 if found["percent"] else 1)),
-            by=found["by"],
+            by=found["by"] and _QUOTED.sub(r"\2", found["by"]),
         )
 
     def is_met_by(self, figure: float) -> bool:

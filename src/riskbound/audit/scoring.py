@@ -83,15 +83,15 @@ class HeldOutRows:
         return cls(X, y, subgroups, **columns, named=tuple(named))
 
     def for_model(self, model: Any) -> "HeldOutRows":
-        """Leave out of X the named columns that the model was not fitted to."""
-        fitted = getattr(model, "feature_names_in_", self.named) if self.named else ()
-        if self.named and not hasattr(model, "feature_names_in_"):
-            # Native boosters list their features otherwise, and make up names for an array's.
-            listed = getattr(model, "feature_name", lambda: getattr(model, "feature_names", None))()
-            if listed and set(listed) <= set(_column_names(self.X)):
-                fitted = listed
-        unused = [name for name in self.named if name not in list(fitted)]
-        return replace(self, X=drop_columns(self.X, unused), named=())
+        """Leave out the named columns that the model was not fitted to, and order X as it was."""
+        columns = _column_names(self.X)
+        if (fitted := _fitted_columns(model, columns)) is None:
+            return replace(self, named=())
+        kept = [name for name in columns if name in fitted or name not in self.named]
+        if len(kept) == len(fitted) and set(kept) == set(fitted):
+            # LightGBM and statsmodels go by position, and would score other columns in silence.
+            kept = list(fitted)
+        return replace(self, X=self.X if kept == columns else _select(self.X, kept), named=())
 
     def check_fresh(self, model: Any) -> list[str]:
         """Let a model that knows its training rows refuse them, and add to the assumptions."""
@@ -189,12 +189,29 @@ def score_block(model: Any, metric: Metric, X: Any, y: Any, exposure: Any) -> Sc
 
 def drop_columns(X: Any, names: list[str]) -> Any:
     """Return a frame or a dict without these columns."""
-    if not names:
-        return X
-    kept = [name for name in _column_names(X) if name not in names]
+    return _select(X, [name for name in _column_names(X) if name not in names]) if names else X
+
+
+def _select(X: Any, names: list[Any]) -> Any:
     if isinstance(X, Mapping):
-        return {name: X[name] for name in kept}
-    return X.select(kept) if hasattr(type(X), "select") else X[kept]
+        return {name: X[name] for name in names}
+    return X.select(names) if hasattr(type(X), "select") else X[names]
+
+
+def _fitted_columns(model: Any, columns: list[Any]) -> dict[Any, None] | None:
+    """Return the model's features in order, as X spells them, or None if it does not say."""
+    # Those of scikit-learn, LightGBM, XGBoost and statsmodels.
+    places = [(model, name) for name in ("feature_names_in_", "feature_name", "feature_names")]
+    found = (getattr(*one, None) for one in [*places, (getattr(model, "model", None), "exog_names")])
+    names: Any = next((one for one in found if one is not None), ())
+    names = list(names() if callable(names) else names)
+    # LightGBM writes a space as an underscore.
+    spelled = {str(name).replace(" ", "_"): name for name in columns}
+    spelled |= {name: name for name in columns}
+    # Native models make up names for an array's columns, and for a formula's terms.
+    if not hasattr(model, "feature_names_in_") and not (names and set(names) <= set(spelled)):
+        return None
+    return dict.fromkeys(spelled.get(name, name) for name in names)
 
 
 def _column_names(X: Any) -> list[Any]:

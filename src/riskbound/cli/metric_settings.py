@@ -19,6 +19,7 @@ def metric_settings(options: CertifyOptions, requirements: Sequence[Requirement]
         raise InputError("Give --stratified or --class-shares, not both.")
     if options.loss is not None:
         check_choice(options.loss, "--loss", METRICS)
+    is_lone = len(options.probabilities) == 1
     same = ("threshold", "positive", "max_weight", "bounds", "cap", "target_range")
     return MetricSettings(
         request=MetricRequest(**{name: getattr(options, name) for name in same}, in_shell=True),
@@ -26,5 +27,6 @@ def metric_settings(options: CertifyOptions, requirements: Sequence[Requirement]
         requirements=requirements,
         gaps=options.gaps,
         weights=options.weights,
+        lone_column="scores" if options.scores else "probabilities" if is_lone else None,
         class_shares=read_shares(options.class_shares, "--class-shares"),
     )

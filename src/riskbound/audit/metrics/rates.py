@@ -45,6 +45,9 @@ class Rate(Statistic):
     is_paired: bool = False
     is_rate: bool = True
 
+    def check(self, setting: Setting) -> None:
+        """Every design has a bound on a ratio of means."""
+
     def is_about_classes(self, setting: Setting) -> bool:
         return not self.over_all_classes or setting.threshold is not None
 

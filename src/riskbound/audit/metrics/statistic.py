@@ -91,7 +91,13 @@ class Statistic:
         return self
 
     def check(self, setting: Setting) -> None:
-        """Refuse a setting in which no bound is proved."""
+        """Refuse a setting in which no bound is proved: by default, any but a plain sample."""
+        self.refuse_dependent_rows(setting)
+        if setting.stratified is not None:
+            raise InputError(
+                f"No finite-sample bound on {self.name} is proved with "
+                f"{setting.option('stratified')}."
+            )
 
     def check_decisive(self, setting: Setting) -> None:
         """Refuse a setting in which the bounds leave something out, so can decide nothing."""

@@ -146,7 +146,7 @@ def _difference_lower(a: Estimate, b: Estimate, delta: float) -> float:
 
 
 def average(parts: Sequence[Estimate], *, are_disjoint: bool) -> Estimate:
-    """Average the classes' figures. The observed average leaves out those that are undefined."""
+    """Average the classes' figures. The observed average is undefined if any of them is."""
     if len(parts) == 1:
         return parts[0]
     k, sizes = len(parts), np.array([part.size for part in parts], dtype=np.float64)
@@ -163,9 +163,8 @@ def average(parts: Sequence[Estimate], *, are_disjoint: bool) -> Estimate:
             )
         return sum(one.at_least(delta / k) for one in figures) / k
 
-    defined = [part.value for part in parts if not math.isnan(part.value)]
     return from_lower(
-        float(sum(defined)) / len(defined) if defined else math.nan,
+        float(sum(part.value for part in parts)) / k,
         int(sizes.sum() if are_disjoint else sizes.max()),
         lambda delta: lower(parts, delta),
         lambda delta: lower([part.negated() for part in parts], delta),

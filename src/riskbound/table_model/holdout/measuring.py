@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from riskbound.audit.metrics.statistic import Statistic
 from riskbound.audit.request import MetricRequest
 from riskbound.audit.requirements import Requirement, gaps_in, judge_requirements
 from riskbound.audit.reweighted import loss_statistics, report_on_reweighted
-from riskbound.checks import Floats
-from riskbound.phrases import one_line
+from riskbound.checks import Floats, InputError
+from riskbound.phrases import one_line, quoted
 from riskbound.results import MetricReport, Report, RequirementReport
 from riskbound.results.layout import Block, Result
 from riskbound.table_model.predicted import find_class, last_class
@@ -31,13 +31,17 @@ from .scoring import HeldOut, PredictedRows
 
 @dataclass(frozen=True, kw_only=True)
 class MetricSettings:
-    """The shell's options for metrics. With no `statistics`, the usual ones are certified."""
+    """The shell's options for metrics. With no `statistics`, the usual ones are certified.
+
+    `lone_column` says what a table's predictions are, if they are one column for one class.
+    """
 
     request: MetricRequest
     statistics: Sequence[Statistic] = ()
     requirements: Sequence[Requirement] = ()
     gaps: bool = False
     weights: str | None = None
+    lone_column: Literal["probabilities", "scores"] | None = None
     whole_table: Table | None = None
     class_shares: Mapping[str, float] = field(default_factory=dict)
 
@@ -134,7 +138,15 @@ def settle_metrics(rows: PredictedRows, settings: MetricSettings) -> Setting:
         if request.positive is not None:
             request = replace(request, positive=find_class(classes, request.positive, "--positive"))
         elif len(classes) == 2:
-            request = replace(request, positive=last_class(classes))
+            # A lone column is read as the second class's.
+            positive = classes[1] if settings.lone_column else last_class(classes)
+            request = replace(request, positive=positive)
+        is_reversed = settings.lone_column == "scores" and request.positive != classes[1]
+        if is_reversed and request.threshold is not None:
+            raise InputError(
+                f"The scores are for class {quoted(classes[1])}, so --threshold can only predict "
+                "that class. Make it --positive, or say whose scores they are with --classes."
+            )
         if settings.whole_table is not None:
             stratified = _count_classes(rows.held_out, settings.whole_table)
         elif stratified:
