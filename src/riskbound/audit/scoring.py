@@ -202,7 +202,9 @@ def _fitted_columns(model: Any, columns: list[Any]) -> dict[Any, None] | None:
     """Return the model's features in order, as X spells them, or None if it does not say."""
     # Those of scikit-learn, LightGBM, XGBoost and statsmodels.
     places = [(model, name) for name in ("feature_names_in_", "feature_name", "feature_names")]
-    found = (getattr(*one, None) for one in [*places, (getattr(model, "model", None), "exog_names")])
+    found = (
+        getattr(*one, None) for one in [*places, (getattr(model, "model", None), "exog_names")]
+    )
     names: Any = next((one for one in found if one is not None), ())
     names = list(names() if callable(names) else names)
     # LightGBM writes a space as an underscore.

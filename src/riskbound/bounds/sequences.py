@@ -1,7 +1,6 @@
 """Certificates that may be looked at after every batch."""
 
 import math
-import warnings
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from riskbound.checks import Floats, InputError, as_array, check_aligned, check_choice
+from riskbound.progress import warn_caller
 from riskbound.results import Certificate, Comparison, Side
 from riskbound.results.decisions import name_winner
 from riskbound.results.layout import Block, Result
@@ -60,7 +60,7 @@ class Stream:
         lower, upper = self._tracker.interval
         if not (self.crossed or lower <= self._total / self.n <= upper) and self._is_contradicted():
             self.crossed = True
-            warnings.warn(_CROSSED, UserWarning, stacklevel=3)
+            warn_caller(_CROSSED)
 
     def _is_contradicted(self) -> bool:
         """Under drift the ends close in on each other long before they cross, so do not wait.

@@ -10,7 +10,7 @@ from riskbound.checks import Floats, InputError
 from riskbound.results import MetricReport
 from riskbound.results.certificate import describe_level
 
-from .plots import add_legend, find_axes
+from .axes import add_legend, find_axes
 
 
 def plot_roc(report: MetricReport, *, ax: Axes | None = None) -> Axes:

@@ -16,8 +16,8 @@ from riskbound.files import write_atomically
 from riskbound.phrases import printable_line, shortened
 from riskbound.results.monitoring import MonitorReport
 
+from .axes import find_axes
 from .figures import embed
-from .plots import find_axes
 from .rendering import render
 
 if TYPE_CHECKING:

@@ -2,12 +2,10 @@
 
 import itertools
 import math
-import textwrap
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 from numpy.typing import ArrayLike
@@ -21,14 +19,14 @@ from riskbound.checks import (
     check_weights,
     named_columns,
 )
-from riskbound.phrases import printable_line
 from riskbound.results import Certificate, Report, RiskPath, Tuning, name_labels
 from riskbound.results.certificate import describe_level
 from riskbound.results.formatting import format_number
 
+from .axes import AS_TEXT, add_legend, find_axes, fit_label
+
 MAX_SUBGROUPS = 25
 _MOST_POINTS = 1000
-_AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 # Shape and dash repeat what colour says, for print and for colour-blind readers.
 _MARKERS, _DASHES = "osD^v", ("-", "--", "-.", ":")
 
@@ -78,7 +76,7 @@ def plot_risk_path(path: RiskPath | Tuning, *, ax: Axes | None = None) -> Axes:
     ax.margins(0.15)
     ax.locator_params(nbins=5)
     ax.set_xlabel(f"mean loss on the {rows} rows")
-    ax.set_ylabel(f"mean loss of the worst {_percent(path.share)}", **_AS_TEXT)
+    ax.set_ylabel(f"mean loss of the worst {_percent(path.share)}", **AS_TEXT)
     return ax
 
 
@@ -117,7 +115,7 @@ def plot_loss_tail(
     ax.xaxis.set_major_formatter(FuncFormatter(lambda share, _: _percent(share)))
     ax.xaxis.set_minor_formatter(NullFormatter())
     ax.set_xlabel("worst share of the rows")
-    ax.set_ylabel(_label(f"mean {loss} on those rows", 40), **_AS_TEXT)
+    ax.set_ylabel(fit_label(f"mean {loss} on those rows", 40), **AS_TEXT)
     if columns is not None and len(columns) > 1:
         add_legend(ax, lines, name_labels(columns))
     return ax
@@ -172,19 +170,19 @@ def plot_subgroups(
     edges = ax.set_xlim(ax.get_xlim())
     for estimate, place, row, color in loose:
         ax.plot([estimate, edges[place]], [row, row], ":", c=color)
-    ax.set_yticks(range(len(labels)), [_label(n, 22) for n in name_labels(labels)], **_AS_TEXT)
+    ax.set_yticks(range(len(labels)), [fit_label(n, 22) for n in name_labels(labels)], **AS_TEXT)
     ax.set_ylim(len(labels) - 0.5, -0.5)
     ax.locator_params("x", nbins=5)
     first = next(found for groups in models.values() for found in groups.values())
     if first.is_rate:
         ax.xaxis.set_major_formatter(PercentFormatter(1))
-    caption = [_label(first.measure or first.target, 40)]
+    caption = [fit_label(first.measure or first.target, 40)]
     caption.append(f"observed, and {describe_level(first)} bounds")
     if first.excluded_share:
         caption.append("(trimmed: both leave out the extremes)")
     if len(labels) < len(highest):
         caption.append(f"the highest {len(labels):,} of {len(highest):,} subgroups")
-    ax.set_xlabel("\n".join(caption), **_AS_TEXT)
+    ax.set_xlabel("\n".join(caption), **AS_TEXT)
     if len(models) > 1:
         add_legend(ax, dots, name_labels(models))
     return ax
@@ -276,7 +274,7 @@ def plot_sequence(history: Iterable[Certificate], *, ax: Axes | None = None) -> 
         ax.axhline(0, color="grey", linewidth=0.8, linestyle=":")
     ax.set_xscale("log" if n[-1] >= 100 * n[0] else "linear")
     ax.set_xlabel(f"{last.sampled}s so far")
-    ax.set_ylabel(_label(last.target, 40), **_AS_TEXT)
+    ax.set_ylabel(fit_label(last.target, 40), **AS_TEXT)
     add_legend(ax, [line, band], ["observed", f"{describe_level(last)} limits"])
     return ax
 
@@ -314,42 +312,6 @@ def _spread(ordered: Floats) -> Any:
         return np.arange(ordered.size)
     levels = np.linspace(ordered[0], ordered[-1], _MOST_POINTS // 2)
     return np.union1d(ranks, ordered.searchsorted(levels))
-
-
-def find_axes(ax: Axes | None, height: float = 4.0) -> Axes:
-    if ax is None:
-        # The page draws on its own figures, and must not start a window system.
-        from matplotlib import pyplot
-
-        return pyplot.subplots(figsize=(6, height), layout="constrained")[1]
-    if not isinstance(ax, Axes):
-        raise TypeError(f"ax must be one matplotlib Axes; got {type(ax).__name__}.")
-    return ax
-
-
-def add_legend(ax: Axes, handles: Iterable[Artist], names: list[str]) -> None:
-    # Names go in afterwards, as a legend drops those that start with an underscore.
-    legend = ax.legend(
-        handles,
-        [" "] * len(names),
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=2 if max(map(len, names)) <= 14 else 1,
-        frameon=False,
-        borderaxespad=0,
-    )
-    for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set(text=_label(name, 30), **_AS_TEXT)
-
-
-def _label(text: str, width: int) -> str:
-    """Fit text on two lines, keeping both of its ends, with no character that SVG forbids."""
-    text = "".join(c if c.isprintable() else " " for c in printable_line(text))
-    column, sign, label = text.partition("=")
-    if len(text) > width and sign and max(len(column) + 1, len(label)) <= width:
-        return f"{column}=\n{label}"
-    lines = textwrap.wrap(text, width)
-    return "\n".join(lines if len(lines) <= 2 else [lines[0], f"…{text[1 - width :]}"])
 
 
 def _percent(share: float) -> str:

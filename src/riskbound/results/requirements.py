@@ -86,10 +86,15 @@ class RequirementReport(Result):
     @property
     def summary(self) -> str:
         """The verdict in words."""
+        return f"{self.verdict.capitalize()}. {self.tally}"
+
+    @property
+    def tally(self) -> str:
+        """How many requirements got each verdict, in words."""
         verdicts = list(self.verdicts.values())
         counts = [f"{verdicts.count(one):,} {one}" for one in _ORDER if one in verdicts]
         return (
-            f"{self.verdict.capitalize()}. Of {counted(len(verdicts), 'requirement')} checked on "
+            f"Of {counted(len(verdicts), 'requirement')} checked on "
             f"{counted(self.n_rows, 'row')}: {', '.join(counts)}."
         )
 

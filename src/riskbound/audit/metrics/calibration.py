@@ -19,7 +19,7 @@ EDGES = np.arange(11) / 10
 
 
 @dataclass(frozen=True, kw_only=True)
-class Calibration(Statistic):
+class BinnedCalibration(Statistic):
     """The binned calibration error of the positive class, or else of the likeliest class."""
 
     @property
@@ -60,7 +60,7 @@ class Calibration(Statistic):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CalibrationBins(Calibration):
+class CalibrationBins(BinnedCalibration):
     """In each bin that has rows, the rate of the event minus the mean forecast."""
 
     def check(self, setting: Setting) -> None:

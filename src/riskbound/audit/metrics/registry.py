@@ -10,7 +10,7 @@ import numpy as np
 from riskbound.bounds.methods.roc import ks
 from riskbound.checks import InputError, check_choice
 
-from .calibration import Calibration, CalibrationBins
+from .calibration import BinnedCalibration, CalibrationBins
 from .losses import METRICS
 from .means import ExplainedVariance, MeanLoss, TotalRatio
 from .ranking import Area, Ranking, RocBand
@@ -118,7 +118,7 @@ STATISTICS: dict[str, Statistic] = {
             is_rate=True,
             is_curve=True,
         ),
-        Calibration(
+        BinnedCalibration(
             name="calibration_error",
             prose="calibration error",
             definition="the mean distance between the forecast and the rate of the event, over ten "

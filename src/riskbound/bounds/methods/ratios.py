@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from riskbound.bounds.summaries.points import Points, Sample
+from riskbound.bounds.summaries.points import CountedValues, Points
 from riskbound.checks import Floats
 
 from .estimate import Estimate, Limits, from_lower
@@ -18,7 +18,7 @@ from .likelihood import likelihood_bounds
 from .roots import last_positive
 from .strata import Strata, mean_lower
 
-Equation: TypeAlias = Callable[[float, Points], Sample]
+Equation: TypeAlias = Callable[[float, Points], CountedValues]
 """Maps r and some rows to their values, which never rise with r and have mean 0 at the target."""
 
 # A second unknown is bracketed with this part of δ on each side, and the bracket cut in slices.
@@ -105,7 +105,7 @@ def ratio(
 
     value = evidence.observed(top, bottom)
 
-    def equation(sign: int, r: float, points: Points) -> Sample:
+    def equation(sign: int, r: float, points: Points) -> CountedValues:
         return points.combined(sign * top - r * bottom)
 
     def lower(sign: int, delta: float) -> float:
@@ -152,7 +152,7 @@ def ratio_difference(evidence: Evidence) -> Estimate:
     """
     second = ratio(evidence, (0, 1), (2, 3))
 
-    def equation(sign: int, ends: tuple[float, float], r: float, points: Points) -> Sample:
+    def equation(sign: int, ends: tuple[float, float], r: float, points: Points) -> CountedValues:
         # A row's least value over the slice is at one of its ends.
         start, stop = (sign * np.array([1, -t, -1, t]) for t in ends)
         return points.combined(start - (0, r, 0, 0), np.minimum(points.least(stop - start), 0))
@@ -172,7 +172,7 @@ def explained_variance(points: Points, limits: tuple[float, float], cap: float) 
     evidence = Evidence([points], [Points(box[0], box[0], box[1], np.ones(1))])
     centre = mean_of_first(points, limits)
 
-    def equation(sign: int, ends: tuple[float, float], r: float, some: Points) -> Sample:
+    def equation(sign: int, ends: tuple[float, float], r: float, some: Points) -> CountedValues:
         lows, highs = some.lows[:, 0], some.highs[:, 0]
         nearest = np.maximum(np.maximum(ends[0] - highs, lows - ends[1]), 0)
         distances = nearest if sign > 0 else np.maximum(highs - ends[0], ends[1] - lows)

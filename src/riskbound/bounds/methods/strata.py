@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import logsumexp, ndtr, ndtri
 
 from riskbound.bounds.summaries.bins import Bins
-from riskbound.bounds.summaries.points import Sample
+from riskbound.bounds.summaries.points import CountedValues
 from riskbound.checks import Floats
 
 from .binomial import rate_lower
@@ -24,7 +24,7 @@ _MOST_FOR_GAFFKE = 2**13
 SHARES_PART = 0.1
 
 
-def mean_lower(sample: Sample, low: float, z: Floats) -> Floats:
+def mean_lower(sample: CountedValues, low: float, z: Floats) -> Floats:
     """Return lower bounds on a mean that are at most Gaffke's, and equal it where that is cheap."""
     values, counts = np.maximum(sample.values, low), sample.counts
     top = float(values.max(initial=low))
@@ -70,7 +70,7 @@ class Strata:
         return None if self.n_labels is None else np.where(np.arange(2) == positive, 1.0, 2.0)
 
     def of_two(
-        self, samples: Sequence[Sample], lows: Floats, delta: float, weights: Floats | None
+        self, samples: Sequence[CountedValues], lows: Floats, delta: float, weights: Floats | None
     ) -> float:
         """Return a lower bound on the mean, from two classes' values and their lower limits."""
         least, most, delta = self.share_limits(delta)
@@ -80,7 +80,7 @@ class Strata:
         return min(float((one * second + (1 - one) * first).min()) for one in (least[1], most[1]))
 
     def of_many(
-        self, samples: Sequence[Sample], lows: Floats, floors: Floats, delta: float
+        self, samples: Sequence[CountedValues], lows: Floats, floors: Floats, delta: float
     ) -> float:
         """Return a number that is positive with chance at most δ if the mean is not.
 

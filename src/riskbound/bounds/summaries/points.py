@@ -21,7 +21,7 @@ _MANTISSA = 52
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-class Sample(NamedTuple):
+class CountedValues(NamedTuple):
     """Values and their counts. Unless it `is_exact`, it is a mean-preserving spread of the rows."""
 
     values: Floats
@@ -117,18 +117,18 @@ class Points:
             return self.means @ given
         return self.lows @ np.maximum(given, 0) + self.highs @ np.minimum(given, 0)
 
-    def combined(self, coefficients: ArrayLike, offsets: Floats | float = 0.0) -> Sample:
+    def combined(self, coefficients: ArrayLike, offsets: Floats | float = 0.0) -> CountedValues:
         """Return a linear combination of the columns, plus an offset for each cell."""
         given = np.asarray(coefficients, dtype=np.float64)
         means = self.means @ given
         if self.is_exact:
-            return Sample(means + offsets, self.counts)
+            return CountedValues(means + offsets, self.counts)
         lows, highs = self.least(given), -self.least(-given)
         at_high = self.counts * ((means - lows) / np.where(highs > lows, highs - lows, 1)).clip(
             0, 1
         )
         values = np.append(lows + offsets, highs + offsets)
-        return Sample(values, np.append(self.counts - at_high, at_high), is_exact=False)
+        return CountedValues(values, np.append(self.counts - at_high, at_high), is_exact=False)
 
     def _joined(self, other: "Points") -> "Points":
         means, counts = np.vstack([self.means, other.means]), np.append(self.counts, other.counts)
