@@ -24,6 +24,15 @@ def fenced(page, language):
     )
 
 
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.M | re.S)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w\- ]", "", text.lower()).replace(" ", "-") for text in headings}
+
+
 def name_of(page):
     return page.relative_to(ROOT).as_posix()
 
@@ -60,8 +69,16 @@ def test_shell_examples(page, tmp_path):
 
 @pytest.mark.parametrize("page", [ROOT / "CONTRIBUTING.md", *PAGES], ids=name_of)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text("utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", prose(page)):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
+
+
+def test_the_index_lists_every_page():
+    index = ROOT / "docs" / "index.md"
+    listed = {index.parent / name for name in re.findall(r"\]\((\S+?\.md)\)", prose(index))}
+    assert set(PAGES) - listed == {ROOT / "README.md", index}
 
 
 @pytest.mark.parametrize("name", ["riskbound", *(f"riskbound.{p}" for p in PACKAGES + ADAPTERS)])

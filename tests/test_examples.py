@@ -151,6 +151,13 @@ def test_terms(run):
     assert {"age", "debt", "debt × region"} <= set(found["terms"])
 
 
+def test_main_path(run):
+    found = run()
+    assert found["verdict"] == "passed"
+    assert found["lowers"]["auc"] > 0.9
+    assert found["lowers"]["recall"] > 0.85
+
+
 def test_overview(run):
     found = run(n_splits=4)
     assert found["changes"][-1] < -0.1 < 0 < found["changes"][0] < 0.2
