@@ -152,6 +152,6 @@ def test_importing_is_light():
 
 
 def test_every_public_name_is_in_a_table_of_the_manual():
-    page = (Path(__file__).parents[2] / "docs" / "theory.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/methods/inequalities.md").read_text("utf-8")
     tables = "\n".join(line for line in page.splitlines() if line.startswith("|"))
     assert [name for name in th.__all__ if f"`{name}`" not in tables] == []
