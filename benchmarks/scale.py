@@ -54,7 +54,7 @@ def describe_partitions(client, X):
 
 
 def start_cluster(n_workers):
-    # The setting of docs/scale.md, which lets workers reuse memory.
+    # The setting of docs/reference/dask.md, which lets workers reuse memory.
     limits = {"MALLOC_TRIM_THRESHOLD_": 2**26, "MALLOC_MMAP_THRESHOLD_": 2**25}
     dask.config.set({f"distributed.nanny.pre-spawn-environ.{k}": v for k, v in limits.items()})
     return Client(
