@@ -197,7 +197,7 @@ def test_functions_may_overwrite_their_arguments_and_results():
     ("loss", "options", "message"),
     [
         (PROBLEMS["squares"][0], {"max_iter": 2}, "Raise max_iter"),
-        (lambda x: A[:, 0] + x.sum(), {"max_iter": 100}, "give bounds"),
+        (lambda x: A[:, 0] + x.sum(), {"max_iter": 5}, "give bounds"),
         (RETURNS.dot, {"jac": lambda x: -RETURNS, **SIMPLEX}, "derivative is wrong"),
         (RETURNS.dot, {"jac": lambda x: RETURNS / 2, **SIMPLEX}, "derivative is wrong"),
         (lambda x: B - x @ x, {"jac": lambda x: 0 * A - 2 * x, "bounds": (0, 9)}, "not convex"),
@@ -218,6 +218,8 @@ def test_warns_when_it_falls_short(loss, options, message):
         ({"jac": lambda x: A.T}, r"shape \(120, 4\)"),
         ({"jac": lambda x: A * np.nan}, "jac is not finite"),
         ({"jac": A}, "jac must be a function"),
+        ({"loss": lambda x: np.float32(A @ x)}, "too few digits"),
+        ({"loss": (A + 9).dot}, "fall without end"),
         ({"vjp": lambda x, p: p}, "vjp returned 120"),
         ({"x0": [1, np.inf]}, "x0 contains infinity"),
         ({"bounds": [(0, 1)] * 3}, "or 4 of them"),
@@ -232,3 +234,42 @@ def test_warns_when_it_falls_short(loss, options, message):
 def test_refusals(options, message):
     with pytest.raises((InputError, TypeError), match=message):
         minimize_risk(**{"loss": A.dot, "x0": np.ones(D)} | options)
+
+
+@pytest.mark.parametrize("ambiguity", [ChiSquare(0.2), CVaR(0.3), WorstGroup()], ids=repr)
+@pytest.mark.parametrize("name", ["portfolio", "squares"])
+def test_each_variable_may_have_its_own_scale(name, ambiguity):
+    (loss, jac, _, form), units = PROBLEMS[name], np.array([1e-5, 1, 1e4, 1e9])
+    limits = {"bounds": (0, None), "constraints": LinearConstraint(1 / units, 1, 1)}
+    for derivative in (
+        {"jac": lambda x: sparse.csr_array(jac(x / units) / units)},
+        {"vjp": lambda x, p: p @ jac(x / units) / units},
+    ):
+        options = derivative | (limits if name == "portfolio" else {}) | {"subgroups": GROUPS}
+        found = minimize_risk(lambda x: loss(x / units), np.zeros(D), ambiguity, **options)
+        assert found.value == pytest.approx(conic_optimum(form, ambiguity), rel=1e-6)
+        assert found.value == ambiguity.worst_case(loss(found.x / units), subgroups=GROUPS).value
+
+
+def test_a_start_at_one_variables_optimum_does_not_set_its_scale():
+    found = minimize_risk(lambda x: (B - x[0]) ** 2 + (x[1] - 3) ** 2, [0, 3 + 1e-9], ChiSquare(0))
+    assert found.x == pytest.approx([B.mean(), 3], abs=1e-3)
+
+
+@pytest.mark.parametrize("ambiguity", [ChiSquare(0.2), CVaR(0.3), WorstGroup()], ids=repr)
+def test_a_constraint_may_have_kinks(ambiguity):
+    turnover = {"type": "ineq", "fun": lambda x: 0.2 - np.abs(x - 0.25).sum()}
+    limits = [SIMPLEX["constraints"], turnover]
+    found = minimize_risk(RETURNS.dot, np.ones(D), ambiguity, constraints=limits, subgroups=GROUPS)
+    best = conic_optimum(
+        lambda x: (RETURNS @ x, [cp.sum(x) == 1, cp.norm1(x - 0.25) <= 0.2]), ambiguity
+    )
+    assert found.value == pytest.approx(best, rel=2e-6)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_differences_across_kinks_do_not_stop_it_early(seed):
+    y = B + np.random.default_rng(seed).normal(size=N)
+    found = minimize_risk(lambda x: np.abs(A @ x - y), np.zeros(D), WorstGroup(), subgroups=GROUPS)
+    best = conic_optimum(lambda x: (cp.abs(A @ x - y), []), WorstGroup())
+    assert found.value == pytest.approx(best, rel=2e-6)

@@ -63,7 +63,7 @@ def level_steps(risk: Risk, max_iter: int) -> Iterator[Floats]:
     feasible, depth = risk.feasible, math.inf
     while risk.n_gradients < max_iter and risk.is_convex:
         best, (slopes, depths) = risk.best, _planes(risk)
-        rows, room = feasible.linearise(best.x, with_bounds=True)
+        rows, room = feasible.enclose(best.x, with_bounds=True)
         rows, metric = np.vstack([rows, slopes]), np.diag(np.square(slopes).mean(axis=0))
         metric += (1e-12 * metric.max() + 1e-200) * np.eye(best.x.size)
         found = None
@@ -101,7 +101,7 @@ def _planes(risk: Risk) -> tuple[Floats, Floats]:
 def _deepest(risk: Risk, slopes: Floats, depths: Floats, radius: float) -> float:
     """Return how far all the planes can be under the best value at once, within `radius`."""
     x, unit, feasible = risk.best.x, risk.reach, risk.feasible
-    rows, room = feasible.linearise(x)
+    rows, room = feasible.enclose(x)
     low, high = np.maximum(feasible.low - x, -radius), np.minimum(feasible.high - x, radius)
     # HiGHS has absolute tolerances near 1e-7, so heights are given in units that make them slight.
     height = max(10 * risk.allowed_gap, 1e-9 * unit * float(np.abs(slopes[-1]).max()))

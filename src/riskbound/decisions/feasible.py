@@ -1,20 +1,23 @@
 """The decisions that are allowed, read from SciPy's bounds and constraints."""
 
-from collections.abc import Callable, Mapping
+from collections import deque
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, NonlinearConstraint
+from scipy.sparse import diags_array
 
 from riskbound.checks import Floats, InputError, check_choice
 
+from .differences import differences
 from .quadratic import solve_quadratic
 
 # A constraint is met if a move of this share of the decision's size would meet it.
 _TOLERANCE = 1e-9
 _MOST_PROJECTIONS = 50
-_STEP = 1e-6
+_MOST_TANGENTS = 400
 
 
 class Inequalities(NamedTuple):
@@ -29,6 +32,8 @@ class Feasible:
 
     Attributes
     ----------
+    units : ndarray or None
+        If given, the user's x is `units` times the x that is meant everywhere else.
     low, high : ndarray
     constraints : list of NonlinearConstraint
         Each with a callable `jac`, and limits that are arrays.
@@ -36,13 +41,26 @@ class Feasible:
         Whether every constraint was given as a `LinearConstraint`.
     """
 
-    def __init__(self, bounds: Any, constraints: Any, x0: Floats) -> None:
-        self.low, self.high = _read_bounds(bounds, x0.size)
+    def __init__(
+        self, bounds: Any, constraints: Any, x0: Floats, units: Floats | None = None
+    ) -> None:
+        self.units, (self.low, self.high) = units, _read_bounds(bounds, x0.size)
+        if units is not None:
+            self.low, self.high = self.low / units, self.high / units
         if isinstance(constraints, Mapping | LinearConstraint | NonlinearConstraint):
             constraints = [constraints]
-        given = [] if constraints is None else list(constraints)
+        self.given = given = [] if constraints is None else list(constraints)
+        self._broken: deque[tuple[Floats, float]] = deque(maxlen=_MOST_TANGENTS)
         self.is_linear = all(isinstance(one, LinearConstraint) for one in given)
         self.constraints = [self._read(one, self.clip(x0), i) for i, one in enumerate(given)]
+
+    def as_given(self, x: Floats) -> Floats:
+        """Return a copy of a point, in the user's units."""
+        return x.copy() if self.units is None else x * self.units
+
+    def per_unit(self, slopes: Any) -> Any:
+        """Return the user's derivatives, dense or sparse, as those in `units`."""
+        return slopes if self.units is None else slopes @ diags_array(self.units)
 
     def clip(self, x: Floats) -> Floats:
         """Return the nearest point within the bounds."""
@@ -67,10 +85,24 @@ class Feasible:
         sides, ends = self._bounds
         return Inequalities(np.concatenate([rows, sides]), np.concatenate([room, ends - sides @ x]))
 
+    def enclose(self, x: Floats, *, with_bounds: bool = False) -> Inequalities:
+        """Return `linearise` at an allowed point, and the tangents at points that were not.
+
+        A convex constraint lies within all its tangents, and near a kink one alone shows little.
+        """
+        rows, room = self.linearise(x, with_bounds=with_bounds)
+        if not self._broken:
+            return Inequalities(rows, room)
+        others, ends = map(np.array, zip(*self._broken, strict=True))
+        left = ends - others @ x
+        # One that rules out an allowed point is not from a convex constraint.
+        kept = left >= -1e3 * _slack(others, x)
+        return Inequalities(np.vstack([rows, others[kept]]), np.append(room, left[kept]))
+
     def allows(self, x: Floats) -> bool:
         """Say whether a point within the bounds meets the constraints."""
         rows, room = self.linearise(x)
-        return bool((room >= -_TOLERANCE * np.abs(x).max() * np.abs(rows).sum(axis=1)).all())
+        return bool((room >= -_slack(rows, x)).all())
 
     def project(self, x: Floats) -> Floats | None:
         """Return an allowed point near `x`, or None if none is found."""
@@ -79,7 +111,15 @@ class Feasible:
             if self.allows(x):
                 return x
             rows, room = self.linearise(x, with_bounds=True)
-            found = solve_quadratic(np.eye(x.size), 0 * x, rows, room)
+            found = None
+            if self._broken:
+                others, ends = map(np.array, zip(*self._broken, strict=True))
+                limits = np.vstack([rows, others]), np.append(room, ends - others @ x)
+                found = solve_quadratic(np.eye(x.size), 0 * x, *limits)
+            if not self.is_linear:
+                broken = room < -_slack(rows, x)
+                self._broken.extend(zip(rows[broken], (room + rows @ x)[broken], strict=True))
+            found = found or solve_quadratic(np.eye(x.size), 0 * x, rows, room)
             if found is None and not self.is_linear:
                 # The tangent of a limit that is met, such as 0 ≤ x·x, may rule out too much.
                 kept = (room <= 0) | (np.arange(room.size) >= room.size - self._bounds.room.size)
@@ -109,16 +149,6 @@ class Feasible:
     def is_bounded(self) -> bool:
         """Whether the allowed decisions are seen to have limits in every direction."""
         return self.is_linear and bool(np.isfinite(self.box).all())
-
-    def differences(self, function: Callable[[Floats], Floats], x: Floats) -> Floats:
-        """Return a Jacobian by central differences, which stay within the bounds."""
-        steps = _STEP * np.maximum(np.abs(x), 0.01 * (np.abs(x).max() or 1))
-        ends, columns = (self.clip(x - steps), self.clip(x + steps)), []
-        for place in range(x.size):
-            below, above = x.copy(), x.copy()
-            below[place], above[place] = ends[0][place], ends[1][place]
-            columns.append((function(above) - function(below)) / (above[place] - below[place] or 1))
-        return np.array(columns).T
 
     def _tangents(self, x: Floats) -> Inequalities:
         rows = [np.empty((0, x.size))]
@@ -160,24 +190,30 @@ class Feasible:
             )
 
         def values(x: Floats) -> Floats:
-            return np.array(fun(x.copy(), *extra), dtype=np.float64).ravel()
+            return np.array(fun(self.as_given(x), *extra), dtype=np.float64).ravel()
 
         def slopes(x: Floats) -> Floats:
-            found = (
-                as_dense(jac(x.copy(), *extra)) if callable(jac) else self.differences(values, x)
-            )
+            if callable(jac):
+                found = as_dense(jac(self.as_given(x), *extra))
+            else:
+                found = differences(values, x, self.clip)
             if found.shape != (first.size, x.size) or not np.isfinite(found).all():
                 raise InputError(
                     f"The Jacobian of {name} must be finite, of shape ({first.size}, {x.size}); "
-                    f"at x = {x!s:.80} it is not."
+                    f"at x = {self.as_given(x)!s:.80} it is not."
                 )
-            return found
+            return self.per_unit(found) if callable(jac) else found
 
         first = values(x)
         if not np.isfinite(first).all():
             raise InputError(f"{name} is not finite at x0. Start where it is.")
         limits = _read_limits(low, high, first.size, name)
         return NonlinearConstraint(values, *limits, jac=slopes)
+
+
+def _slack(rows: Floats, x: Floats) -> Floats:
+    """Return how far past its limit each constraint may be."""
+    return np.asarray(_TOLERANCE * np.abs(x).max() * np.abs(rows).sum(axis=1))
 
 
 def as_dense(matrix: Any) -> Floats:

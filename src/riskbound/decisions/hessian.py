@@ -15,7 +15,7 @@ from riskbound.solver.newton.hessian import invert_constraints
 from riskbound.solver.smoothing.kinks import Kink, move_estimates
 
 from .feasible import as_dense
-from .risk import Evaluation, Risk
+from .risk import Evaluation, Risk, column_sizes
 
 # Damping keeps steps finite where the risk is flat: its first share of the metric, and its least.
 _DAMPING = 0.01, 1e-9
@@ -81,8 +81,7 @@ class Hessians:
         """Find `rows`, and the size of each column."""
         groups, n_rows = self._risk.sample.groups, jacobian.shape[0]
         self.rows = jacobian if groups is None else groups.scaled(np.ones(n_rows)) @ jacobian
-        some = self.rows[:: max(self.rows.shape[0] // 200, 1)]
-        sizes = np.sqrt((some * some).mean(axis=0))
+        sizes = column_sizes(self.rows)
         self._sizes: Floats = np.where(sizes > 0, sizes, sizes.max() or 1.0)
 
     def _of_set(self, point: Evaluation, length: float, *, sampled: bool) -> Floats:

@@ -25,6 +25,7 @@ from .feasible import Feasible
 from .first_order import first_order_steps
 from .newton import minimax_steps, newton_steps
 from .risk import Risk, first_losses
+from .units import find_units
 
 # Up to the first number of variables, dense matrices cost little. Above the second none is formed.
 _FEW, _MOST_FOR_NEWTON = 300, 2000
@@ -111,11 +112,8 @@ def minimize_risk(
             f"With constraints, minimize_risk takes up to {_MOST_FOR_NEWTON:,} variables, and x0 "
             f"has {start.size:,}. Use ambiguity.expression with CVXPY."
         )
-    x = feasible.project(start)
-    if x is None:
-        hint = "" if feasible.is_linear else " If there is one, start nearer to it."
-        raise InputError(f"No x was found that meets the bounds and the constraints.{hint}")
-    losses = first_losses(loss, x)
+    x, has_derivatives = _first_point(feasible, start), jac is not None or vjp is not None
+    losses = first_losses(loss, x, has_derivatives=has_derivatives)
     sample = ambiguity.read_sample(
         losses.size, check_weights(sample_weight, losses.size), subgroups
     )
@@ -125,10 +123,17 @@ def minimize_risk(
             f"A Jacobian of {losses.size:,} scenarios and {x.size:,} variables is too large to "
             "find by differences. Give jac or vjp."
         )
+    if x.size <= _FEW or jac is not None:
+        units = find_units(risk, has_matrix=vjp is None)
+        if units is not None:
+            feasible = Feasible(bounds, feasible.given, x / units, units)
+            x = _first_point(feasible, x / units)
+            losses = first_losses(loss, feasible.as_given(x), has_derivatives=has_derivatives)
+            risk = Risk(loss, jac, vjp, ambiguity, sample, feasible, (x, losses), tol)
 
     gap = _solve(risk, _choose_methods(risk, has_matrix=vjp is None), max_iter)
     result = RiskMinimum(
-        x=risk.best.x,
+        x=feasible.as_given(risk.best.x),
         value=risk.best.worst.value,
         weights=risk.best.worst.weights,
         gap=gap.size,
@@ -146,6 +151,13 @@ def minimize_risk(
 
         warn_caller(_describe_failure(risk, result, tol, max_iter), ConvergenceWarning)
     return result
+
+
+def _first_point(feasible: Feasible, start: Floats) -> Floats:
+    if (x := feasible.project(start)) is None:
+        hint = "" if feasible.is_linear else " If there is one, start nearer to it."
+        raise InputError(f"No x was found that meets the bounds and the constraints.{hint}")
+    return x
 
 
 def _choose_methods(risk: Risk, *, has_matrix: bool) -> list[_Method]:

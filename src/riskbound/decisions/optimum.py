@@ -45,7 +45,8 @@ def optimal_value_bound(
     ----------
     solve : callable
         ``solve(scenarios)`` returns a decision that minimises their risk, or the result of
-        `minimize_risk`, whose `gap` is then allowed for. It must use no other scenarios.
+        `minimize_risk`, whose `gap` is then allowed for. It must use no other scenarios. The
+        decision is copied, so it may be a model that `solve` fits again each time.
     loss : callable
         ``loss(x, scenarios)`` returns one value for each scenario.
     scenarios : array, data frame, or a tuple or dict of them
@@ -59,6 +60,7 @@ def optimal_value_bound(
         Radii at which to try choosing the decision, for a set of the same kind (`ChiSquare` if
         that is None). Five-fold cross-validation picks the one of least risk, without the
         held-out scenarios. `solve` is then always called as ``solve(scenarios, ambiguity)``.
+        The radius of `CVaR` is 1/share − 1.
     holdout : float
         The share of the scenarios that is kept for the upper bound.
     n_batches : int, optional
@@ -112,7 +114,7 @@ def optimal_value_bound(
             target.worst_share and f"mean loss over the worst {100 * target.worst_share:g}%"
         )
         risk = share_text or f"worst-case mean loss under {target!r}"
-    values = problem.optimal_values(order[: n - n % count].reshape(count, -1))
+    values = problem.optimal_values(order[: n - n % count].reshape(count, -1), x)
     below = mean_bound(values, side="lower", **options)
 
     def worded(claim: Certificate, name: str, *assumptions: str) -> Certificate:

@@ -11,11 +11,14 @@ from riskbound.ambiguity import AmbiguitySet, Maximiser, Sample
 from riskbound.checks import Floats, InputError, check_vector
 from riskbound.solver import constants
 
+from .differences import differences
 from .feasible import Feasible
 
 # A gap is measured against the value or, where that is near zero, this share of the losses' spread.
 _LEAST_SHARE_OF_SPREAD = 1e-3
 _MOST_CUT_CELLS = 2**17
+# A risk that falls to this many times its first size is taken to have no least value.
+_ENDLESS_FALL = 1e20
 
 
 class Evaluation(NamedTuple):
@@ -70,6 +73,7 @@ class Risk:
         self._least_reach, self._steepness = 1.0, 0.0
         self._jacobian: tuple[Floats, Any] | None = None
         self._spread = self._deviation(self.best.losses)
+        self._floor = -_ENDLESS_FALL * max(abs(self.best.worst.value), self._spread, 1.0)
 
     @property
     def has_derivatives(self) -> bool:
@@ -121,27 +125,34 @@ class Risk:
     def jacobian(self, x: Floats) -> Any:
         """Return the losses' Jacobian, dense or sparse."""
         if self._jacobian is None or self._jacobian[0] is not x:
-            given = self._jac(x.copy()) if self._jac else self.feasible.differences(self._losses, x)
-            self._jacobian = x, _check_jacobian(given, (self.sample.n_rows, x.size))
+            feasible, shape = self.feasible, (self.sample.n_rows, x.size)
+            if self._jac:
+                found = feasible.per_unit(_check_jacobian(self._jac(feasible.as_given(x)), shape))
+            else:
+                found = differences(self._losses, x, feasible.clip)
+            self._jacobian = x, found
         return self._jacobian[1]
 
     def weighted_gradient(self, x: Floats, weights: Floats) -> Floats:
         """Return the gradient of the weighted sum of the losses."""
         with np.errstate(invalid="ignore", over="ignore"):
-            given = self._vjp(x.copy(), weights.copy()) if self._vjp else weights @ self.jacobian(x)
+            if self._vjp:
+                given = self._vjp(self.feasible.as_given(x), weights.copy())
+            else:
+                given = weights @ self.jacobian(x)
         gradient = np.array(given, dtype=np.float64).ravel()
         if gradient.size != x.size:
             raise InputError(f"vjp returned {gradient.size} values, but x0 has {x.size}.")
         self.refuse_nonfinite(gradient, x)
-        return gradient
+        return self.feasible.per_unit(gradient) if self._vjp else gradient
 
     def refuse_nonfinite(self, slopes: Floats, x: Floats) -> None:
         """Name the source of slopes that are not finite."""
         if not np.isfinite(slopes).all():
             source = "vjp" if self._vjp else "jac" if self._jac else "A finite difference of loss"
             raise InputError(
-                f"{source} is not finite at x = {x!s:.80}. Give bounds that keep x where the "
-                "losses have finite slopes."
+                f"{source} is not finite at x = {self.feasible.as_given(x)!s:.80}. Give bounds "
+                "that keep x where the losses have finite slopes."
             )
 
     def gradient(self, point: Evaluation) -> Floats:
@@ -161,10 +172,15 @@ class Risk:
         if exact.worst.value <= self.best.worst.value and self.feasible.allows(point.x):
             self.best, self._spread = exact, self._deviation(exact.losses)
             self._steepness = float(np.abs(gradient).sum())
+            if exact.worst.value < self._floor and not self.feasible.is_bounded:
+                raise InputError(
+                    f"The risk seems to fall without end: it is {exact.worst.value:.3g} at x = "
+                    f"{self.feasible.as_given(exact.x)!s:.80}. Give bounds or constraints on x."
+                )
         return gradient
 
     def _losses(self, x: Floats) -> Floats:
-        losses = np.array(self._loss(x.copy()), dtype=np.float64).ravel()
+        losses = np.array(self._loss(self.feasible.as_given(x)), dtype=np.float64).ravel()
         if losses.size != self.sample.n_rows:
             raise InputError(
                 f"loss returned {self.sample.n_rows:,} values at x0, and {losses.size:,} later. "
@@ -180,13 +196,24 @@ class Risk:
             self.is_convex = False
 
 
-def first_losses(loss: Callable[[Floats], Any], x: Floats) -> Floats:
+def column_sizes(jacobian: Any) -> Floats:
+    """Return each column's root mean square, from some of the rows."""
+    some = jacobian[:: max(jacobian.shape[0] // 200, 1)]
+    return np.asarray(np.sqrt((some * some).mean(axis=0)))
+
+
+def first_losses(loss: Callable[[Floats], Any], x: Floats, *, has_derivatives: bool) -> Floats:
     """Return the losses at the start, which must be finite."""
     losses = loss(x.copy())
     if np.ndim(losses) == 0:
         raise InputError(
             "loss(x) must return one value for each scenario, and not their sum or mean; got "
             f"{losses!r:.40}."
+        )
+    if not has_derivatives and np.asarray(losses).dtype in (np.float32, np.float16):
+        raise InputError(
+            f"loss(x) returns {np.asarray(losses).dtype}, which has too few digits for finite "
+            "differences. Compute it in float64, or give jac or vjp."
         )
     return check_vector(losses, "loss(x0)").copy()
 

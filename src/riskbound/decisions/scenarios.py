@@ -1,7 +1,8 @@
 """A user's solver and loss, applied to some of the scenarios at a time."""
 
+import copy
 from collections.abc import Callable, Mapping
-from math import isfinite
+from math import inf, isfinite
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from riskbound.checks import (
     Floats,
     Indices,
     InputError,
-    check_bounded,
     check_bounds,
     check_vector,
     refuse_dask,
@@ -21,7 +21,7 @@ from riskbound.results import RiskMinimum
 
 N_FOLDS = 5
 _FEWEST_SCENARIOS = 10
-# Each batch's decision is checked against those of so many batches before it.
+# Each batch's decision is checked against the chosen one, and those of so many batches before it.
 _N_RIVALS = 2
 
 
@@ -62,12 +62,19 @@ class ScenarioProblem:
     def losses(self, x: Any, rows: Indices) -> Floats:
         """Return a decision's losses, checked against their range."""
         name = "loss(x, scenarios)"
-        values = check_vector(self._loss(x, _take(self._scenarios, rows)), name, n_rows=rows.size)
-        low, high = self.bounds
-        # A solver's rounding may leave a loss a hair outside its range.
-        inside = values.clip(low, high)
-        values = np.where(np.abs(values - inside) <= 1e-7 * (high - low), inside, values)
-        return check_bounded(values, f"On some of the scenarios, {name}", self.bounds)[0]
+        given, (low, high) = self._loss(x, _take(self._scenarios, rows)), self.bounds
+        # The rows are shuffled, so a place among them would tell the user nothing.
+        if np.size(given) == rows.size:
+            values = np.asarray(given, dtype=np.float64).ravel()
+            # A solver's rounding may leave a loss a hair outside its range.
+            if not (inside := np.abs(values - values.clip(low, high)) <= 1e-7 * (high - low)).all():
+                place = inside.argmin()
+                raise InputError(
+                    f"{name} is {values[place]:g} for scenario {rows[place]:,} (counting from 0), "
+                    f"outside bounds={self.bounds}. They must hold the loss of every allowed "
+                    "decision in every possible scenario."
+                )
+        return check_vector(given, name, n_rows=rows.size).clip(low, high)
 
     def _risk(self, x: Any, rows: Indices) -> float:
         return self._target.worst_case(self.losses(x, rows)).value
@@ -81,8 +88,8 @@ class ScenarioProblem:
         ]
         return self._target.worst_case(np.concatenate(losses)).value
 
-    def optimal_values(self, batches: Indices) -> Floats:
-        """Return each batch's least risk, or a little less. Refuse a `solve` that misses it."""
+    def optimal_values(self, batches: Indices, chosen: Any) -> Floats:
+        """Return each batch's least risk, or less. Refuse a `solve` that is seen to miss it."""
         (low, high), target = self.bounds, self._target
         values = np.empty(len(batches))
         rivals: list[Any] = []
@@ -100,13 +107,14 @@ class ScenarioProblem:
                         f"but the risk to bound is that of {target!r}. Give both the same "
                         "ambiguity; ChiSquare(0) is the mean loss."
                     )
-                values[place] -= solved.gap
-            for rival in rivals[-_N_RIVALS:]:
+                # A search that stopped short knows only how far the decisions near it could gain.
+                values[place] -= solved.gap if solved.converged or solved.gap_is_proved else inf
+            for rival in [chosen, *rivals[-_N_RIVALS:]]:
                 if (other := self._risk(rival, rows)) < values[place] - 1e-5 * (high - low):
                     raise InputError(
                         f"solve does not minimise the risk under {target!r}, so no lower bound "
                         f"follows: on one batch its decision has risk {values[place]:.6g}, and "
-                        f"another batch's has {other:.6g}. Give solve that set and the same loss."
+                        f"another of its own has {other:.6g}. Give solve that set and the same loss."
                     )
             rivals.append(x)
         return values.clip(low, high)
@@ -116,7 +124,8 @@ def _decision(solved: Any) -> Any:
     x = solved.x if isinstance(solved, RiskMinimum) else solved
     if x is None:
         raise InputError("solve returned None. It must return the decision.")
-    return x.copy() if isinstance(x, np.ndarray) else x
+    # A solver may return the same model or variable each time, and overwrite it at the next.
+    return copy.deepcopy(x)
 
 
 def _count(scenarios: Any) -> int:
@@ -141,7 +150,7 @@ def _take(scenarios: Any, rows: Indices) -> Any:
     if isinstance(scenarios, Mapping):
         return {name: _take(part, rows) for name, part in scenarios.items()}
     if isinstance(scenarios, tuple):
-        return tuple(_take(part, rows) for part in scenarios)
+        return getattr(scenarios, "_make", tuple)(_take(part, rows) for part in scenarios)
     if isinstance(scenarios, list):
         return [scenarios[row] for row in rows]
     return getattr(scenarios, "iloc", scenarios)[rows]
