@@ -50,6 +50,15 @@ PROBLEMS = {
     "200 skewed numbers, and 1,000 normal ones": lambda r: plain(
         3 * (r.exponential(size=200) - 1), r.normal(size=1000)
     ),
+    "20 skewed numbers, each paired with a normal one": lambda r: (
+        3 * (r.exponential(size=20) - 1),
+        r.normal(size=20),
+        "euclidean",
+        (np.arange(20),) * 2,
+    ),
+    "20 log-normal numbers, and 100 normal ones": lambda r: plain(
+        3 * (r.lognormal(size=20) - np.exp(0.5)), r.normal(size=100)
+    ),
     "12 and 12 subjects": lambda r: subjects(r, 1, paired=False),
     "The same, without `units`": lambda r: subjects(r, 1, paired=False, by_unit=False),
     "12 subjects in both samples": lambda r: subjects(r, 1, paired=True),

@@ -273,3 +273,25 @@ def test_differences_across_kinks_do_not_stop_it_early(seed):
     found = minimize_risk(lambda x: np.abs(A @ x - y), np.zeros(D), WorstGroup(), subgroups=GROUPS)
     best = conic_optimum(lambda x: (cp.abs(A @ x - y), []), WorstGroup())
     assert found.value == pytest.approx(best, rel=2e-6)
+
+
+@pytest.mark.parametrize("ambiguity", [ChiSquare(0.2), CVaR(0.3), WorstGroup()], ids=repr)
+def test_the_idle_side_of_a_curved_constraint_rules_nothing_out(ambiguity):
+    limit, options = NonlinearConstraint(lambda x: x @ x, 0, 1), {"subgroups": GROUPS}
+    found = minimize_risk(lambda x: B**2 + x, 0.5, ambiguity, constraints=limit, **options)
+    assert found.x == pytest.approx([-1], abs=1e-4)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("digits", [2, 15])
+def test_a_linear_problem_under_cvar_ends_in_a_few_steps(digits, weighted):
+    rng = np.random.default_rng(digits)
+    L = (0.02 * rng.standard_t(4, (1000, D)) - [0, 0.005, 0.01, -0.1]).round(digits)
+    weights = rng.poisson(1, 1000) if weighted else None
+    found = minimize_risk(
+        L.dot, np.ones(D), CVaR(0.1), jac=lambda x: L, sample_weight=weights, **SIMPLEX
+    )
+    best = conic_optimum(lambda x: (L @ x, [x >= 0, cp.sum(x) == 1]), CVaR(0.1), weights)
+    assert found.gap_is_proved
+    assert found.value - found.gap - 1e-10 <= best <= found.value + 1e-10
+    assert found.n_iter <= 12

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import namedtuple
 
 import numpy as np
 import pandas as pd
@@ -159,3 +160,33 @@ def test_scenarios_keep_their_form(scenarios, column):
 def test_refusals(options, message):
     with pytest.raises(InputError, match=message):
         median_bound(**options)
+
+
+def test_the_decision_survives_a_solver_that_overwrites_it():
+    draws, model = np.random.default_rng(0).random(400), {}
+    Scenarios = namedtuple("Scenarios", "draws")
+
+    def fit(some):
+        model["x"] = np.median(some.draws)
+        return model
+
+    found = optimal_value_bound(
+        fit, lambda m, some: abs(some.draws - m["x"]), Scenarios(draws), bounds=(0, 1)
+    )
+    plain = optimal_value_bound(np.median, lambda x, some: abs(some - x), draws, bounds=(0, 1))
+    assert (found.x["x"], found.lower, found.upper) == (plain.x, plain.lower, plain.upper)
+
+
+def test_a_solver_that_fails_alike_on_all_small_batches_is_refused():
+    def shrunken(some):
+        return np.median(some) if len(some) > 50 else 0.0
+
+    draws = np.random.default_rng(0).random(400)
+    with pytest.raises(InputError, match="does not minimise"):
+        optimal_value_bound(shrunken, lambda x, some: abs(some - x), draws, bounds=(0, 1))
+
+
+def test_a_bad_loss_is_named_by_its_scenario():
+    draws = np.where(np.arange(100) == 37, 2.0, 0.5)
+    with pytest.raises(InputError, match="is 2 for scenario 37 "):
+        optimal_value_bound(lambda some: 0, lambda x, some: some, draws, bounds=(0, 1))

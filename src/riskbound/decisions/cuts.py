@@ -104,7 +104,8 @@ def _deepest(risk: Risk, slopes: Floats, depths: Floats, radius: float) -> float
     rows, room = feasible.enclose(x)
     low, high = np.maximum(feasible.low - x, -radius), np.minimum(feasible.high - x, radius)
     # HiGHS has absolute tolerances near 1e-7, so heights are given in units that make them slight.
-    height = max(10 * risk.allowed_gap, 1e-9 * unit * float(np.abs(slopes[-1]).max()))
+    steepness = float(np.abs(slopes[-1]).max() or np.abs(slopes).max())
+    height = max(10 * risk.allowed_gap, 1e-9 * unit * steepness)
     lengths = unit * np.abs(rows).max(axis=1, initial=1e-300)
     matrix = np.zeros((len(slopes) + len(rows), x.size + 1))
     matrix[: len(slopes), -1] = 1

@@ -8,7 +8,8 @@ from riskbound.checks import Floats
 
 _STEP = 1e-6
 # A kink is suspected where the slopes on the two sides differ by this share of their size.
-_BEND = 1e-3
+_BEND = 1e-4
+_MOST_TURNS, _SHORTER = 3, 300
 
 _Function = Callable[[Floats], Floats]
 
@@ -22,12 +23,14 @@ def differences(function: _Function, x: Floats, clip: _Function) -> Floats:
     steps = _STEP * np.maximum(np.abs(x), 0.01 * (np.abs(x).max() or 1))
     slopes, bends = _central(function, x, steps, clip)
     sizes = np.abs(slopes) @ steps
-    if (suspect := bends > _BEND * np.maximum(sizes, sizes.mean())).any():
-        beside = clip(x + 0.3 * steps * np.sin(np.arange(1, x.size + 1)))
-        others, left = _central(function, beside, steps / 100, clip)
-        # A smooth row's bend falls only as the square of the step.
-        mended = suspect & (left < 1e-5 * bends)
-        slopes[mended] = others[mended]
+    for turn in range(1, _MOST_TURNS + 1):
+        if not (suspect := bends > _BEND * np.maximum(sizes, sizes.mean())).any():
+            break
+        beside = clip(x + 0.1 * steps * np.sin(turn * np.arange(1, x.size + 1)))
+        others, left = _central(function, beside, steps / _SHORTER, clip)
+        # The shorter steps may meet a kink too, or be lost in rounding.
+        mended = suspect & (_SHORTER * left < 0.1 * bends)
+        slopes[mended], bends[mended] = others[mended], _SHORTER * left[mended]
     return slopes
 
 

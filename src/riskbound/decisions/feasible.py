@@ -53,6 +53,14 @@ class Feasible:
         self._broken: deque[tuple[Floats, float]] = deque(maxlen=_MOST_TANGENTS)
         self.is_linear = all(isinstance(one, LinearConstraint) for one in given)
         self.constraints = [self._read(one, self.clip(x0), i) for i, one in enumerate(given)]
+        # Of a curved function's two limits only one is convex. The other, as in 0 ≤ x·x ≤ 1, has
+        # tangents that rule out allowed points. So each counts only once it has been broken.
+        waiting = [np.empty(0, bool)]
+        for one, read in zip(given, self.constraints, strict=True):
+            has_two = np.isfinite(read.ub - read.lb) & (read.lb < read.ub)
+            has_two &= not isinstance(one, LinearConstraint)
+            waiting += [has_two[read.ub < np.inf], has_two[read.lb > -np.inf]]
+        self._waiting = np.concatenate(waiting)
 
     def as_given(self, x: Floats) -> Floats:
         """Return a copy of a point, in the user's units."""
@@ -78,6 +86,8 @@ class Feasible:
         """Return the constraints at `x`, and after them perhaps the bounds."""
         if not self.is_linear:
             rows, room = self._tangents(x)
+            self._waiting &= room >= 0
+            rows[self._waiting] = 0
         else:
             rows, room = self._at_zero.rows, self._at_zero.room - self._at_zero.rows @ x
         if not with_bounds:
@@ -91,10 +101,7 @@ class Feasible:
         A convex constraint lies within all its tangents, and near a kink one alone shows little.
         """
         rows, room = self.linearise(x, with_bounds=with_bounds)
-        if not self._broken:
-            return Inequalities(rows, room)
-        others, ends = map(np.array, zip(*self._broken, strict=True))
-        left = ends - others @ x
+        others, left = self._past_tangents(x)
         # One that rules out an allowed point is not from a convex constraint.
         kept = left >= -1e3 * _slack(others, x)
         return Inequalities(np.vstack([rows, others[kept]]), np.append(room, left[kept]))
@@ -110,20 +117,16 @@ class Feasible:
         for _ in range(_MOST_PROJECTIONS):
             if self.allows(x):
                 return x
-            rows, room = self.linearise(x, with_bounds=True)
-            found = None
-            if self._broken:
-                others, ends = map(np.array, zip(*self._broken, strict=True))
-                limits = np.vstack([rows, others]), np.append(room, ends - others @ x)
-                found = solve_quadratic(np.eye(x.size), 0 * x, *limits)
+            rows, room = own = self.linearise(x, with_bounds=True)
             if not self.is_linear:
                 broken = room < -_slack(rows, x)
                 self._broken.extend(zip(rows[broken], (room + rows @ x)[broken], strict=True))
-            found = found or solve_quadratic(np.eye(x.size), 0 * x, rows, room)
-            if found is None and not self.is_linear:
-                # The tangent of a limit that is met, such as 0 ≤ x·x, may rule out too much.
-                kept = (room <= 0) | (np.arange(room.size) >= room.size - self._bounds.room.size)
-                found = solve_quadratic(np.eye(x.size), 0 * x, rows[kept], room[kept])
+                rows, room = map(np.concatenate, zip(own, self._past_tangents(x), strict=True))
+            if (found := solve_quadratic(np.eye(x.size), 0 * x, rows, room)) is None:
+                # Variables of unlike scales make the limits nearly parallel, until rescaled.
+                sizes = np.abs(self.linearise(x).rows).max(axis=0)
+                metric = np.diag(np.where(sizes > 0, sizes, sizes.max() or 1) ** 2)
+                found = solve_quadratic(metric, 0 * x, *own)
             if found is None:
                 break
             x = self.clip(x + found.step)
@@ -149,6 +152,10 @@ class Feasible:
     def is_bounded(self) -> bool:
         """Whether the allowed decisions are seen to have limits in every direction."""
         return self.is_linear and bool(np.isfinite(self.box).all())
+
+    def _past_tangents(self, x: Floats) -> Inequalities:
+        rows = np.array([row for row, _ in self._broken]).reshape(-1, x.size)
+        return Inequalities(rows, np.array([end for _, end in self._broken]) - rows @ x)
 
     def _tangents(self, x: Floats) -> Inequalities:
         rows = [np.empty((0, x.size))]

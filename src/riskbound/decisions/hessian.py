@@ -42,6 +42,11 @@ class Hessians:
         self._learnt: Floats | None = None
         self._kink: Kink | None = None
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether the losses and the constraints have shown no curvature so far."""
+        return self._learnt is None
+
     def adapt(self, length: float) -> None:
         """Damp less after a full step, and more after a short one."""
         self._damping = max(self._damping * (0.03 if length == 1 else 1 / length), _DAMPING[1])

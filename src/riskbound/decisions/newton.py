@@ -15,6 +15,7 @@ from riskbound.solver import constants
 
 from .feasible import Inequalities, as_dense
 from .hessian import Hessians
+from .hinges import exact_steps
 from .quadratic import QuadraticStep, solve_quadratic
 from .risk import Evaluation, Risk
 
@@ -23,12 +24,15 @@ _MOST_TRIALS = 25
 _PATIENCE = 12
 # A width has served once a step promises less than this share of what it hides.
 _CENTERED = 0.5
+# The widths after which an exact finish is tried.
+_EXACT_STAGES = 2, 3
 
 
 def newton_steps(risk: Risk, max_iter: int) -> Iterator[Floats]:
     """Round off the worst case's kinks, less and less, as the linear models' solver does."""
     point = risk.smoothed(risk.best.x, risk.best.losses, risk.first_width())
     hessians, progress, length, prices = Hessians(risk), _Progress(risk), 0.0, None
+    share, stage = risk.ambiguity.worst_share, 0
     while progress.goes_on(max_iter):
         gradient, limits = risk.gradient(point), risk.feasible.linearise(point.x, with_bounds=True)
         hessian = hessians.at(point, limits.rows, prices, length)
@@ -41,6 +45,8 @@ def newton_steps(risk: Risk, max_iter: int) -> Iterator[Floats]:
             yield prices
         weight = progress.record(decrease, prices)
         if hidden > allowed / 2 and decrease < _CENTERED * hidden:
+            if (stage := stage + 1) in _EXACT_STAGES and share and hessians.is_linear:
+                yield from exact_steps(risk, point, prices, share)
             factor = max(constants.NARROWING, min(0.3 * allowed / hidden, 0.5))
             point, length = _narrow(risk, point, gradient, hessian, limits, found, weight, factor)
             progress.restart()

@@ -26,6 +26,8 @@ def solve_quadratic(
 
     The `prices` of a nearby problem show which inequalities are likely to bind.
     """
+    if not hessian.diagonal().min() > 0:  # Rounding has spoilt it.
+        return None
     # In units where the diagonal and the rows' lengths are one, tolerances need no scale.
     unit = 1 / np.sqrt(hessian.diagonal())
     hessian, gradient, rows = hessian * unit * unit[:, None], gradient * unit, rows * unit
@@ -76,7 +78,8 @@ def _least_distance(
     factor = cholesky(hessian + 1e-13 * np.eye(gradient.size), lower=True, check_finite=False)
     whitened = solve_triangular(factor, np.vstack([gradient, rows]).T, lower=True)
     center, normals = whitened[:, 0], whitened[:, 1:]
-    lengths = np.linalg.norm(normals, axis=0) + 1e-300
+    lengths = np.linalg.norm(normals, axis=0)
+    lengths[lengths == 0] = 1
     shortfalls = -(room + center @ normals) / lengths
     prices, reach = np.zeros(room.size), shortfalls.max(initial=0)
     if reach > 0:

@@ -114,7 +114,7 @@ class ScenarioProblem:
                     raise InputError(
                         f"solve does not minimise the risk under {target!r}, so no lower bound "
                         f"follows: on one batch its decision has risk {values[place]:.6g}, and "
-                        f"another of its own has {other:.6g}. Give solve that set and the same loss."
+                        f"another of its own has {other:.6g}. Give solve that set and this loss."
                     )
             rivals.append(x)
         return values.clip(low, high)

@@ -28,7 +28,7 @@ def find_units(risk: Risk, *, has_matrix: bool) -> Floats | None:
     if not known.any() or _are_even(lengths[known], risk.reach):
         return None
 
-    # A slope is also small near a variable's own optimum, where a long step then shows a steep rise.
+    # A slope is also small near a variable's own optimum. A long step then shows a steep rise.
     for place in np.flatnonzero(known):
         step = np.eye(1, x.size, place)[0] * (1 if x[place] < high[place] else -1)
         for _ in range(_MOST_PROBES):

@@ -86,15 +86,30 @@ class TwoSamples:
             return np.asarray(squared_norms(rows @ vectors) / variances)
 
         by_labels = self.permutation_p_value(studentised, count, rng, progress)
-        if 2 * len(in_a) == len(vectors):  # Swapping a pair is flipping its sign.
-            return by_labels
-        terms = Observations(np.abs(contrast) / 2, self.units).totals(vectors * contrast[:, None])
+        by_unit = Observations(np.abs(contrast) / 2, self.units).totals
+        terms = by_unit(vectors * contrast[:, None])
         terms /= np.sqrt(squared_norms(terms).sum()) or 1
+        total = terms.sum(axis=0)
+        along = [side - side.mean() for side in np.split(vectors @ total, [self.n_a])]
+        discount = _skew_discount(by_unit((np.concatenate(along) * contrast)[:, None])[:, 0])
+        if discount == 1 and 2 * len(in_a) == len(vectors):  # Swapping a pair is flipping its sign.
+            return by_labels
         flipped = [
             squared_norms(_signs(size, len(terms), rng) @ terms)
             for size in _batches(count, len(terms))
         ]
-        return max(by_labels, _rank(float(np.sum(terms.sum(axis=0) ** 2)), np.concatenate(flipped)))
+        return max(by_labels, _rank(float(total @ total) / discount**2, np.concatenate(flipped)))
+
+
+def _skew_discount(errors: Floats) -> float:
+    """Return the factor by which a difference is too easily reached, given its units' errors.
+
+    A sample that lacks its population's long tail has both a wrong mean and a small spread, which
+    symmetric sign flips cannot show. Cornish and Fisher's expansion puts the quantile x of such a
+    studentised sum further out by |skewness|·(2x² + 1)/6. It is taken at x = 2.
+    """
+    spread = float(errors @ errors)
+    return 1 + 0.75 * max(-float(np.sum(errors**3)) / spread**1.5, 0) if spread > 1e-24 else 1.0
 
 
 def _batches(count: int, width: int) -> list[int]:
