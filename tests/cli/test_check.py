@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import riskbound as rb
+from riskbound.report import Page
 
 SCORED = "scored.csv --target late --probabilities p"
 
@@ -63,6 +64,19 @@ def test_a_lone_column_is_the_positive_classs(run, refusal, scored, option):
     assert found["estimate"] == pytest.approx((scored.filter(late="no")["p"] <= 0.4).mean())
     if option == "--scores":
         assert "The scores are for class 'no'" in refusal(f"{command} --positive yes")
+
+
+@pytest.mark.parametrize(
+    ("limit", "verdict"), [(0.5, "passed"), (None, "undecided"), (1, "failed")]
+)
+def test_only_a_pass_is_true_and_every_verdict_heads_its_page(scored, limit, verdict):
+    given = {"y": scored["late"], "probabilities": scored["p"]}
+    limit = limit or rb.certify_predictions(**given, metrics="auc").metrics["auc"].estimate
+    result = rb.check_requirements(None, None, requirements=f"auc >= {limit}", **given)
+    assert bool(result) == (verdict == "passed")
+    page = Page(requirements=result)
+    assert f"<strong>{verdict.capitalize()}.</strong> Of 1 requirement" in page.to_html()
+    assert page.to_dict()["requirements"]["verdict"] == verdict
 
 
 def test_a_requirements_column_may_be_quoted(scored):

@@ -104,7 +104,8 @@ class Page:
         for name, (made, function) in _MADE_BY.items():
             if not isinstance(getattr(self, name), made | None):
                 raise TypeError(f"{name} must be the result of {function}.")
-        if self.reports or not (self.requirements or self.model_comparison or self.threshold):
+        others = (self.requirements, self.model_comparison, self.threshold)
+        if self.reports or all(one is None for one in others):
             check_model_count(len(self.reports), "reports")
         if isinstance(self.comparison, Comparison) and len(self.loss_reports) < 2:
             raise InputError("comparison needs the reports of both its models.")
@@ -143,7 +144,8 @@ class Page:
             self.threshold,
             self.weak_spots,
         ]
-        sized = [*self.reports.values(), *filter(None, [self.requirements, self.model_comparison])]
+        others = (self.requirements, self.model_comparison)
+        sized = [*self.reports.values(), *(one for one in others if one is not None)]
         return render(
             "page.html",
             title=self.title,
@@ -161,7 +163,7 @@ class Page:
         return {
             "title": self.title,
             "reports": {name: report.to_dict() for name, report in self.reports.items()},
-            "requirements": self.requirements and self.requirements.to_dict(),
+            "requirements": None if self.requirements is None else self.requirements.to_dict(),
             "threshold": self.threshold and self.threshold.to_dict(),
             "comparison": self.comparison and self.comparison.to_dict(),
             "weak_spots": {name: spots.to_dict() for name, spots in self.weak_spots.items()},

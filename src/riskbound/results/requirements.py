@@ -60,6 +60,8 @@ class RequirementCheck(Result):
 class RequirementReport(Result):
     """A verdict on all of a model's requirements, which is wrong with chance at most 1 − level.
 
+    It is true only if it passed, so ``assert check_requirements(...)`` is a gate.
+
     Attributes
     ----------
     checks : tuple of RequirementCheck
@@ -71,6 +73,9 @@ class RequirementReport(Result):
     checks: tuple[RequirementCheck, ...]
     n_rows: int
     confidence_level: float
+
+    def __bool__(self) -> bool:
+        return self.verdict == "passed"
 
     @property
     def verdict(self) -> Verdict:
