@@ -4,6 +4,9 @@ import re
 from importlib.metadata import version as installed_version
 from inspect import isfunction
 
+# Its default arguments are checked on import, which fails once PyTorch is mocked.
+from riskbound.uncertain import globalized  # noqa: F401
+
 project = "riskbound"
 release = installed_version(project)
 
