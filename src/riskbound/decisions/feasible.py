@@ -16,7 +16,7 @@ from .quadratic import solve_quadratic
 
 # A constraint is met if a move of this share of the decision's size would meet it.
 _TOLERANCE = 1e-9
-_MOST_PROJECTIONS = 50
+_MOST_PROJECTIONS = 200
 _MOST_TANGENTS = 400
 
 

@@ -199,8 +199,9 @@ def _describe_failure(risk: Risk, result: RiskMinimum, tol: float, max_iter: int
         remedy = "Give jac, as differences are inexact at kinks."
     if result.n_iter >= max_iter:
         remedy = "Raise max_iter or, if the risk can fall without end, give bounds."
+    amount = f"{result.gap:.1e}" + " or more" * (not result.gap_is_proved)
     return (
         f"minimize_risk did not converge in {result.n_iter:,} steps: its value, "
-        f"{result.value:.6g}, may be {result.gap:.1e} above the least, which is more than "
+        f"{result.value:.6g}, may be {amount} above the least, which is more than "
         f"tol={tol:g} allows. {remedy}"
     )

@@ -29,7 +29,7 @@ def find_units(risk: Risk, *, has_matrix: bool) -> Floats | None:
         return None
 
     # A slope is also small near a variable's own optimum. A long step then shows a steep rise.
-    for place in np.flatnonzero(known):
+    for place in np.flatnonzero(known).tolist():
         step = np.eye(1, x.size, place)[0] * (1 if x[place] < high[place] else -1)
         for _ in range(_MOST_PROBES):
             moved = risk.at(risk.feasible.clip(x + lengths[place] * step))
