@@ -150,6 +150,13 @@ def test_a_column_typed_as_a_category_is_one():
         assert model.predict({"code": [7, 20]}) == pytest.approx(np.sin([7, 20]), abs=0.01)
 
 
+def test_a_large_category_with_no_signal_leaves_the_constant():
+    X, y = {"shop": [f"shop {k}" for k in range(50)] * 10}, np.arange(500) // 50
+    model = TableRegressor().fit(X, y)
+    assert not model.summary().terms
+    assert model.predict(X) == pytest.approx(y.mean())
+
+
 def test_a_pair_interpolates_as_scipy_does_and_is_flat_beyond_its_knots():
     def score(*columns):
         return term.score(lambda axis: axis.locate(columns[axis.variable]))[0]
@@ -218,6 +225,15 @@ def test_a_unit_is_one_piece_of_evidence():
     aware, unaware = TableRegressor().fit(X, y, units=units), TableRegressor().fit(X, y)
     assert rms(aware.predict(new) - np.sin(4 * new.f)) < 0.25
     assert rms(unaware.predict(new) - np.sin(4 * new.f)) > 0.5
+
+
+def test_oversampled_rows_are_no_new_evidence():
+    rng = np.random.default_rng(9)
+    X, new = numbers(rng, 2000), numbers(rng, 2000)
+    y = rng.random(2000) < expit(X.a.to_numpy() - 3)
+    rows = np.append(np.flatnonzero(~y), rng.choice(np.flatnonzero(y), 1800))
+    model = TableClassifier().fit(X.loc[rows], y[rows])
+    assert (model.decision_function(new) - new.a).std() < 0.3
 
 
 def test_a_long_table_is_searched_on_whole_units_and_fitted_on_all_rows(monkeypatch):

@@ -89,6 +89,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
                 rows = _rows_with_weight(table, roles.sample_weight)
                 typed = given.typed_as_categories()
                 data = prepare(table, roles, groups, rows, self._TASK, self.terms, typed)
+                if self.tune or self.terms != "linear":
+                    data = data.with_copies_as_units()
             seed = check_count(self.random_state, "random_state", low=0)
             tune = TuneSettings(self.mean_budget, seed=seed) if self.tune else None
             trained = train(data, settings, tune)

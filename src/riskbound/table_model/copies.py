@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from riskbound.progress import Progress
 from riskbound.tables.chunks import Chunked, each, total
 from riskbound.tables.chunks.statistics import evenly_spaced, few_distinct
 from riskbound.tables.chunks.tally import Hashes, Tally, tally
@@ -22,7 +23,7 @@ _CELLS_FOR_CHANCE = 100_000
 
 
 def units_of_copies(
-    table: Table, columns: Sequence[Chunked[Column]], y: Chunked[Column]
+    table: Table, columns: Sequence[Chunked[Column]], y: Chunked[Column], progress: Progress
 ) -> Units | None:
     """Return a unit for each set of equal rows, if chance does not explain so many of them.
 
@@ -34,20 +35,19 @@ def units_of_copies(
         counts = (seen := tally(hashes)).counts
         if (repeated := counts[counts > 1].sum() / counts.sum()) < _NOTABLE:
             return None
-    # A row would have this many equals if the columns were unrelated. Related ones give far more.
-    expected = len(table) * math.prod(_chance_of_agreeing(table, one) for one in [*columns, y])
+    expected = count_equals(table, [*columns, y])
     is_unlikely = repeated > 10_000 * expected or (repeated >= _ALMOST_ALL and expected < 1)
     # Where equal features often have different targets, the rows are separate observations.
     is_unlikely &= not _features_recur(columns, y, seen)
     if not ((is_unlikely and repeated >= _MANY) or _share_a_factor(counts)):
         if is_unlikely:
-            table.progress.note(
+            progress.note(
                 f"{repeated:.0%} of the rows are identical to another. If they are copies, the "
                 "certificate is a little too favourable: remove them, or label them with --units."
             )
         return None
     distinct = np.unique(np.concatenate([np.unique(some) for some in hashes]))
-    table.progress.note(
+    progress.note(
         f"The {total(len, hashes):,} rows are only {len(distinct):,} different ones, which chance "
         "does not explain. Equal rows are kept together and count once, as a unit. If they are "
         "independent, say so with --no-units."
@@ -70,6 +70,11 @@ def is_table_of_counts(columns: Sequence[Chunked[Column]], y: Chunked[Column]) -
 def _features_recur(columns: Sequence[Chunked[Column]], y: Chunked[Column], seen: Tally) -> bool:
     """Say whether equal features often have different targets."""
     return tally(_hashes(columns, each(np.zeros_like, y))).n_distinct < 0.9 * seen.n_distinct
+
+
+def count_equals(table: Table, columns: Sequence[Chunked[Column]]) -> float:
+    """Return how many equals a row would have in unrelated columns. Related ones give far more."""
+    return len(table) * math.prod(_chance_of_agreeing(table, one) for one in columns)
 
 
 def _hashes(columns: Sequence[Chunked[Column]], y: Chunked[Column]) -> Chunked[Hashes]:

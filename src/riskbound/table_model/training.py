@@ -120,8 +120,7 @@ def train(
 ) -> Trained:
     """Fit the model, perhaps on the `client`'s cluster. A plain one differs only in its set."""
     _check_target(data, settings)
-    if (ambiguity := check_ambiguity(settings.ambiguity)).moves_features:
-        raise ambiguity.cannot_reweight()
+    check_ambiguity(settings.ambiguity)
     progress, tuning = data.table.progress, None
     with progress.step("Searching for curves and pairs"):
         form = choose_form(data, settings)

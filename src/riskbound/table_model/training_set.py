@@ -9,17 +9,20 @@ import numpy as np
 
 from riskbound.checks import Floats, Indices, InputError
 from riskbound.phrases import listed, quoted
+from riskbound.progress import Progress
 from riskbound.tables.chunks import Chunked, Selection, each
 from riskbound.tables.chunks.statistics import evenly_spaced
 from riskbound.tables.table import Table
+from riskbound.tables.units import Units
 
+from .copies import count_equals, units_of_copies
 from .encoding import FEWEST_HOLDERS, Encoding, learn_encoding
 from .features import Column, read_columns, read_exposure, standardised
 from .groups import Groups
 from .target import Target, Task, learn_target
 
 TERMS = "linear", "curves", "pairs"
-_SOME_ROWS = 4_000
+_SOME_ROWS, _FEWEST_UNITS = 4_000, 30
 _MOST_FEATURES, _MOST_NODES = 20_000, 200_000
 
 
@@ -84,6 +87,20 @@ class TrainingSet:
     @property
     def standardised(self) -> list[Chunked[Column]]:
         return standardised(self.encoding.features, self.columns)
+
+    def find_copies(self, progress: Progress) -> Units | None:
+        """Return a unit for each set of equal rows, if chance does not explain them."""
+        # Rows are compared as the model sees them, so a copy may have an identifier of its own.
+        columns = [*self.standardised, *filter(None, [self.exposure])]
+        return units_of_copies(self.table, columns, self.y, progress)
+
+    def with_copies_as_units(self) -> Self:
+        """Return the same rows, with copies counting once as evidence and staying in one fold."""
+        copies = None if self.groups.units else self.find_copies(Progress())
+        # Where new rows are likely to equal old ones, the repeats are worth learning.
+        if not copies or copies.count < _FEWEST_UNITS or count_equals(self.table, self.columns) > 1:
+            return self
+        return replace(self, groups=replace(self.groups, units=copies))
 
     def some_rows(self, column: Chunked[Column]) -> Column:
         """Return a column's entries for a few thousand evenly spaced training rows, or all."""

@@ -15,7 +15,6 @@ from riskbound.checks import Floats, InputError
 from riskbound.linear.fitting import FitSettings
 from riskbound.linear.links import LINKS
 from riskbound.solver.losses import loss_class
-from riskbound.table_model.copies import units_of_copies
 from riskbound.table_model.features import Column
 from riskbound.table_model.groups import read_groups
 from riskbound.table_model.periods import describe_range, period_assumptions
@@ -56,7 +55,8 @@ def hold_out(
     groups = read_groups(table, roles.subgroups, roles.units)
     if settings.by is not None:
         held = latest_rows(table, table.find(settings.by, "--holdout-by"), settings.share)
-        return prepare(table, roles, groups, Selection(~held.rows), task, terms)
+        data = prepare(table, roles, groups, Selection(~held.rows), task, terms)
+        return data if settings.rows_are_independent else data.with_copies_as_units()
 
     def split_by(units: Any) -> TrainingSet:
         held = draw_holdout(table, units, settings.share, settings.seed)
@@ -66,8 +66,7 @@ def hold_out(
     data = split_by(groups.units)
     if groups.units is not None or settings.rows_are_independent:
         return data
-    # Rows are compared as the model sees them, so a copy may have an identifier of its own.
-    copies = units_of_copies(table, [*data.standardised, *filter(None, [data.exposure])], data.y)
+    copies = data.find_copies(table.progress)
     return data if copies is None else split_by(copies)
 
 

@@ -47,7 +47,9 @@ def predict_fresh_rows(
         exposure = read_exposure(table, model.exposure)
         model.check_fresh(table, columns, y, units and table.find(units, "--units"))
         if units is None and not rows_are_independent:
-            copies = units_of_copies(table, [*columns, *filter(None, [exposure])], y)
+            copies = units_of_copies(
+                table, [*columns, *filter(None, [exposure])], y, table.progress
+            )
             groups = replace(groups, units=copies)
     held_out = HeldOut(table, Selection(table.every_row), model.target, y, groups, exposure)
     offered = {"predictions"}

@@ -68,7 +68,9 @@ def search_terms(
         fit.add_pairs()
     scores, size = fit.state.scores, rows.total_weight
     radius = harmless_radius(loss, targets, scores, fit.edf, rows.weights, size)
-    basis = TermBasis(features, fit.term_columns())
+    basis = TermBasis(features, terms := fit.term_columns())
+    if not terms:
+        return FoundTerms(basis)
     means = np.average(scores, axis=1, weights=rows.weights) @ loss.basis + center
     return FoundTerms(basis, radius, basis.start(means) if loss.name == settings.loss else None)
 
