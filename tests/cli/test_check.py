@@ -201,3 +201,11 @@ def test_several_models_wide_or_long(run, refusal, cut):
     long.slice(1).write_csv("long.csv")
     assert "has no row for 1 of the 300 units" in refusal(command)
     assert "Give --columns" in refusal("compare long.csv --column value --by model")
+
+
+@pytest.mark.parametrize("option", ["--probabilities", "--scores"])
+def test_single_precision_scores_meet_a_threshold_that_they_equal(run, option):
+    p = pl.Series([0.7, 0.1, 0.1, 0.9] * 10, dtype=pl.Float32)
+    pl.DataFrame({"y": [1, 1, 0, 0] * 10, "p": p}).write_parquet("t.parquet")
+    command = f"certify t.parquet --target y {option} p --threshold 0.7 --metrics recall --json"
+    assert run(command).json["metrics"]["recall"]["estimate"] == 0.5

@@ -17,6 +17,7 @@ from riskbound.table_model.target import MOST_CLASSES, Target, Task
 from riskbound.tables.chunks import Chunked, any_row, count, each
 from riskbound.tables.chunks.statistics import few_distinct, outside
 from riskbound.tables.labels import Labels, exact_keys, how_many, label_keys
+from riskbound.tables.numbers import as_floats
 from riskbound.tables.table import Table, name_key
 
 _NEGATIVE_AND_POSITIVE = [("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes")]
@@ -151,7 +152,7 @@ def _read_probabilities(
     keys = (exact_keys if table.options.labels == "exact" else label_keys)(pl.Series(classes))
     if len(set(keys)) != len(columns) or len(keys) != len(columns):
         raise InputError("--classes must give a different class for each --probabilities column.")
-    values = [table.numbers(column, "Correct the cell.") for column in columns]
+    values = [_read_as_written(table, column) for column in columns]
     for column, cells in zip(columns, values, strict=True):
         table.refuse(column, each(np.isnan, cells), _MISSING)
         table.refuse(column, outside(cells, (0, 1)), "is not a probability, from 0 to 1.")
@@ -180,10 +181,18 @@ def _read_scores(
     if len(stated) != 1:
         raise InputError("--classes must give the one class whose --scores these are.")
     target = Target(name, tuple(_with_other_class(table, name, labels, stated[0], "scores")))
-    scores = table.numbers(ranked, "Correct the cell.")
+    scores = _read_as_written(table, ranked)
     table.refuse(ranked, each(np.isnan, scores), _MISSING)
     said = _read_labels(table, column, target) if column else each(np.zeros_like, scores)
     return target, each(lambda one, some: Predictions(one, None, some[:, None]), said, scores)
+
+
+def _read_as_written(table: Table, name: str) -> Chunked[Floats]:
+    """Read numbers. In single precision 0.7 is a little less, yet must meet a threshold of 0.7."""
+    values, column = table.numbers(name, "Correct the cell."), table.columns[name]
+    if column.dtype != pl.Float32:
+        return values
+    return each(lambda cells: as_floats(cells.cast(pl.String)), column.cells).kept()
 
 
 def _with_other_class(table: Table, name: str, labels: Labels, lone: str, kind: str) -> list[str]:
