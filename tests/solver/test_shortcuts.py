@@ -42,6 +42,7 @@ def with_categories(n_rows, rng, *, standardise=False):
 @pytest.fixture
 def code_any_size(monkeypatch):
     monkeypatch.setattr(constants, "FEWEST_CELLS_CODED", 0)
+    monkeypatch.setattr(constants, "INDICATORS_PER_CODE", 4)
 
 
 @pytest.mark.usefixtures("code_any_size")

@@ -58,7 +58,7 @@ LASSO = {"l1_ratio": 1.0, "alpha": 3e-3}
 CASES = {
     "small": (correlated, (2000, 20), "logistic", 2, None, {}, (6, 14, 4, 4)),
     "long": (correlated, (100_000, 20), "logistic", 2, ChiSquare(0.1), {}, (5, 11.5, 4, 0.25)),
-    "squares": (correlated, (20_000, 30), "squared", 0, None, {}, (6, 13.5, 3, 0.5)),
+    "squares": (correlated, (20_000, 30), "squared", 0, None, {}, (4, 10, 1, 1)),
     "rare levels": (rare_levels, (20_000, 60), "logistic", 2, None, {}, (11, 25, 6, 3)),
     "weak ridge": (correlated, (20_000, 20), "logistic", 2, None, {"alpha": 1e-12}, (6, 16, 4, 2)),
     "classes": (correlated, (5000, 10), "logistic", 5, KL(0.05), {}, (9, 19, 4, 3)),

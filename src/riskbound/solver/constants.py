@@ -38,6 +38,7 @@ LEAST_SINGLE_EIGENVALUE = 1e-6  # a scaled Hessian with a smaller one needs doub
 LEAST_SINGLE_RIDGE = 1e-20  # so does a weaker ridge, as a column of tiny values could be lost
 DAMPING = 1e-13  # with no penalty, a column keeps this share of its curvature at zero
 SMALL_RADIUS = 0.01  # up to here, the set's constraints are left out of the Hessian
+ONE_GRAM_BUDGET = 8  # in steps; least squares then takes its first Hessian from all the rows
 
 # When a Hessian is renewed.
 MEMORY = 12  # the steps that L-BFGS remembers
@@ -116,7 +117,7 @@ ROWS_TRIED_FOR_REPEATS = 500
 MOST_DISTINCT = 0.4  # rows are merged if no more than this share is left
 FEWEST_CELLS_CODED = 500_000  # a smaller matrix is not searched for indicators
 FEWEST_INDICATORS = 24  # they are held as codes if there are this many,
-INDICATORS_PER_CODE = 4  # and this many for each category
+INDICATORS_PER_CODE = 12  # and this many for each category
 
 # Passes over the rows.
 CELLS_IN_CACHE = 65_536  # the size of a block

@@ -45,7 +45,11 @@ def _find_start(
     So it starts lower than zero does, unless there is no such point.
     """
     smoothing, estimate = None, None
-    if guess is None and (rough := _fit_sample(objective, rule)):
+    if (
+        guess is None
+        and not selector.models.has_one_gram
+        and (rough := _fit_sample(objective, rule))
+    ):
         guess, smoothing = rough.point.params, rough.smoothing
         estimate = objective.threshold_near(rough.point)
     if guess is not None:

@@ -56,6 +56,8 @@ class StepSelector:
     def first_step(self, plain: Objective, zero: Point, gradient: Floats) -> Floats:
         """Return Newton's step for the plain risk at zero."""
         self._model = self.models.build(plain, zero, gradient, first=True)
+        if self.models.has_one_gram:
+            self._formed_at = constants.FAR
         return self._model.step(zero.params, gradient)
 
     def step(self, point: Point, gradient: Floats, wanted: float, length: float) -> Step:
@@ -114,7 +116,8 @@ class StepSelector:
         formed_far = self._formed_at > constants.FAR
         cost = self.models.renewal_cost(sampled=formed_far)
         shortest, longest = constants.GOOD_LENGTHS
-        if cost < constants.CHEAP_HESSIAN and not shortest < length < longest:
+        is_good = shortest < length < longest or (self.models.has_one_gram and not length)
+        if cost < constants.CHEAP_HESSIAN and not is_good:
             return True
         slow = math.log(step.decrease / wanted) > step.rate * (cost + constants.NEWTON_STEPS)
         if step.decrease < constants.NEAR * value:

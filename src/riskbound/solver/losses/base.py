@@ -62,6 +62,8 @@ class Loss(ABC):
         The largest length of a row's slopes.
     largest_curvature : float
         A bound on the second derivative in one score, if the loss states one.
+    is_quadratic : bool
+        Whether its curvature is the same at all scores.
     takes_many_classes : bool
         Whether `for_classes` takes more than two.
     reaches_zero : bool
@@ -83,6 +85,7 @@ class Loss(ABC):
     shown_factor: ClassVar[float] = 1.0
     lipschitz = math.inf
     largest_curvature: ClassVar[float] = math.inf
+    is_quadratic: ClassVar[bool] = False
     takes_many_classes: ClassVar[bool] = False
     reaches_zero: ClassVar[bool] = True
     n_scores = 1

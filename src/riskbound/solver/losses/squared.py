@@ -17,6 +17,7 @@ class Squared(Loss):
     shown_factor = 2.0
     growth = Growth(2, 0.5**0.5)
     largest_curvature = 1.0
+    is_quadratic = True
 
     def balancing_shift(self, scores: Floats, targets: Targets, sample: Sample) -> float:
         return sample.parts.total(lambda: sample.mean(targets - scores[0]))

@@ -44,11 +44,14 @@ class NewtonModels:
         Whether the last Hessian was formed.
     gram : Gram or None
         That of the last Hessian, if it was formed for one score.
+    has_one_gram : bool
+        Whether the Hessian hardly changes, so that the first is taken from all rows, and kept.
     """
 
     def __init__(self, objective: Objective, gram: Gram | None = None) -> None:
         self._objective, self._costs = objective, estimate_costs(objective)
         self.has_matrix, self.gram = True, gram
+        self.has_one_gram = _suits_one_gram(objective, self._costs)
         self._may_sample = True
         self._precise = objective.penalty.ridge < constants.LEAST_SINGLE_RIDGE
         self._n_products = 0  # in the last solve without a matrix
@@ -88,6 +91,9 @@ class NewtonModels:
         self.gram, self.has_matrix = None, self._is_worth_forming()
         if not self.has_matrix:
             return QuasiNewton(self._by_products(objective, point, constants.STEP_ACCURACY))
+        if first and self.has_one_gram:
+            drawn = RowSample(row_curvatures(objective, point))
+            return QuasiNewton(self._factorise(objective, point, drawn, shared=True))
         return QuasiNewton(self._from_sample(objective, point, shared=first), rescale=first)
 
     def exact_step(self, point: Point, gradient: Floats) -> Floats:
@@ -193,3 +199,13 @@ class NewtonModels:
         if self._n_stiff_rows:
             return stiffest_rows(objective, curvatures, self._n_stiff_rows)
         return Diagonal(objective, curvatures).inverse()
+
+
+def _suits_one_gram(objective: Objective, costs: Costs) -> bool:
+    if not (
+        objective.loss.is_quadratic and objective.penalty.is_smooth and objective.parts.is_whole
+    ):
+        return False
+    radius = objective.ambiguity.radius_at(objective.sample.size)
+    nearly_plain = radius is not None and radius <= constants.SMALL_RADIUS
+    return nearly_plain and costs.full_hessian < constants.ONE_GRAM_BUDGET * costs.step
