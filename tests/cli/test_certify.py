@@ -5,7 +5,7 @@ from cli.chunking import chunked
 from scipy.stats import beta
 
 from riskbound.table_model.fingerprint import take_fingerprint
-from riskbound.tables.chunks import Selection
+from riskbound.tables.chunks import RowSelection
 
 CERTIFY = "certify model.json t.csv"
 
@@ -48,7 +48,7 @@ def in_chunks(columns, y):
 
 
 def fingerprint_of(columns, y, n_trained):
-    train = Selection(chunked(np.arange(len(y)) < n_trained, 30_000))
+    train = RowSelection(chunked(np.arange(len(y)) < n_trained, 30_000))
     return take_fingerprint(*in_chunks(columns, y), train)
 
 

@@ -25,7 +25,7 @@ from riskbound.linear.links import check_exposure
 from riskbound.phrases import quoted
 from riskbound.progress import Progress, ProgressBar, warn_caller
 from riskbound.solver.losses import loss_class, loss_names
-from riskbound.tables.chunks import Selection, each
+from riskbound.tables.chunks import RowSelection, each
 from riskbound.tables.options import ReadOptions
 from riskbound.tables.table import Table
 
@@ -276,11 +276,11 @@ def _names(given: Any) -> list[str]:
     return [given] if isinstance(given, str) else list(map(str, () if given is None else given))
 
 
-def _rows_with_weight(table: Table, name: str | None) -> Selection:
+def _rows_with_weight(table: Table, name: str | None) -> RowSelection:
     if name is None:
-        return Selection(table.every_row)
+        return RowSelection(table.every_row)
     weights = table.numbers(name, "Correct the cell.")
     table.refuse(name, each(lambda some: ~(some >= 0), weights), "is no weight of zero or more.")
-    if not (rows := Selection(each(lambda some: some > 0, weights))):
+    if not (rows := RowSelection(each(lambda some: some > 0, weights))):
         raise InputError("sample_weight is zero for all rows; at least one must be positive.")
     return rows

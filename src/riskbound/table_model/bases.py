@@ -11,7 +11,7 @@ from riskbound.checks import Floats, Indices
 from riskbound.linear.fitting import FitSettings, LinearFit
 from riskbound.linear.settings import make_targets
 from riskbound.solver.design.codes import CodedRows
-from riskbound.tables.chunks import Selection, total
+from riskbound.tables.chunks import RowSelection, total
 
 from .copies import is_table_of_counts
 from .features import Column, variables_of
@@ -19,7 +19,7 @@ from .linear import LinearBasis
 from .predictor import Predictor
 from .split import draw_sample
 from .terms.radius import harmless_radius
-from .terms.search import SearchedRows, search_terms
+from .terms.search import SearchSample, search_terms
 from .terms.shapes import linear_width
 from .training_set import TrainingSet
 
@@ -81,7 +81,7 @@ def choose_form(data: TrainingSet, settings: FitSettings) -> ModelForm:
     return ModelForm("linear", linear, check_radius=partial(_check_radius, data, linear))
 
 
-def unit_codes(data: TrainingSet, rows: Selection) -> Indices | None:
+def unit_codes(data: TrainingSet, rows: RowSelection) -> Indices | None:
     """Number these rows' units from zero, if there are units."""
     units = data.groups.units
     return None if units is None else np.unique(rows.gather(units.codes), return_inverse=True)[1]
@@ -103,7 +103,7 @@ def _check_radius(data: TrainingSet, basis: Basis, fit: LinearFit) -> float:
     )
 
 
-def _rows_to_search(data: TrainingSet) -> Selection:
+def _rows_to_search(data: TrainingSet) -> RowSelection:
     train, units, classes = data.train, data.groups.units, data.target.classes
     most = int(np.clip(_SEARCHED_CELLS // len(data.columns), *_SEARCHED_ROWS))
     if classes is not None and len(train) > most:
@@ -132,9 +132,9 @@ def _effective_weights(data: TrainingSet) -> tuple[float, float]:
     return size / float(weights.sum()), size
 
 
-def _searched_rows(data: TrainingSet) -> SearchedRows:
+def _searched_rows(data: TrainingSet) -> SearchSample:
     rows, (factor, size) = _rows_to_search(data), _effective_weights(data)
-    return SearchedRows(
+    return SearchSample(
         list(map(rows.gather, data.columns)),
         rows.gather(data.y),
         len(data.target.classes or ()),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from riskbound.parts import Block
-from riskbound.tables.chunks import Selection
+from riskbound.tables.chunks import RowSelection
 
 from .bases import Basis
 from .features import Column
@@ -24,7 +24,7 @@ class Design:
     """Some rows of a table, each with its basis columns, its target and perhaps its subgroups."""
 
     def __init__(
-        self, data: TrainingSet, rows: Selection, basis: Basis, *, with_subgroups: bool = False
+        self, data: TrainingSet, rows: RowSelection, basis: Basis, *, with_subgroups: bool = False
     ) -> None:
         self._basis, self.n_rows, self._progress = basis, len(rows), data.table.progress
         n_scores = max(len(data.target.classes or ()) - 1, 1)

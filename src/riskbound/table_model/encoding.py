@@ -10,7 +10,7 @@ import polars as pl
 
 from riskbound.checks import Floats
 from riskbound.phrases import listed, quoted
-from riskbound.tables.chunks import Chunked, Mask, Selection, any_row, count, each
+from riskbound.tables.chunks import Chunked, Mask, RowSelection, any_row, count, each
 from riskbound.tables.chunks.statistics import (
     ColumnStatistics,
     evenly_spaced,
@@ -59,7 +59,7 @@ class Encoding:
 
 def learn_encoding(
     table: Table,
-    train: Selection,
+    train: RowSelection,
     *,
     left_out: dict[str, str],
     target: str,
@@ -142,7 +142,7 @@ class _Learner:
     """Returns a column's feature, or the reason for leaving the column out."""
 
     def __init__(
-        self, table: Table, train: Selection, units: Units | None, is_linear: bool
+        self, table: Table, train: RowSelection, units: Units | None, is_linear: bool
     ) -> None:
         self.table, self.train, self.units, self.is_linear = table, train, units, is_linear
         either = f"{table.option('categories')} or {table.option('drop')}"

@@ -14,7 +14,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from riskbound.tables.chunks import Chunked, Mask, Selection, each, total
+from riskbound.tables.chunks import Chunked, Mask, RowSelection, each, total
 from riskbound.tables.chunks.statistics import moments
 from riskbound.tables.chunks.tally import MOST_TALLIED, Hashes, Tally, mix_into, tally
 from riskbound.tables.labels import label_keys
@@ -98,7 +98,7 @@ class Fingerprint:
 def take_fingerprint(
     columns: Sequence[Chunked[Column]],
     y: Chunked[Column],
-    train: Selection,
+    train: RowSelection,
     units: Chunked[pl.Series] | None = None,
 ) -> Fingerprint:
     """Fingerprint the `train` rows of a table, and the cells that label their `units`."""

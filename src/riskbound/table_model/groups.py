@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from riskbound.checks import InputError
 from riskbound.phrases import one_line, quoted
 from riskbound.progress import Progress
-from riskbound.tables.chunks import Chunked, Selection, advancing, each, joined
+from riskbound.tables.chunks import Chunked, RowSelection, advancing, each, joined
 from riskbound.tables.labels import how_many
 from riskbound.tables.table import Table
 from riskbound.tables.units import Units, read_units
@@ -42,7 +42,7 @@ class Groups:
     units: Units | None
     progress: Progress
 
-    def only(self, rows: Selection) -> "Groups":
+    def only(self, rows: RowSelection) -> "Groups":
         """Return the labels of just these rows."""
         subgroups = {
             name: replace(one, codes=rows.of(one.codes)) for name, one in self.subgroups.items()

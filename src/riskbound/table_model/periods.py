@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from riskbound.checks import Floats, InputError
 from riskbound.phrases import one_line, quoted
 from riskbound.results.formatting import show_limit
-from riskbound.tables.chunks import Chunked, Selection, each
+from riskbound.tables.chunks import Chunked, RowSelection, each
 from riskbound.tables.chunks.statistics import moments
 from riskbound.tables.dates import look_like_dates
 from riskbound.tables.table import Table
@@ -40,7 +40,7 @@ def period_assumptions(
     used = {table.find(one.name, "the model"): isinstance(one, Date) for one in features}
     names = used | {name: _holds_dates(table, name) for name in others}
     dated = [name for name, is_date in names.items() if is_date]
-    ranges, rows = [], Selection(table.every_row)
+    ranges, rows = [], RowSelection(table.every_row)
     for name in dated or filter(is_named_like_a_year, names):
         # A column that is no date feature need not be readable as dates.
         with suppress(InputError):
@@ -59,7 +59,7 @@ def read_times(table: Table, name: str) -> Chunked[Floats]:
     return table.numbers(name) if holds_numbers(table, name, table.every_row) else table.dates(name)
 
 
-def describe_range(table: Table, name: str, rows: Selection) -> str:
+def describe_range(table: Table, name: str, rows: RowSelection) -> str:
     """Return a phrase such as "'day' from 2024-01-01 to 2024-06-30"."""
     found = moments(rows.of(read_times(table, name)))
     if not found.n_filled:

@@ -8,7 +8,7 @@ import numpy as np
 from riskbound.bounds.summaries.bins import Bins
 from riskbound.checks import InputError
 from riskbound.phrases import counted, quoted
-from riskbound.tables.chunks import Selection, each, joined
+from riskbound.tables.chunks import RowSelection, each, joined
 from riskbound.tables.chunks.sampling import among_rows, among_units, draw
 from riskbound.tables.table import Table
 from riskbound.tables.units import Units
@@ -22,7 +22,7 @@ _MOST = 999_999_999
 _SEED_OF_SAMPLES = 2**32
 
 
-def draw_holdout(table: Table, units: Units | None, share: float, seed: int) -> Selection:
+def draw_holdout(table: Table, units: Units | None, share: float, seed: int) -> RowSelection:
     """Choose a plain random sample of the rows, or of whole units.
 
     It never looks at the cells: a stratified sample would not be independent draws.
@@ -30,18 +30,18 @@ def draw_holdout(table: Table, units: Units | None, share: float, seed: int) -> 
     size, noun = (len(table), "row") if units is None else (units.count, "unit")
     marks = draw(size, _n_held_out(size, noun, share), seed)
     if units is None:
-        return Selection(among_rows(table.every_row, marks))
-    return Selection(among_units(units.codes, np.ones(size, dtype=bool), marks))
+        return RowSelection(among_rows(table.every_row, marks))
+    return RowSelection(among_units(units.codes, np.ones(size, dtype=bool), marks))
 
 
-def latest_rows(table: Table, name: str, share: float) -> Selection:
+def latest_rows(table: Table, name: str, share: float) -> RowSelection:
     """Choose about this share of the rows, from the latest. Rows of one time stay together."""
     times, n_rows = read_times(table, name), len(table)
     table.refuse(name, each(np.isnan, times), "is missing. With --holdout-by, each row needs one.")
     ranked = reduce(Bins.merge, map(Bins.of, *joined(times)))
     first, _ = ranked.at_rank(n_rows - _n_held_out(n_rows, "row", share))
     for start in (first, math.nextafter(first, math.inf)):
-        held = Selection(each(lambda some, start=start: some >= start, times))
+        held = RowSelection(each(lambda some, start=start: some >= start, times))
         if 0 < len(held) < n_rows:
             return held
     raise InputError(f"--holdout-by {quoted(name)} has only one value, so no rows are the latest.")
@@ -58,7 +58,7 @@ def _n_held_out(size: int, noun: str, share: float) -> int:
     return min(max(round(share * size), 1), size - 2)
 
 
-def draw_sample(rows: Selection, units: Units | None, most: int) -> Selection | None:
+def draw_sample(rows: RowSelection, units: Units | None, most: int) -> RowSelection | None:
     """Choose at most `most` of the rows at random, or whole units with about as many.
 
     Return None if the units are too large for that.
@@ -66,9 +66,9 @@ def draw_sample(rows: Selection, units: Units | None, most: int) -> Selection | 
     if len(rows) <= most:
         return rows
     if units is None:
-        return Selection(among_rows(rows.rows, draw(len(rows), most, _SEED_OF_SAMPLES)))
+        return RowSelection(among_rows(rows.rows, draw(len(rows), most, _SEED_OF_SAMPLES)))
     eligible = units.seen_in(rows)
     size = int(np.count_nonzero(eligible))
     if (n_drawn := size * most // len(rows)) < _FEWEST:
         return None
-    return Selection(among_units(units.codes, eligible, draw(size, n_drawn, _SEED_OF_SAMPLES)))
+    return RowSelection(among_units(units.codes, eligible, draw(size, n_drawn, _SEED_OF_SAMPLES)))

@@ -8,7 +8,7 @@ import polars as pl
 
 from riskbound.checks import InputError
 from riskbound.phrases import counted, listed, quoted
-from riskbound.tables.chunks import Chunked, Mask, Selection, any_row, count, each
+from riskbound.tables.chunks import Chunked, Mask, RowSelection, any_row, count, each
 from riskbound.tables.chunks.statistics import few_distinct
 from riskbound.tables.labels import exact_keys, how_many, label_keys
 from riskbound.tables.table import Table
@@ -63,7 +63,7 @@ def rows_with_target(table: Table, name: str, classes: list[str] | None = None) 
     return table.only(~missing)
 
 
-def learn_target(table: Table, name: str, train: Selection, task: Task | None) -> Target:
+def learn_target(table: Table, name: str, train: RowSelection, task: Task | None) -> Target:
     """Classify text or two values and regress other numbers, unless `task` says which."""
     if task == "regress" or (task is None and holds_numbers(table, name, train.rows)):
         remedy = f"Correct or empty the cell, or use {table.option('task', 'classify')}."

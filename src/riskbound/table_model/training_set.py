@@ -10,7 +10,7 @@ import numpy as np
 from riskbound.checks import Floats, Indices, InputError
 from riskbound.phrases import listed, quoted
 from riskbound.progress import Progress
-from riskbound.tables.chunks import Chunked, Selection, each
+from riskbound.tables.chunks import Chunked, RowSelection, each
 from riskbound.tables.chunks.statistics import evenly_spaced
 from riskbound.tables.table import Table
 from riskbound.tables.units import Units
@@ -76,7 +76,7 @@ class TrainingSet:
     terms: str
     roles: Roles
     groups: Groups
-    train: Selection
+    train: RowSelection
     target: Target
     encoding: Encoding
     columns: list[Chunked[Column]]
@@ -120,7 +120,7 @@ def prepare(
     table: Table,
     roles: Roles,
     groups: Groups,
-    train: Selection,
+    train: RowSelection,
     task: Task | None,
     terms: str,
     typed: Collection[str] = (),

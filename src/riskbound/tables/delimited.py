@@ -18,7 +18,7 @@ from riskbound.phrases import counted
 from .header import Header
 from .labels import MISSING_WORD
 from .numbers import PlainNumbers, cast_plainly
-from .table import Places
+from .table import RowPlaces
 from .text import LONGEST_ROW
 
 _IS_MISSING_WORD = pl.col(pl.String).str.contains(f"^ *{MISSING_WORD} *$")
@@ -39,7 +39,7 @@ class Rows:
 
     def read(
         self, blocks: Iterable[bytes], *, is_whole: bool = True
-    ) -> Iterator[tuple[pl.DataFrame, Places]]:
+    ) -> Iterator[tuple[pl.DataFrame, RowPlaces]]:
         """Return the cells and the lines of each block of whole lines. Blank lines are not rows."""
         line, unfinished, blocks = self.header.last_line + 1, b"", iter(blocks)
         while (block := next(blocks, b"")) or (unfinished and is_whole):
@@ -55,7 +55,10 @@ class Rows:
                     frame = frame.with_columns(filled.str.replace_all("\036", ""))
             line = next_line
             if len(lines):
-                yield self._with_numbers(frame), Places(self.path, self.place_word, lines, is_typed)
+                yield (
+                    self._with_numbers(frame),
+                    RowPlaces(self.path, self.place_word, lines, is_typed),
+                )
 
     def _read_block(
         self, data: bytes, line: int, may_go_on: bool

@@ -21,7 +21,7 @@ from .delimited import Rows
 from .header import HEADER_WITHIN_LINES, check_names, find_header, looks_like_data, numbered_header
 from .numbers import ROWS_FOR_DECIMAL_MARK, Decimal, marks_in_use, plain_numbers
 from .options import ReadOptions
-from .table import Places, name_key
+from .table import RowPlaces, name_key
 from .text import as_utf8, lines_of, next_block, start_of, unpacked
 from .workbook import sheet_as_csv
 
@@ -42,7 +42,7 @@ _BYTES_A_COLUMN = 2**15
 _MOST_CHUNK_BYTES = 2**26
 
 # The cells by column, their places, and the share of the file that has now been read.
-Chunk: TypeAlias = tuple[dict[str, pl.Series], Places, float]
+Chunk: TypeAlias = tuple[dict[str, pl.Series], RowPlaces, float]
 
 
 class EmptyFileError(InputError):
@@ -135,7 +135,7 @@ def _read_typed(path: Path, kind: str, load: Callable[[], Any], request: Request
             for start in range(0, size, step):
                 # Slices take far less memory than polars's own batches, which read ahead.
                 frame = source.select(pl.nth(read or [0])).slice(start, step).collect()
-                places = Places(path, "row", range(start + 1, start + frame.height + 1), True)
+                places = RowPlaces(path, "row", range(start + 1, start + frame.height + 1), True)
                 yield {one.name: one for one in frame}, places, (start + frame.height) / size
 
     return Contents("typed", head.columns, marks_in_use(head), chunks())

@@ -2,7 +2,6 @@
 
 import json
 import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
 from os import PathLike
@@ -15,7 +14,7 @@ import polars as pl
 from riskbound.checks import Floats, InputError
 from riskbound.parts.spill import SpillStore
 from riskbound.phrases import quoted
-from riskbound.progress import Progress
+from riskbound.progress import Progress, warn_caller
 from riskbound.tables.chunks import Chunked, each
 
 from . import reading
@@ -31,7 +30,7 @@ from .numbers import (
     without_missing,
 )
 from .options import ReadOptions
-from .table import Places, RawColumn, Table
+from .table import RawColumn, RowPlaces, Table
 
 # Messages name a table by its path.
 _THE_FRAME = Path("the frame")
@@ -122,7 +121,7 @@ def read_table(
         else:
             progress.note(f"Left out {quoted(name)}, which holds neither numbers nor text.")
     for note in progress.notes:
-        warnings.warn(note, UserWarning, stacklevel=2)
+        warn_caller(note, UserWarning)
     return pl.DataFrame(columns)
 
 
@@ -194,7 +193,7 @@ def table_from_frame(frame: Any, options: ReadOptions, progress: Progress) -> Ta
     rows, size = range(len(frame)), reading.MOST_ROWS
     parts = [slice(start, start + size) for start in rows[::size]]
     places = Chunked(
-        lambda index: Places(_THE_FRAME, "row", rows[parts[index]], is_typed=True),
+        lambda index: RowPlaces(_THE_FRAME, "row", rows[parts[index]], is_typed=True),
         len(parts),
         SpillStore(math.inf),
     )

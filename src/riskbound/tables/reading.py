@@ -22,7 +22,7 @@ from .folders import columns_in_path, list_files
 from .formats import Contents, EmptyFileError, Request, open_contents
 from .numbers import Decimal, as_floats, as_stated
 from .options import ReadOptions
-from .table import Places, RawColumn, Table, is_flat, name_key
+from .table import RawColumn, RowPlaces, Table, is_flat, name_key
 from .text import pieces_of, temporary_copy
 from .tidying import empty_rows, refuse_repeated_header, summary_title, without_totals
 
@@ -84,7 +84,7 @@ class _Reading:
         self.files = [path] if copy else list_files(path, request.progress)
         # Holding a small part of a large table would save little time.
         is_large = not copy and sum(file.stat().st_size for file in self.files) > _MEMORY
-        self.shelf = SpillStore(_MEMORY / 8 if is_large else _MEMORY)
+        self.store = SpillStore(_MEMORY / 8 if is_large else _MEMORY)
         self.names: list[str] = []
         self.named_by, self.kinds, self.marks = path, set[str](), set[Decimal]()
         self.places: list[Loader] = []
@@ -121,8 +121,8 @@ class _Reading:
             self.request.progress.note(f"{'Kept' if self.every_row else 'Skipped'} {rows}.")
         if not self.places:
             raise InputError(f"{self.path} {'has a header but' if self.names else 'has'} no rows.")
-        receipts, options = self.places, self.request.options
-        places = Chunked[Places](lambda index: receipts[index](), len(receipts), self.shelf)
+        loaders, options = self.places, self.request.options
+        places = Chunked[RowPlaces](lambda index: loaders[index](), len(loaders), self.store)
         columns = {name: self._column(name, places) for name in self.names if name in self.cells}
         is_workbook = self.kinds == {"workbook"}
         reading = self.marks, options, is_workbook, self.request.progress
@@ -182,8 +182,8 @@ class _Reading:
         return ours
 
     def _tidied(
-        self, columns: dict[str, pl.Series], places: Places
-    ) -> tuple[dict[str, pl.Series], Places]:
+        self, columns: dict[str, pl.Series], places: RowPlaces
+    ) -> tuple[dict[str, pl.Series], RowPlaces]:
         empty = empty_rows(columns, len(places))
         if empty.any() and not self.n_empty:
             place = f"{places.word} {places.numbers[int(empty.argmax())]}"
@@ -196,8 +196,8 @@ class _Reading:
         [filled] = (~empty).nonzero()
         return {name: cells[filled] for name, cells in columns.items()}, places[filled]
 
-    def _keep(self, columns: dict[str, pl.Series], places: Places) -> None:
-        self.places.append(self.shelf.put(places))
+    def _keep(self, columns: dict[str, pl.Series], places: RowPlaces) -> None:
+        self.places.append(self.store.put(places))
         for name, cells in columns.items():
             if self.request.needs(name):
                 # polars would take a name such as "^a$" or "*" for a pattern.
@@ -207,11 +207,11 @@ class _Reading:
                     value = as_floats(cells)
                 elif not is_flat(cells.dtype):
                     value = value.clear(len(cells))
-                self.cells[name].append((self.shelf.put(value), cells.dtype))
+                self.cells[name].append((self.store.put(value), cells.dtype))
                 if cells.count():
                     self.dtypes[name].add(cells.dtype)
 
-    def _column(self, name: str, places: Chunked[Places]) -> RawColumn:
+    def _column(self, name: str, places: Chunked[RowPlaces]) -> RawColumn:
         pieces = self.cells[name]
         dtype = _common_type(self.dtypes[name] or {pieces[0][1]})
         stored = places.alike(lambda index: pieces[index][0]())

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from riskbound.checks import Floats, InputError
 from riskbound.phrases import listed, quoted
 from riskbound.progress import Progress
-from riskbound.tables.chunks import Chunked, Mask, Selection, count, each
+from riskbound.tables.chunks import Chunked, Mask, RowSelection, count, each
 
 from .dates import parse_dates
 from .distinct import DistinctValues
@@ -33,7 +33,7 @@ def name_key(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Places:
+class RowPlaces:
     """Where a chunk's rows are: their file, and the number of each "line" or "row" in it.
 
     If it `is_typed`, the missing cells are empty, and so a word such as NA is a label.
@@ -47,7 +47,7 @@ class Places:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def __getitem__(self, rows: slice | NDArray[np.intp]) -> "Places":
+    def __getitem__(self, rows: slice | NDArray[np.intp]) -> "RowPlaces":
         numbers = self.numbers[rows] if isinstance(rows, slice) else self.as_array()[rows]
         return replace(self, numbers=numbers)
 
@@ -82,7 +82,7 @@ class Table:
     files: list[Path]
     names: list[str]
     columns: dict[str, RawColumn]
-    places: Chunked[Places]
+    places: Chunked[RowPlaces]
     marks: set[Decimal]
     options: ReadOptions
     is_workbook: bool
@@ -130,7 +130,7 @@ class Table:
         """Return the table of just these rows."""
         if count(rows) == len(self):
             return self
-        take = Selection(rows).of
+        take = RowSelection(rows).of
         columns = {
             name: RawColumn(take(one.cells), one.dtype, one.values and take(one.values))
             for name, one in self.columns.items()
@@ -165,7 +165,7 @@ class Table:
         """Read a column as it is written. A bare word such as NA is missing, unless `known`."""
         is_text = not self.columns[name].dtype.is_numeric()
 
-        def with_keys(forms: DistinctValues, places: Places) -> DistinctValues:
+        def with_keys(forms: DistinctValues, places: RowPlaces) -> DistinctValues:
             keys = exact_keys(forms.frame["cell"])
             is_bare = forms.frame["key"] == ""
             if is_bare.any() and not (is_text and (places.is_typed or self.options.missing)):

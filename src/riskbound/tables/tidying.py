@@ -11,7 +11,7 @@ from riskbound.checks import InputError
 from riskbound.phrases import quoted
 from riskbound.tables.chunks import Chunked, Mask, count, each, total
 
-from .table import Places, Table
+from .table import RowPlaces, Table
 
 _Row: TypeAlias = dict[str, object]
 _SUMMARY = re.compile(
@@ -30,7 +30,7 @@ def empty_rows(columns: dict[str, pl.Series], n_rows: int) -> Mask:
     return empty
 
 
-def refuse_repeated_header(columns: dict[str, pl.Series], places: Places) -> None:
+def refuse_repeated_header(columns: dict[str, pl.Series], places: RowPlaces) -> None:
     """Name a row of a chunk that holds the columns' names."""
     repeats = np.full(len(places), len(columns) > 1)
     for name, cells in columns.items():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from riskbound.tables.chunks import Chunked, Mask, Selection
+from riskbound.tables.chunks import Chunked, Mask, RowSelection
 
 from .labels import label_keys
 from .table import Table
@@ -18,11 +18,11 @@ class Units:
     codes: Chunked[NDArray[np.int32]]
     count: int
 
-    def only(self, rows: Selection) -> "Units":
+    def only(self, rows: RowSelection) -> "Units":
         """Return the units of just these rows, under the same numbers."""
         return Units(rows.of(self.codes), self.count)
 
-    def seen_in(self, rows: Selection) -> Mask:
+    def seen_in(self, rows: RowSelection) -> Mask:
         """Mark the units that have some of these rows."""
         seen = np.zeros(self.count, dtype=bool)
         for codes in rows.of(self.codes):

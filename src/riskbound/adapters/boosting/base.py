@@ -1,6 +1,5 @@
 """What the boosters share: options, input checks and scikit-learn's conventions."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
@@ -18,6 +17,7 @@ from riskbound.checks import Floats, InputError, check_aligned, check_count, che
 from riskbound.linear import CollapseWarning
 from riskbound.linear.base import all_or_nothing
 from riskbound.linear.inputs import read_targets
+from riskbound.progress import warn_caller
 
 from .features import read_features, warn_if_untransformed
 from .objective import BoostingProblem
@@ -197,11 +197,10 @@ class RobustBooster(BaseEstimator, ABC):  # type: ignore[misc]
         self.shrinkage_ = min(_SHRINKAGES, key=risk)
         self._rescale(self.shrinkage_, (1 - self.shrinkage_) * start)
         if not self.shrinkage_:
-            warnings.warn(
+            warn_caller(
                 f"Under {training.ambiguity!r} the trees do no better than a constant, so the "
                 "model ignores its features. Choose a smaller set, or a lower learning_rate.",
                 CollapseWarning,
-                stacklevel=4,
             )
 
     def _library_params(self) -> dict[str, Any]:

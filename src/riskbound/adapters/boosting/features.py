@@ -1,6 +1,5 @@
 """Read a booster's features: arrays, sparse matrices, and frames with categories."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -11,6 +10,7 @@ from sklearn.utils.validation import validate_data
 from riskbound.checks import InputError, refuse_dask
 from riskbound.extras import import_extra
 from riskbound.linear import inputs
+from riskbound.progress import warn_caller
 
 _COMPARED_ROWS = 1000
 # With fewer training rows, many new values fall outside their range by chance.
@@ -40,11 +40,11 @@ def warn_if_untransformed(training: Any, validation: Any) -> None:
     seen, new = map(_some_numbers, (training, validation))
     outside = (new < np.fmin.reduce(seen)) | (new > np.fmax.reduce(seen))
     if outside.sum() > outside.size / 2:
-        warnings.warn(
+        warn_caller(
             "Most values in the validation rows lie outside the range of the training rows. A "
             "Pipeline does not transform eval_set: pass eval_X and eval_y instead, and give the "
             'Pipeline transform_input=["eval_X"].',
-            stacklevel=4,
+            UserWarning,
         )
 
 

@@ -1,7 +1,6 @@
 """From held-out scores to the thresholds that cover a population, its shifts and its groups."""
 
 import math
-import warnings
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Self
@@ -17,6 +16,7 @@ from riskbound.bounds.subgroups import CHOSEN_IN_ADVANCE, KNOWN_GROUPS
 from riskbound.bounds.summaries.grouping import name_groups, read_groups
 from riskbound.checks import Floats, Indices, InputError, check_confidence_level, check_number
 from riskbound.phrases import counted, listed
+from riskbound.progress import warn_caller
 from riskbound.results import Certificate
 from riskbound.results.formatting import OVER_UNITS, format_level
 
@@ -180,10 +180,9 @@ class Thresholds:
                 own, rows = self.by_group[column].get(label, self.largest), members[label]
                 thresholds[rows] = np.maximum(thresholds[rows], own)
         if unseen:
-            warnings.warn(
+            warn_caller(
                 f"No calibrating row was in subgroup {listed(unseen)}, so its coverage is not "
                 "certified. Its rows get the widest threshold.",
                 UserWarning,
-                stacklevel=3,
             )
         return thresholds

@@ -24,7 +24,7 @@ from riskbound.table_model.model import TableModel
 from riskbound.table_model.model_file import read_model
 from riskbound.table_model.predicted import read_predictions
 from riskbound.table_model.target import Task, rows_with_target
-from riskbound.tables.chunks import Selection
+from riskbound.tables.chunks import RowSelection
 from riskbound.tables.reading import open_table
 
 
@@ -154,7 +154,7 @@ def _of_predictions(
             names_positive=options.wants_metrics,
         )
         groups = read_groups(table, [*options.subgroups, *by], options.units)
-    held_out = HeldOut(table, Selection(table.every_row), target, target.read(table), groups)
+    held_out = HeldOut(table, RowSelection(table.every_row), target, target.read(table), groups)
     offered = {
         name for name in ("predictions", "probabilities", "scores") if getattr(options, name)
     }

@@ -13,7 +13,7 @@ from riskbound.table_model.model import TableModel
 from riskbound.table_model.predictor import Predictions, Predictor
 from riskbound.table_model.split import draw_sample
 from riskbound.table_model.training_set import TrainingSet
-from riskbound.tables.chunks import Selection
+from riskbound.tables.chunks import RowSelection
 
 _MOST_ROWS = 200_000
 _SHAPED_FOR = 0.1
@@ -27,7 +27,7 @@ def with_calibration(model: TableModel, data: TrainingSet, confidence_level: flo
     """Shape the intervals on training rows, so that all the held-out rows can calibrate them."""
     predictor = model.predictor
     units = data.groups.units
-    if (rows := draw_sample(Selection(~data.train.rows), units, _MOST_ROWS)) is None:
+    if (rows := draw_sample(RowSelection(~data.train.rows), units, _MOST_ROWS)) is None:
         return model
     predicted, y, band = _predict(data, predictor, rows), rows.gather(data.y), None
     if data.target.classes is None:
@@ -46,7 +46,7 @@ def with_calibration(model: TableModel, data: TrainingSet, confidence_level: flo
     return replace(model, calibration=Calibration(*stored, confidence_level, n, sampled, band))
 
 
-def _predict(data: TrainingSet, predictor: Predictor, rows: Selection) -> Predictions:
+def _predict(data: TrainingSet, predictor: Predictor, rows: RowSelection) -> Predictions:
     exposure = data.exposure and rows.of(data.exposure)
     return Predictions.joined(list(predictor.predict(list(map(rows.of, data.columns)), exposure)))
 

@@ -14,7 +14,7 @@ from riskbound.bounds.shift import Shift
 from riskbound.checks import Floats
 from riskbound.table_model.features import Column
 from riskbound.table_model.predictor import Predictions
-from riskbound.tables.chunks import Chunked, Selection, each
+from riskbound.tables.chunks import Chunked, RowSelection, each
 
 from .scoring import HeldOut, PredictedRows
 from .slices import sample_to_search
@@ -50,7 +50,7 @@ def certify_predictions(
     settings: ClaimSettings,
     *,
     slice_by: Mapping[str, Chunked[Column]],
-    in_training: tuple[Selection, Mapping[str, Chunked[Floats]]] | None = None,
+    in_training: tuple[RowSelection, Mapping[str, Chunked[Floats]]] | None = None,
     assumptions: Sequence[str] = (),
 ) -> Findings:
     """Certify each model. Its losses `in_training` narrow the bound on the worst share."""
@@ -67,7 +67,7 @@ def certify_predictions(
     if slice_by and (sample := sample_to_search(held_out, len(slice_by))):
         units = held_out.groups.units
         searched = SearchedRows(
-            Selection(held_out.rows.of(sample.rows)).gather(losses[last]),
+            RowSelection(held_out.rows.of(sample.rows)).gather(losses[last]),
             {name: sample.gather(column) for name, column in slice_by.items()},
             units and sample.gather(units.codes),
         )
@@ -105,7 +105,7 @@ def certify_loss(rows: PredictedRows, loss: str | None, settings: ClaimSettings)
 
 
 def _reference(
-    held_out: HeldOut, rows: Selection, losses: Chunked[Floats], declared: Range
+    held_out: HeldOut, rows: RowSelection, losses: Chunked[Floats], declared: Range
 ) -> Summary:
     # Any values make a valid reference, so one that is not finite may count as 0.
     finite = each(lambda some: np.nan_to_num(some, posinf=0.0).clip(*declared.limits), losses)

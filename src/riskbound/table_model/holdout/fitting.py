@@ -23,7 +23,7 @@ from riskbound.table_model.split import draw_holdout, draw_sample, latest_rows
 from riskbound.table_model.target import Task, rows_with_target
 from riskbound.table_model.training import Trained, TuneSettings, train, train_references
 from riskbound.table_model.training_set import Roles, TrainingSet, prepare
-from riskbound.tables.chunks import Chunked, Selection, each, total
+from riskbound.tables.chunks import Chunked, RowSelection, each, total
 from riskbound.tables.table import Table
 
 from .differences import Difference, compare_losses, measure_losses
@@ -55,13 +55,13 @@ def hold_out(
     groups = read_groups(table, roles.subgroups, roles.units)
     if settings.by is not None:
         held = latest_rows(table, table.find(settings.by, "--holdout-by"), settings.share)
-        data = prepare(table, roles, groups, Selection(~held.rows), task, terms)
+        data = prepare(table, roles, groups, RowSelection(~held.rows), task, terms)
         return data if settings.rows_are_independent else data.with_copies_as_units()
 
     def split_by(units: Any) -> TrainingSet:
         held = draw_holdout(table, units, settings.share, settings.seed)
         own = replace(groups, units=units)
-        return prepare(table, roles, own, Selection(~held.rows), task, terms)
+        return prepare(table, roles, own, RowSelection(~held.rows), task, terms)
 
     data = split_by(groups.units)
     if groups.units is not None or settings.rows_are_independent:
@@ -82,7 +82,7 @@ def fit_and_certify(
     client: Any = None,
 ) -> FitReport:
     """Fit both models to the training rows, and judge them on all the others."""
-    table, target, rows = data.table, data.target, Selection(~data.train.rows)
+    table, target, rows = data.table, data.target, RowSelection(~data.train.rows)
     held_out = HeldOut(table, rows, target, data.y, data.groups, data.exposure)
     link = LINKS[loss_class(settings.loss).link]
     options = SimpleNamespace(**settings.loss_options)
@@ -133,7 +133,7 @@ def fit_and_certify(
 
 
 def _predict(
-    data: TrainingSet, predictors: dict[str, Predictor], rows: Selection
+    data: TrainingSet, predictors: dict[str, Predictor], rows: RowSelection
 ) -> dict[str, Chunked[Predictions]]:
     columns, exposure = list(map(rows.of, data.columns)), data.exposure and rows.of(data.exposure)
 
@@ -148,7 +148,7 @@ def _predict(
 
 def _training_losses(
     held_out: HeldOut, trained: Trained, metric: Metric
-) -> tuple[Selection, dict[str, Chunked[Floats]]] | None:
+) -> tuple[RowSelection, dict[str, Chunked[Floats]]] | None:
     if (
         rows := draw_sample(trained.data.train, held_out.groups.units, _ROWS_FOR_REFERENCE)
     ) is None:
@@ -166,7 +166,7 @@ def _compare(
     """Compare plain with robust, and measure the other models, by the loss that they minimise."""
     rows, fit = held_out.rows, trained.fit
     y, units = rows.of(held_out.y), held_out.groups.only(rows).units
-    known = Selection(each(lambda some: (held_out.target.classes is None) | (some >= 0), y))
+    known = RowSelection(each(lambda some: (held_out.target.classes is None) | (some >= 0), y))
     if not known:
         return {}, {}
 

@@ -14,7 +14,7 @@ from riskbound.table_model.groups import read_groups
 from riskbound.table_model.model import TableModel
 from riskbound.table_model.periods import period_assumptions
 from riskbound.table_model.target import rows_with_target
-from riskbound.tables.chunks import Selection
+from riskbound.tables.chunks import RowSelection
 from riskbound.tables.table import Table
 
 from .scoring import HeldOut, PredictedRows
@@ -51,7 +51,7 @@ def predict_fresh_rows(
                 table, [*columns, *filter(None, [exposure])], y, table.progress
             )
             groups = replace(groups, units=copies)
-    held_out = HeldOut(table, Selection(table.every_row), model.target, y, groups, exposure)
+    held_out = HeldOut(table, RowSelection(table.every_row), model.target, y, groups, exposure)
     offered = {"predictions"}
     if model.target.classes is not None:
         offered.add(

@@ -14,7 +14,7 @@ from riskbound.table_model.features import Column
 from riskbound.table_model.groups import Groups
 from riskbound.table_model.predictor import Predictions, refuse_overflow
 from riskbound.table_model.target import Target
-from riskbound.tables.chunks import Chunked, Mask, Selection, advancing, any_row, count, each
+from riskbound.tables.chunks import Chunked, Mask, RowSelection, advancing, any_row, count, each
 from riskbound.tables.chunks.statistics import outside
 from riskbound.tables.table import Table
 
@@ -44,7 +44,7 @@ class HeldOut:
     """Rows of a table that a model never saw. The columns cover the whole table."""
 
     table: Table
-    rows: Selection
+    rows: RowSelection
     target: Target
     y: Chunked[Column]
     groups: Groups
@@ -69,7 +69,7 @@ class HeldOut:
         return losses
 
     def unchecked_losses(
-        self, predictions: Chunked[Predictions], rows: Selection, metric: Metric
+        self, predictions: Chunked[Predictions], rows: RowSelection, metric: Metric
     ) -> Chunked[Floats]:
         """Return the loss of the predictions for any rows. It is NaN if they overflowed."""
 

@@ -9,7 +9,7 @@ from riskbound.phrases import one_line
 from riskbound.table_model.encoding import holds_numbers
 from riskbound.table_model.features import Category, Column, Date, Feature, place_in_cycle
 from riskbound.table_model.split import draw_sample
-from riskbound.tables.chunks import Chunked, Selection, each
+from riskbound.tables.chunks import Chunked, RowSelection, each
 from riskbound.tables.labels import MOST_COUNTED, Labels
 
 from .scoring import HeldOut
@@ -19,7 +19,7 @@ _MOST_ROWS, _MOST_CELLS = 500_000, 10_000_000
 _WEEKDAYS = np.array(["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun", None])
 
 
-def sample_to_search(held_out: HeldOut, n_columns: int) -> Selection | None:
+def sample_to_search(held_out: HeldOut, n_columns: int) -> RowSelection | None:
     """Return the held-out rows or a random sample of them, unless whole units are too large."""
     most = min(_MOST_ROWS, _MOST_CELLS // n_columns)
     rows = draw_sample(held_out.rows, held_out.groups.units, most)

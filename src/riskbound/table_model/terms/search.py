@@ -18,7 +18,7 @@ from .shapes import column_shapes
 
 
 @dataclass(frozen=True)
-class SearchedRows:
+class SearchSample:
     """Checked rows of the features, and the total weight of all the rows that they stand for.
 
     `weights` are positive repeats. Rows with one code in `units` count for less as evidence, and
@@ -43,7 +43,7 @@ class FoundTerms(NamedTuple):
 
 
 def search_terms(
-    features: list[Feature], rows: SearchedRows, settings: FitSettings, *, pairs: bool
+    features: list[Feature], rows: SearchSample, settings: FitSettings, *, pairs: bool
 ) -> FoundTerms:
     """Choose curves, and perhaps pairs, and how strongly to shrink each.
 
@@ -75,7 +75,7 @@ def search_terms(
     return FoundTerms(basis, radius, basis.start(means) if loss.name == settings.loss else None)
 
 
-def _center(loss: Loss, rows: SearchedRows) -> float:
+def _center(loss: Loss, rows: SearchSample) -> float:
     mean_exposure = 1 if rows.exposure is None else np.average(rows.exposure, weights=rows.weights)
     center = loss.score_of(float(np.average(rows.y, weights=rows.weights) / mean_exposure))
     return center if np.isfinite(center) else 0.0

@@ -1,11 +1,11 @@
 """Values with an entry for each row, in chunks, and statistics that do not depend on the cuts."""
 
-from .base import Chunked, Mask, Selection, advancing, any_row, count, each, joined, total
+from .base import Chunked, Mask, RowSelection, advancing, any_row, count, each, joined, total
 
 __all__ = [
     "Chunked",
     "Mask",
-    "Selection",
+    "RowSelection",
     "advancing",
     "any_row",
     "count",

@@ -20,11 +20,11 @@ _ROWS_JOINED = 2**19
 class Chunked(Generic[T_co]):
     """Values that are made or fetched each time they are asked for, so take no memory meanwhile.
 
-    `shelf` is where `kept` puts values: in memory while there is room, and then on disk.
+    `store` is where `kept` puts values: in memory while there is room, and then on disk.
     """
 
-    def __init__(self, fetch: Callable[[int], T_co], n_chunks: int, shelf: SpillStore) -> None:
-        self._fetch, self._n_chunks, self._shelf = fetch, n_chunks, shelf
+    def __init__(self, fetch: Callable[[int], T_co], n_chunks: int, store: SpillStore) -> None:
+        self._fetch, self._n_chunks, self._store = fetch, n_chunks, store
 
     def __len__(self) -> int:
         return self._n_chunks
@@ -41,12 +41,12 @@ class Chunked(Generic[T_co]):
 
     def alike(self, fetch: Callable[[int], T]) -> "Chunked[T]":
         """Return other values for the same chunks, given the chunk's index."""
-        return Chunked(fetch, self._n_chunks, self._shelf)
+        return Chunked(fetch, self._n_chunks, self._store)
 
     def hold(self, values: Iterable[T]) -> "Chunked[T]":
         """Store one value for each chunk."""
-        receipts = list(map(self._shelf.put, values))
-        return Chunked(lambda index: receipts[index](), len(receipts), self._shelf)
+        loaders = list(map(self._store.put, values))
+        return Chunked(lambda index: loaders[index](), len(loaders), self._store)
 
     def kept(self) -> "Chunked[T_co]":
         """Make every value now, so that none is made twice."""
@@ -54,7 +54,7 @@ class Chunked(Generic[T_co]):
 
     def pick(self, indices: list[int]) -> "Chunked[T_co]":
         """Return some of the chunks."""
-        return Chunked(lambda index: self._fetch(indices[index]), len(indices), self._shelf)
+        return Chunked(lambda index: self._fetch(indices[index]), len(indices), self._store)
 
     def where(self, rows: "Chunked[Mask]") -> "Chunked[T_co]":
         """Return the entries of just these rows. A chunk may be left with none."""
@@ -67,7 +67,7 @@ class Chunked(Generic[T_co]):
         return each(np.logical_and, self, other)
 
 
-class Selection:
+class RowSelection:
     """Some rows of a table, as the chunks that have any of them."""
 
     def __init__(self, rows: Chunked[Mask]) -> None:
@@ -129,7 +129,7 @@ def joined(*columns: Chunked[NDArray[Any]]) -> list[Chunked[NDArray[Any]]]:
         def fetch(run: int) -> NDArray[Any]:
             return np.concatenate([np.array(column[index]) for index in runs[run]])
 
-        return Chunked(fetch, len(runs), column._shelf)
+        return Chunked(fetch, len(runs), column._store)
 
     return list(map(join, columns))
 
