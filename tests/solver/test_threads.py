@@ -7,7 +7,7 @@ import pytest
 from sklearn.datasets import make_classification
 from threadpoolctl import OpenBLASController, threadpool_info, threadpool_limits
 
-from riskbound import InputError, RobustClassifier
+from riskbound import ChiSquare, InputError, RobustClassifier
 from riskbound.solver import constants
 from riskbound.solver.design import as_design
 from riskbound.solver.pool import map_runs, thread_pool
@@ -86,10 +86,12 @@ def test_a_fit_does_not_bring_back_a_limit_that_another_thread_has_lifted():
 
 @pytest.mark.parametrize("store", [np.asarray, np.asfortranarray, np.float32])
 def test_threads_do_not_change_a_digit(store, monkeypatch):
-    expected = RobustClassifier().fit(store(X), y)
+    expected = RobustClassifier(ChiSquare(0.1)).fit(store(X), y)
     for name, value in ("FEWEST_ROWS_THREADED", 1), ("CELLS_IN_RUN", 1), ("FEWEST_ROWS_IN_RUN", 70):
         monkeypatch.setattr(constants, name, value)
-    one, *others = (RobustClassifier(n_jobs=n).fit(store(X), y) for n in (1, 3, -1, None))
+    one, *others = (
+        RobustClassifier(ChiSquare(0.1), n_jobs=n).fit(store(X), y) for n in (1, 3, -1, None)
+    )
     assert one.objective_ == pytest.approx(expected.objective_, rel=2e-8)
     for other in others:
         np.testing.assert_array_equal(other.coef_, one.coef_)

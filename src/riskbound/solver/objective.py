@@ -10,10 +10,12 @@ from riskbound.ambiguity import AmbiguitySet, ChiSquare, Maximiser, Sample
 from riskbound.checks import Floats, Indices
 from riskbound.parts import Parts
 
+from . import constants
 from .design import DesignMatrix
 from .fused_gradient import FusedGradient, ThresholdEstimate
 from .losses import Loss, Targets
 from .penalty import Penalty
+from .pool import map_runs
 
 _PLAIN = ChiSquare(0)
 
@@ -90,7 +92,7 @@ class Objective:
             scores = self.scores(params)
         parts, data, sample, targets = self.parts, self.data, self.sample, self.targets
         loss, fused = self.loss.smoothed(smoothing.of_loss), None
-        losses, slopes = parts.several(2, lambda: loss.evaluate(scores, targets))
+        losses, slopes = parts.several(2, lambda: _evaluate(loss, scores, targets))
         if estimate is not None:
             fused = parts.each(
                 lambda: FusedGradient.prepare(data, sample, losses, slopes, estimate)
@@ -182,3 +184,17 @@ class Objective:
             if gradient is not None:
                 return gradient
         return self.data.sum_rows(point.slopes * point.worst.weights)
+
+
+def _evaluate(loss: Loss, scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
+    """Evaluate a long table's losses in runs, which stay in the cache and which threads share."""
+    n_rows, size = scores.shape[1], 2 * constants.FEWEST_ROWS_IN_RUN
+    if n_rows < constants.FEWEST_ROWS_THREADED:
+        return loss.evaluate(scores, targets)
+    losses, slopes = np.empty(n_rows), np.empty(scores.shape)
+
+    def fill(run: slice) -> None:
+        losses[run], slopes[:, run] = loss.evaluate(scores[:, run], targets[..., run])
+
+    map_runs(fill, [slice(start, start + size) for start in range(0, n_rows, size)])
+    return losses, slopes

@@ -15,6 +15,7 @@ from riskbound.ambiguity.sample import Rows
 from riskbound.checks import Floats, Indices, InputError, describe_nonfinite, name_row
 from riskbound.parts import Parts
 from riskbound.solver import constants
+from riskbound.solver.pool import map_runs
 
 N_HASHES = 2**16
 LARGEST_VALUE = 1e100
@@ -135,16 +136,26 @@ class DesignMatrix(ABC):
         matrices' own weights. `n_grams`, their number, sets the size of a block.
         """
         longest = max(constants.CELLS_IN_CACHE // n_grams, 512)
-        grams: Any = np.float64(0)
-        sums: Any = np.float64(0)
-        totals: Any = np.float64(0)
-        for place, chosen, block in self._centered_blocks(rows, precise, diagonal, longest):
-            gram_weights, sum_weights = weigh(place, chosen)
-            lines = gram_weights if sum_weights is None else np.vstack([gram_weights, sum_weights])
-            totals += lines.sum(axis=1, keepdims=True)
-            own_grams, own_sums = self._moments(block, lines, len(gram_weights), diagonal)
-            grams += own_grams
-            sums += own_sums
+
+        def add(run: slice) -> tuple[Any, Any, Any]:
+            grams: Any = np.float64(0)
+            sums: Any = np.float64(0)
+            totals: Any = np.float64(0)
+            for place, chosen, block in self._centered_blocks(
+                rows, run, precise, diagonal, longest
+            ):
+                of_grams, of_sums = weigh(place, chosen)
+                lines = of_grams if of_sums is None else np.vstack([of_grams, of_sums])
+                totals += lines.sum(axis=1, keepdims=True)
+                own_grams, own_sums = self._moments(block, lines, len(of_grams), diagonal)
+                grams += own_grams
+                sums += own_sums
+            return grams, sums, totals
+
+        # Every run's matrices are held until all are done, so large ones are made in one run.
+        small = n_grams * self.n_features**2 <= constants.CELLS_IN_CACHE
+        found = map_runs(add, self._runs(rows) if small else [slice(0, self._count(rows))])
+        grams, sums, totals = (sum(terms[1:], terms[0]) for terms in zip(*found, strict=True))
         if self.center is None:
             return grams, sums
         sums = np.hstack([sums, totals])
@@ -226,10 +237,14 @@ class DesignMatrix(ABC):
             "sklearn.impute.SimpleImputer fills NaN."
         )
 
-    def _chunks(self, rows: Indices | None, size: int) -> Iterator[tuple[slice, Rows]]:
+    def _runs(self, rows: Indices | None) -> list[slice]:
+        """Cut a pass into the runs that threads may share: one, unless the storage suits them."""
+        return [slice(0, self._count(rows))]
+
+    def _chunks(self, rows: Indices | None, run: slice, size: int) -> Iterator[tuple[slice, Rows]]:
         """Yield each block's place among `rows` and in the data: one empty block, if no other."""
-        for start in range(0, self._count(rows) or 1, size):
-            place = slice(start, start + size)
+        for start in range(run.start, run.stop or 1, size):
+            place = slice(start, min(start + size, run.stop))
             yield place, place if rows is None else rows[place]
 
     def _count(self, rows: Indices | None) -> int:
@@ -245,7 +260,7 @@ class DesignMatrix(ABC):
 
     @abstractmethod
     def _centered_blocks(
-        self, rows: Indices | None, precise: bool, diagonal: bool, longest: int
+        self, rows: Indices | None, run: slice, precise: bool, diagonal: bool, longest: int
     ) -> Iterator[tuple[slice, Rows, Any]]:
         """Yield `_chunks`, each with a block in any form. Up to `longest` rows suit the caller."""
 

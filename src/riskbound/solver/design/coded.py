@@ -76,11 +76,11 @@ class CodedDesign(DesignMatrix):
         return np.hstack([weights @ X.dense, *map(Coding.from_nodes, codings, totals)])
 
     def _centered_blocks(
-        self, rows: Indices | None, precise: bool, diagonal: bool, longest: int
+        self, rows: Indices | None, run: slice, precise: bool, diagonal: bool, longest: int
     ) -> Iterator[tuple[slice, Rows, Any]]:
         width = self.n_features - sum(coding.width for coding in self._X.tabulated)
         size = max(32 * constants.CELLS_IN_CACHE // (width + 1), 1024)
-        for place, chosen in self._chunks(rows, min(size, longest)):
+        for place, chosen in self._chunks(rows, run, min(size, longest)):
             yield place, chosen, self._gather(chosen).expanded("f8" if precise else "f4")
 
     def _moments(self, block: Any, weights: Floats, n_grams: int, diagonal: bool) -> GramsAndSums:

@@ -45,7 +45,7 @@ class DenseDesign(DesignMatrix):
         return products
 
     def row_squares(self, feature_weights: Floats) -> Floats:
-        blocks = self._centered_blocks(None, True, True, self.n_rows)
+        blocks = self._centered_blocks(None, slice(0, self.n_rows), True, True, self.n_rows)
         return np.concatenate([np.square(block) @ feature_weights for _, _, block in blocks])
 
     def differs_from(self, rows: Indices) -> NDArray[np.bool_]:
@@ -99,7 +99,6 @@ class DenseDesign(DesignMatrix):
         return np.asarray(sum(map_runs(add, self._runs(rows))))
 
     def _runs(self, rows: Indices | None) -> list[slice]:
-        """Cut a long pass into runs that threads may share."""
         count = self._count(rows)
         if count < constants.FEWEST_ROWS_THREADED:
             return [slice(0, count)]
@@ -116,18 +115,16 @@ class DenseDesign(DesignMatrix):
             yield run, X[run]
             return
         size = max(constants.CELLS_IN_CACHE // self.n_features, 64)
-        for start in range(run.start, run.stop or 1, size):
-            place = slice(start, min(start + size, run.stop))
-            block = self._gather(place if rows is None else rows[place])
-            block = block.astype(np.float64, copy=False)
+        for place, chosen in self._chunks(rows, run, size):
+            block = self._gather(chosen).astype(np.float64, copy=False)
             yield place, block - self.center if self._center_early else block
 
     def _centered_blocks(
-        self, rows: Indices | None, precise: bool, diagonal: bool, longest: int
+        self, rows: Indices | None, run: slice, precise: bool, diagonal: bool, longest: int
     ) -> Iterator[tuple[slice, Rows, Any]]:
         dtype = np.float64 if precise else np.float32
         size = max(4 * constants.CELLS_IN_CACHE // self.n_columns, 16 if diagonal else 1024)
-        for place, chosen in self._chunks(rows, min(size, 16_384, longest)):
+        for place, chosen in self._chunks(rows, run, min(size, 16_384, longest)):
             block = self._gather(chosen)
             if self._center_early:
                 block = block - self.center
@@ -181,7 +178,7 @@ def find_bad_cell(X: Any) -> tuple[int, int, float] | None:
 def dense_moments(block: Any, weights: Any, n_grams: int, diagonal: bool) -> GramsAndSums:
     """Return the Gram matrices and sums of an array, which may be overwritten."""
     weights = weights.astype(block.dtype, copy=False)
-    sums, weights, width = weights @ block, weights[:n_grams], block.shape[1]
+    sums, weights, width = np.dot(weights, block), weights[:n_grams], block.shape[1]
     if diagonal:
         return weights @ np.square(block, out=block), sums
     if n_grams == 1:

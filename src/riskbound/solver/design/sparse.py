@@ -80,7 +80,7 @@ class SparseDesign(DesignMatrix):
         return np.asarray((sums if isinstance(sums, np.ndarray) else sums.toarray()).T)
 
     def _centered_blocks(
-        self, rows: Indices | None, precise: bool, diagonal: bool, longest: int
+        self, rows: Indices | None, run: slice, precise: bool, diagonal: bool, longest: int
     ) -> Iterator[tuple[slice, Rows, Any]]:
         if diagonal or self._gram_times[0] < self._gram_times[1]:
             every = slice(None)
@@ -88,7 +88,7 @@ class SparseDesign(DesignMatrix):
             return
         dtype = np.float64 if precise else np.float32
         size = max(8 * constants.CELLS_IN_CACHE // self.n_columns, 512)
-        for place, chosen in self._chunks(rows, min(size, longest)):
+        for place, chosen in self._chunks(rows, run, min(size, longest)):
             yield place, chosen, self._gather(chosen).astype(dtype).toarray()
 
     def _moments(self, block: Any, weights: Floats, n_grams: int, diagonal: bool) -> GramsAndSums:

@@ -98,7 +98,7 @@ def _sum_over_rows(
     precise: bool,
 ) -> tuple[Floats, Floats, Floats | None]:
     """Return one part's Gram matrices and sums, and the Gram matrix of the set's constraints."""
-    stiff_rows, held_grams = _rows_are_stiff(objective, point), []
+    stiff_rows, held_grams = _rows_are_stiff(objective, point), dict[int, Floats]()
 
     def weigh(place: slice, block: Rows) -> tuple[Floats, Floats | None]:
         if n_scores == 1 and not (stiff_rows and constrained):
@@ -118,13 +118,15 @@ def _sum_over_rows(
             pairs += pair_products(stiff, slopes)
         if not constrained:
             return pairs, None
-        held_grams.append((held * stiffness) @ held.T)
+        held_grams[place.start] = (held * stiffness) @ held.T
         return pairs, (held[:, None] * stiff).reshape(len(held) * n_scores, stiffness.size)
 
     grams, sums = objective.data.second_moments(
         weigh, drawn.rows, precise=precise, n_grams=n_scores * (n_scores + 1) // 2
     )
-    return grams, sums, sum(held_grams[1:], held_grams[0]) if held_grams else None
+    # Threads finish their blocks in any order, which must not change the sum.
+    held = [held_grams[start] for start in sorted(held_grams)]
+    return grams, sums, sum(held[1:], held[0]) if held else None
 
 
 def hessian_product(objective: Objective, point: Point, curvatures: Floats) -> Operator:
