@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 
-from riskbound import ChiSquare, CVaR, InputError, RobustClassifier, RobustRegressorCV, WorstGroup
+from riskbound import CVaR, InputError, RobustClassifier, RobustRegressorCV, WorstGroup
 from riskbound.linear import memory
 from riskbound.linear.fitting import FitSettings, build_problem
 from riskbound.linear.search import tune
 from riskbound.parts import run_in_parts
-from riskbound.solver import Penalty
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(200, 3))
@@ -33,14 +32,6 @@ def test_one_problem_in_parts_is_solved_under_two_sets():
         np.testing.assert_allclose(fit.intercept, model.intercept_, atol=1e-4)
         assert (fit.link, fit.status, fit.radius) == ("softmax", "converged", model.radius_)
     assert len(steps) > 1
-
-
-def test_a_given_penalty_is_used():
-    settings = FitSettings(loss="squared", ambiguity=ChiSquare(0), fit_intercept=False)
-    penalty = Penalty.elastic(3, 0.5, 0, None)
-    fit = build_problem(settings, X, X[:, 0] ** 3, penalty=penalty).solve()
-    ridge = np.linalg.solve(X.T @ X + 100 * np.eye(3), X.T @ X[:, 0] ** 3)
-    np.testing.assert_allclose(fit.coef[0], ridge, rtol=1e-6)
 
 
 def test_messages_use_the_callers_names():

@@ -1,5 +1,6 @@
 """Check numbers, ranges, weights and tables."""
 
+import difflib
 import math
 import sys
 from collections.abc import Collection, Iterator, Mapping
@@ -177,7 +178,10 @@ def describe_nonfinite(value: float) -> str:
 def check_choice(value: object, name: str, choices: Collection[str]) -> None:
     """Require `value` to be one of the named options."""
     if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+        close = difflib.get_close_matches(value, choices, 1) if isinstance(value, str) else []
+        hint = f" Did you mean {close[0]!r}?" if close else ""
+        known = ", ".join(map(repr, choices))
+        raise InputError(f"{name} must be one of {known}; got {value!r}.{hint}")
 
 
 def check_confidence_level(confidence_level: object) -> float:

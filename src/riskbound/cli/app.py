@@ -23,7 +23,7 @@ Reporting: TypeAlias = Annotated[Progress, Parameter(parse=False)]
 
 app = App(
     name="riskbound",
-    help="Fit models that hold up on the tail, and certify how bad they can be.",
+    help="Fit a readable model to a table, certify any model's results, and check requirements.",
     version=__version__,
     help_format="plaintext",
     default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
@@ -36,7 +36,7 @@ app = App(
 
 @app.command(sort_key=0)
 def demo(*, progress: Reporting) -> None:
-    """Compare a plain and a robust model on bundled data, and certify one."""
+    """Fit, certify and explain a model of a simulated table."""
     from .commands.demo import run
 
     run(progress)
@@ -44,7 +44,7 @@ def demo(*, progress: Reporting) -> None:
 
 @app.command(sort_key=1)
 def fit(file: Path, /, *, options: FitOptions, progress: Reporting) -> None:
-    """Fit a plain and a robust model to a table, and certify both on held-out rows.
+    """Fit a readable model to a table, and certify it on held-out rows.
 
     Parameters
     ----------

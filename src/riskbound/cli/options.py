@@ -165,8 +165,8 @@ class TrainingOptions:
         Straight lines and levels (linear), curves, or curves and pairs of columns (pairs). The
         default is pairs, or linear with --alpha, --l1-ratio or --max-norm.
     radius
-        The set's radius. The default is 2.7 / rows, or less where that would raise the mean loss.
-        Try 0.1 for a lighter tail.
+        How much more weight the hard rows may get; 0 is a plain fit, and 0.1 gives a lighter tail.
+        The default is 2.7 / rows, or less where that would raise the mean loss.
     tune
         Choose the radius, and a linear model's penalty, by cross-validation on the training rows.
     mean_budget

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from cyclopts import CycloptsError
+from cyclopts import CycloptsError, MissingArgumentError
 
 from riskbound.progress import ProgressBar
 
@@ -83,6 +83,11 @@ def _terminating_cleanly() -> Iterator[None]:
 
 def _explain(error: Exception) -> str | None:
     """Word an error that the user can mend. Return None for a bug."""
+    if isinstance(error, MissingArgumentError) and error.argument is not None:
+        name = error.argument.name
+        if name.startswith("-"):
+            return f"This command needs {name}, with a value; see its --help."
+        return f"This command needs a {name}. Put it before any option that takes several values."
     if isinstance(error, CycloptsError):
         return " ".join(str(error).split())
     if isinstance(error, MemoryError):

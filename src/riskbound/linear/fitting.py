@@ -194,7 +194,6 @@ def build_problem(
     exposure: Any = None,
     parts: Parts = WHOLE,
     column_names: Any = None,
-    penalty: Penalty | None = None,
 ) -> LinearProblem:
     """Check the rows and the memory that they need, and pose the problem.
 
@@ -212,8 +211,6 @@ def build_problem(
         Inside `run_in_parts`, the job's parts. The rows' arguments are then its handles.
     column_names : sequence, optional
         For an error that names a cell of `X`.
-    penalty : Penalty, optional
-        Replaces the one that `alpha`, `l1_ratio` and `max_norm` describe.
     """
     loss = settings.make_loss(n_classes)
     ambiguity = check_ambiguity(settings.ambiguity, may_move=True)
@@ -231,8 +228,7 @@ def build_problem(
     center = _center(loss, y, exposures, sample) if intercept and not n_classes else 0.0
     targets = parts.each(lambda: make_targets(loss, y, exposures, center))
     alpha = 1 / sample.size if settings.alpha == "auto" else float(settings.alpha)
-    if penalty is None:
-        penalty = Penalty.elastic(data.n_features, alpha, settings.l1_ratio, settings.max_norm)
+    penalty = Penalty.elastic(data.n_features, alpha, settings.l1_ratio, settings.max_norm)
     objective = Objective(data, targets, sample, loss, ambiguity, penalty)
     has_exposure = exposure is not None
     return LinearProblem(settings, objective, y, n_classes, center, alpha, has_exposure, layout)

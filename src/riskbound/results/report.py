@@ -51,8 +51,8 @@ class Baseline:
         rows = "all these rows, each counted once" if mean.sampled == "unit" else "all these rows"
         verdict = "" if self.is_beaten else "The model does not beat a constant. "
         return (
-            f"{verdict}On {rows}, the best constant (always {constant}) scores {loss}, and the "
-            f"model {own}."
+            f"{verdict}On {rows}, the best constant (always {constant}) has a loss of {loss}, and "
+            f"the model {own}."
         )
 
     def to_dict(self) -> dict[str, Any]:

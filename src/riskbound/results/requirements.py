@@ -130,7 +130,7 @@ class RequirementReport(Result):
         ]
         if any(check.rows_needed for check in self.checks):
             rows = (f"about {c.rows_needed:,}" if c.rows_needed else "" for c in self.checks)
-            columns.append(["rows to decide", *rows])
+            columns.append(["rows needed to decide", *rows])
         return TextTable(columns, shortens=False)
 
     def meanings(self) -> list[str]:

@@ -15,8 +15,8 @@ from .training_set import TrainingSet
 
 # The solver holds about ten numbers for each row and score.
 _SOLVER_BYTES = 80
-# A Hessian expands some 20 rows for each column, so a table not much longer is expanded once.
-_ROWS_EXPANDED_A_COLUMN, _MOST_CELLS_EXPANDED = 100, 2**24
+# Curves and pairs are quicker as dense columns only while those stay in the cache.
+_MOST_CELLS_EXPANDED = 2**19
 _Piece = tuple[int, slice]
 
 
@@ -66,8 +66,7 @@ class Design:
 
         X = self._basis.design(map(gathered, columns))
         width = sum(coding.width for coding in X.interpolated)
-        is_short = self.n_rows <= _ROWS_EXPANDED_A_COLUMN * width
-        if is_whole and is_short and self.n_rows * width <= _MOST_CELLS_EXPANDED:
+        if is_whole and 0 < self.n_rows * width <= _MOST_CELLS_EXPANDED:
             X = X.expanded()
         self._progress.advance(pieces[-1][0] / len(self._y))
         subgroups = {name: gathered(codes.__getitem__) for name, codes in self._codes.items()}

@@ -20,7 +20,7 @@ from .predictor import INTERCEPT
 from .terms.term import Knots, Term
 
 _DAY = 86_400
-_LINEAR_CASES_SHOWN, _CASES_SHOWN = 12, 5
+_TERMS_SHOWN, _LINEAR_CASES_SHOWN, _CASES_SHOWN = 15, 12, 5
 _Effects = dict[str, Floats]
 
 
@@ -88,7 +88,7 @@ class ModelSummary(Result):
     def _layout(self) -> list[Block]:
         rows = [["term", "importance", "case", *(self.classes or ["effect"])]]
         rows.append([INTERCEPT, "", "", *map(format_number, self.intercepts)])
-        for term in self.terms:
+        for term in self.terms[:_TERMS_SHOWN]:
             head = [term.name, "" if term.importance is None else format_number(term.importance, 3)]
             for case in term.shown:
                 rows.append([*head, case, *map(format_number, term.effects[case])])
@@ -99,7 +99,8 @@ class ModelSummary(Result):
             f"Predicting {quoted(self.target)}. A row's score is the intercept plus its effects, "
             f"and is {self.score}. Importance is the standard deviation of a term's effect."
         )
-        return [Paragraph(heading), "", TextTable.of_rows(rows)]
+        more = f"`to_frame` lists all {len(self.terms):,} terms." * (len(self.terms) > _TERMS_SHOWN)
+        return [Paragraph(heading), "", TextTable.of_rows(rows), Paragraph(more)]
 
 
 @np.errstate(over="ignore", invalid="ignore")
