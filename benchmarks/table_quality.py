@@ -185,9 +185,11 @@ def fit_lightgbm(frame, y, classify):
     return lambda rows: predict(rows.set_axis(frame.columns, axis=1))
 
 
-def fit_linear(frame, y, classify):
+def fit_linear(frame, y, classify, fewest=None):
     numbers = make_pipeline(SimpleImputer(add_indicator=True), StandardScaler())
+    rare = {"handle_unknown": "infrequent_if_exist", "min_frequency": fewest} if fewest else {}
     levels = OneHotEncoder(handle_unknown="ignore", max_categories=500, sparse_output=False)
+    levels.set_params(**rare)
     encoder = make_column_transformer(
         (numbers, make_column_selector(dtype_include="number")),
         (levels, make_column_selector(dtype_include="category")),
@@ -198,6 +200,11 @@ def fit_linear(frame, y, classify):
         linear = RidgeCV(np.logspace(-2, 4, 25))
     model = make_pipeline(encoder, linear).fit(frame, y)
     return model.predict_proba if classify else model.predict
+
+
+def fit_private_linear(frame, y, classify):
+    """Pool the levels of fewer than five rows, as a model file that names none of them must."""
+    return fit_linear(frame, y, classify, fewest=5)
 
 
 def fit_ebm(frame, y, classify):
@@ -250,6 +257,14 @@ def comparisons(tables):
         "lightgbm": ("Early-stopped LightGBM, 60% of the rows", fit_lightgbm, tables, 0.6, 3),
         "1000": ("The tuned linear model, 1,000 rows", fit_linear, long, 1000, 4),
         "100": ("The tuned linear model, 100 rows", fit_linear, tables, 100, 8),
+        "1000-pooled": (
+            "Linear, rare levels pooled, 1,000 rows",
+            fit_private_linear,
+            long,
+            1000,
+            4,
+        ),
+        "100-pooled": ("Linear, rare levels pooled, 100 rows", fit_private_linear, tables, 100, 8),
         "ebm": ("EBM, 60% of the rows", fit_ebm, short, 0.6, 1),
     }
 

@@ -18,8 +18,10 @@ from .term import Columns
 
 FIRST_SWEEPS = 2
 MOST_LINEAR_STEPS = 12
-# Outliers stay unclipped if that lowers the linear block's loss by this share.
-UNCLIPPED_GAIN = 0.05
+# Clipping outliers must save this share of the loss of lines that explain over half of a quantity.
+CLIPPING_GAIN = 0.1
+# For other lines, it may cost this share.
+CLIPPING_COST = 0.05
 LEAST_SPIKE_EVIDENCE = 3.0
 MOST_PAIRED_COLUMNS = 30
 PAIR_ROUNDS = 3
@@ -132,23 +134,31 @@ class Backfitting:
         ]
 
     def _fit_lines(self, constant: Residuals) -> None:
-        """Fit the linear block with outliers clipped, unless it fits clearly better without."""
-        least = math.inf
-        has_outliers = any(column.has_outliers for column in self._columns)
-        trials = ("clipped_lines", 1 - UNCLIPPED_GAIN), ("lines", 1.0)
-        for name, factor in trials[not has_outliers :]:
-            lines, state = [getattr(column, name) for column in self._columns], copy.copy(constant)
-            features = [c.rows.at_rows(own) for c, own in zip(self._columns, lines, strict=True)]
-            linear = LinearBlock(features, state)
-            for _ in range(MOST_LINEAR_STEPS):
-                before = state.total_loss
-                linear.update()
-                state.refresh(linear.edf)
-                if state.total_loss >= 0.99 * before:
-                    break
-            if factor * state.total_loss < least:
-                least = factor * state.total_loss
+        """Fit the linear block with outliers clipped and without, and keep one.
+
+        Lines that explain much of a quantity are trusted far out, unless the outliers clearly lie
+        off them. Others are clipped, unless that clearly fits worse.
+        """
+        self._lines = [column.lines for column in self._columns]
+        self.state, self._linear = self._fit_block(self._lines, constant)
+        if any(column.has_outliers for column in self._columns):
+            lines = [column.clipped_lines for column in self._columns]
+            state, linear = self._fit_block(lines, constant)
+            is_strong = state.loss.task == "regress" and self.state.unexplained < 0.5
+            margin = CLIPPING_GAIN if is_strong else -CLIPPING_COST
+            if state.total_loss * (1 + margin) < self.state.total_loss:
                 self.state, self._linear, self._lines = state, linear, lines
+
+    def _fit_block(self, lines: list[Floats], constant: Residuals) -> tuple[Residuals, LinearBlock]:
+        features = [c.rows.at_rows(own) for c, own in zip(self._columns, lines, strict=True)]
+        linear = LinearBlock(features, state := copy.copy(constant))
+        for _ in range(MOST_LINEAR_STEPS):
+            before = state.total_loss
+            linear.update()
+            state.refresh(linear.edf)
+            if state.total_loss >= 0.99 * before:
+                break
+        return state, linear
 
     def _sweep(self) -> None:
         self._linear.update()
