@@ -1,7 +1,6 @@
 """Output files, which appear whole or not at all."""
 
 import os
-import secrets
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -30,7 +29,7 @@ def replacing(contents: Mapping[Path, Content]) -> Iterator[None]:
                     with path.open("wb") as stream:
                         _write(content, stream)
                     continue
-                name = f".riskbound-{secrets.token_hex(8)}.tmp"
+                name = f".riskbound-{os.urandom(8).hex()}.tmp"
                 temporaries[path] = temporary = path.resolve().with_name(name)
                 with temporary.open("xb") as stream:
                     if path.exists():

@@ -32,7 +32,7 @@ _METRICS = Parameter(group=Group("Metrics, and how the rows were drawn", sort_ke
 _NO_MODEL = Parameter(group=Group("Predictions in the table, with no model file", sort_key=1))
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TableOptions:
     """
     Parameters
@@ -68,7 +68,7 @@ class TableOptions:
         return ReadOptions(**{one.name: getattr(self, one.name) for one in fields(ReadOptions)})
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ClaimOptions(TableOptions):
     """
     Parameters
@@ -101,7 +101,7 @@ class ClaimOptions(TableOptions):
     json: Flag = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class LossOptions(ClaimOptions):
     """
     Parameters
@@ -117,7 +117,7 @@ class LossOptions(ClaimOptions):
     no_units: Flag = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ModelOptions:
     """
     Parameters
@@ -156,7 +156,7 @@ class ModelOptions:
     seed: int = 0
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TrainingOptions:
     """
     Parameters
@@ -213,13 +213,13 @@ class TrainingOptions:
 
 
 @Parameter(name="*")
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class FitOptions(TrainingOptions, LossOptions, ModelOptions):
     pass
 
 
 @Parameter(name="*")
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CertifyOptions(LossOptions):
     """
     Parameters
@@ -296,7 +296,7 @@ class CertifyOptions(LossOptions):
 
 
 @Parameter(name="*")
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CheckOptions(CertifyOptions):
     """
     Parameters
@@ -312,7 +312,7 @@ class CheckOptions(CertifyOptions):
 
 
 @Parameter(name="*")
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class WatchOptions(CertifyOptions):
     """
     Parameters
@@ -334,7 +334,7 @@ class WatchOptions(CertifyOptions):
 
 
 @Parameter(name="*")
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class BoundOptions(ClaimOptions):
     """
     Parameters
@@ -353,7 +353,7 @@ class BoundOptions(ClaimOptions):
 
 
 @Parameter(name="*")
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CompareOptions(ClaimOptions):
     """
     Parameters
@@ -381,7 +381,7 @@ class CompareOptions(ClaimOptions):
 
 
 @Parameter(name="*")
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PredictOptions(TableOptions):
     """
     Parameters
