@@ -17,6 +17,7 @@ def mixed_frame(n):
 
 
 FRAMES = sized(mixed_frame, 1_000, 50_000)
+MILLION = [*range(50_000)] * 20
 
 if hasattr(rb, "TableClassifier"):
 
@@ -37,7 +38,10 @@ if hasattr(rb, "TableClassifier"):
 
     @case(rb.load_model, on=FRAMES[:1], label="predict one row", rows=slice(1))
     @case(rb.load_model, on=FRAMES, label="predict all rows", rows=slice(None))
-    def predict(X, y, rows):
-        rb.TableClassifier().fit(X, y).save(MODEL)
-        yield partial(rb.load_model(MODEL).predict, X[rows])
-        yield Peer("a plain pipeline", partial(plain_pipeline(X).fit(X, y).predict, X[rows]))
+    @case(rb.load_model, on=FRAMES[1:], label="predict a million", rows=MILLION)
+    @case(rb.load_model, on=FRAMES[1:], label="linear, a million", rows=MILLION, terms="linear")
+    def predict(X, y, rows, terms="pairs"):
+        rb.TableClassifier(terms=terms).fit(X, y).save(MODEL)
+        new = X.iloc[rows]
+        yield partial(rb.load_model(MODEL).predict, new)
+        yield Peer("a plain pipeline", partial(plain_pipeline(X).fit(X, y).predict, new))

@@ -48,34 +48,12 @@ def count_nodes(grid: Sequence[Places]) -> int:
 
 def interpolate(values: _Floats, grid: Sequence[Places]) -> _Floats:
     """Turn lines of values at the nodes into lines of values at the rows."""
-    nodes, moves = _first_corners(grid)
-
-    def along(values: _Floats, moves: _Moves) -> _Floats:
-        if not moves:
-            return values.take(nodes, axis=1)
-        (stride, fractions), *rest = moves
-        rises = along(values[:, stride:] - values[:, :-stride], rest)
-        rises *= fractions
-        rises += along(values, rest)
-        return rises
-
-    return along(values, moves)
+    return _interpolated(values, *_first_corners(grid))
 
 
 def accumulate(weights: _Floats, grid: Sequence[Places]) -> _Floats:
     """Turn lines of weights on the rows into lines of their totals at the nodes."""
-    nodes, moves = _first_corners(grid)
-
-    def along(weights: _Floats, moves: _Moves, size: int) -> _Floats:
-        if not moves:
-            return np.array([np.bincount(nodes, line, size) for line in weights], np.float64)
-        (stride, fractions), *rest = moves
-        totals, moved = along(weights, rest, size), along(weights * fractions, rest, size - stride)
-        totals[:, stride:] += moved
-        totals[:, :-stride] -= moved
-        return totals
-
-    return along(weights, moves, count_nodes(grid))
+    return _accumulated(weights, *_first_corners(grid), count_nodes(grid))
 
 
 def node_matrix(grid: Sequence[Places], dtype: Any = np.float64) -> "csr_array":
@@ -93,6 +71,28 @@ def node_matrix(grid: Sequence[Places], dtype: Any = np.float64) -> "csr_array":
         columns[:, corner], weights[:, corner] = nodes + offset, weight
     starts = np.arange(0, columns.size + 1, len(corners), dtype=np.int32)
     return csr_array((weights.ravel(), columns.ravel(), starts), (nodes.size, count_nodes(grid)))
+
+
+# As nested functions these two would hold their arrays in a cycle until Python collected it.
+def _interpolated(values: _Floats, nodes: NDArray[np.intp], moves: _Moves) -> _Floats:
+    if not moves:
+        return values.take(nodes, axis=1)
+    (stride, fractions), *rest = moves
+    rises = _interpolated(values[:, stride:] - values[:, :-stride], nodes, rest)
+    rises *= fractions
+    rises += _interpolated(values, nodes, rest)
+    return rises
+
+
+def _accumulated(weights: _Floats, nodes: NDArray[np.intp], moves: _Moves, size: int) -> _Floats:
+    if not moves:
+        return np.array([np.bincount(nodes, line, size) for line in weights], np.float64)
+    (stride, fractions), *rest = moves
+    totals = _accumulated(weights, nodes, rest, size)
+    moved = _accumulated(weights * fractions, nodes, rest, size - stride)
+    totals[:, stride:] += moved
+    totals[:, :-stride] -= moved
+    return totals
 
 
 def _first_corners(grid: Sequence[Places]) -> tuple[NDArray[np.intp], _Moves]:

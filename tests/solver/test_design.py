@@ -1,8 +1,10 @@
+import gc
+
 import numpy as np
 import pytest
 from scipy.sparse import coo_matrix, csc_array, csr_array
 
-from riskbound.grids import Places
+from riskbound.grids import Places, accumulate, interpolate
 from riskbound.solver.design import N_HASHES, as_design
 from riskbound.solver.design.codes import CodedRows, Coding
 
@@ -47,6 +49,14 @@ def test_coded_rows_stand_for_their_columns(n_dense, form):
             grid = (grid[:, :, None] * hats[other][:, None]).reshape(n, -1)
         columns.append(grid @ values if values.ndim == 2 else grid[:, : len(values)] * values)
     check_sums(form(CodedRows(dense, places, codings[:3], codings[3:])), np.hstack(columns), rng)
+
+
+def test_passes_over_coded_rows_leave_no_garbage():
+    """Arrays in a cycle would pile up over the parts of a long table."""
+    grid = [Places(3, np.zeros(9, "u1"), np.ones(9))] * 2
+    gc.collect()
+    accumulate(interpolate(np.ones((1, 9)), grid), grid)
+    assert gc.collect() == 0
 
 
 def check_sums(stored, X, rng):

@@ -183,8 +183,14 @@ def table_from_frame(frame: Any, options: ReadOptions, progress: Progress) -> Ta
     """Read a pandas or polars frame as a Parquet file with the same cells is read."""
     if isinstance(frame, pl.DataFrame):
         names, found = frame.columns, frame.get_columns()
+        floats: list[Floats | None] = [None] * len(names)
     elif hasattr(frame, "iloc") and hasattr(frame, "columns") and not hasattr(frame, "dask"):
-        names, found = list(map(str, frame.columns)), [_from_pandas(c) for _, c in frame.items()]
+        names, given = list(map(str, frame.columns)), [cells for _, cells in frame.items()]
+        found = list(map(_from_pandas, given))
+        # pandas has its gaps as NaN already, which saves turning nulls back at each use.
+        floats = [
+            c.to_numpy() if c.dtype == "float64" and not options.missing else None for c in given
+        ]
     else:
         raise InputError(f"A pandas or polars DataFrame is needed, not {type(frame).__name__}.")
     check_names(_THE_FRAME, names)
@@ -198,13 +204,15 @@ def table_from_frame(frame: Any, options: ReadOptions, progress: Progress) -> Ta
         SpillStore(math.inf),
     )
 
-    def column(whole: pl.Series) -> RawColumn:
+    def column(whole: pl.Series, ready: Floats | None) -> RawColumn:
         whole = as_stated(whole.alias("cell"), options.missing)
         cells = places.alike(lambda index: whole[parts[index]])
         values = each(as_floats, cells)
+        if ready is not None:
+            values = places.alike(lambda index: ready[parts[index]])
         return RawColumn(cells, whole.dtype, values if whole.dtype.is_numeric() else None)
 
-    columns = dict(zip(names, map(column, found), strict=True))
+    columns = dict(zip(names, map(column, found, floats), strict=True))
     marks = marks_in_use(cells.head(ROWS_FOR_DECIMAL_MARK) for cells in found)
     names = reading.without_index(names, (), progress)
     options = _Keywords(**asdict(options))

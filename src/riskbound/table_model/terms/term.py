@@ -12,6 +12,7 @@ from riskbound.checks import Floats, Indices
 from riskbound.grids import Places, interpolate
 
 Columns: TypeAlias = Sequence[NDArray[Any]]
+_ROWS_IN_CACHE = 8192
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,16 +36,25 @@ class Knots(Axis):
 
     def locate(self, column: Floats) -> Places:
         last = self.points.size - 1
-        # `fmin` turns NaN into the number of the last node.
-        places = np.interp(column, self.points, self._numbers) if last else column * 0
-        np.fmin(places, last + 1, out=places)
-        codes = np.minimum(places, last).astype(np.intp)
-        places -= codes
-        return Places(last + 2, codes, places)
+        codes = np.empty(len(column), np.intp)
+        # Comparing with every knot is three times as quick as a search, whose branches mispredict.
+        for start in range(0, len(column), _ROWS_IN_CACHE):
+            passed = column[start : start + _ROWS_IN_CACHE] >= self.points[1:, None]
+            codes[start : start + _ROWS_IN_CACHE] = np.add.reduce(passed, 0, self._count_type)
+        fractions = column - self.points.take(codes)
+        fractions /= self._widths.take(codes)
+        np.maximum(fractions, 0, out=fractions)
+        missing = np.isnan(column).nonzero()
+        codes[missing], fractions[missing] = last, 1
+        return Places(last + 2, codes, fractions)
 
     @cached_property
-    def _numbers(self) -> Floats:
-        return np.arange(self.points.size, dtype=np.float64)
+    def _widths(self) -> Floats:
+        return np.diff(self.points, append=np.inf)
+
+    @cached_property
+    def _count_type(self) -> np.dtype[Any]:
+        return np.min_scalar_type(self.n_nodes)
 
 
 class Levels(Axis):
