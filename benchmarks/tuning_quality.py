@@ -29,7 +29,7 @@ def pair(changes):
 
 def tune(train, *args, **options):
     kind = rb.RobustClassifierCV if train.classify else rb.RobustRegressorCV
-    return kind(*args, **options).fit(train.X, train.y, groups=train.units)
+    return kind(*args, **{"cv": 5} | options).fit(train.X, train.y, groups=train.units)
 
 
 def refit(model, train, **options):
