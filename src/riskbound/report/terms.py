@@ -16,8 +16,9 @@ from riskbound.table_model.labels import MISSING, label_nodes
 from riskbound.table_model.model import TableModel
 from riskbound.table_model.terms.term import Axis, Term
 
+from .axes import AS_TEXT
+
 PANEL = 4.2, 3.0
-_AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 _MOST_LEVELS, _MOST_TICKS, _LONGEST_LABEL = 12, 5, 20
 # Where the middle half of the knots takes less of the axis, they are spaced evenly instead.
 _LEAST_MIDDLE = 0.15
@@ -88,7 +89,7 @@ class TermPanel:
     score: int
 
     def draw(self, ax: Axes) -> None:
-        ax.set_title(printable_line(shortened(self.title)), fontsize="medium", **_AS_TEXT)
+        ax.set_title(printable_line(shortened(self.title)), fontsize="medium", **AS_TEXT)
         if len(self.variables) > 1:
             self._draw_pair(ax)
         elif isinstance(self.variables[0], Category):
@@ -174,7 +175,7 @@ class TermPanel:
             labels = label_nodes(variable, axis)
             most = _MOST_LEVELS if is_category else _MOST_TICKS
             _set_ticks(side, [labels[node] for node in nodes[at]], most)
-            side.set_label_text(printable_line(shortened(variable.name)), **_AS_TEXT)
+            side.set_label_text(printable_line(shortened(variable.name)), **AS_TEXT)
             if side is ax.xaxis and max(map(len, labels[:-1])) > 5:
                 ax.tick_params(axis="x", labelrotation=45, labelrotation_mode="xtick")
         cells = np.ix_(nodes[0], nodes[1])
@@ -226,4 +227,4 @@ def _seen_knots(axis: Axis, shares: Floats | None) -> Indices:
 def _set_ticks(side: Any, labels: list[str], most: int) -> None:
     ticks = np.unique(np.linspace(0, len(labels) - 1, min(len(labels), most)).round().astype(int))
     texts = [printable_line(shortened(labels[at], _LONGEST_LABEL)) for at in ticks]
-    side.set_ticks(ticks, texts, fontsize="small", **_AS_TEXT)
+    side.set_ticks(ticks, texts, fontsize="small", **AS_TEXT)

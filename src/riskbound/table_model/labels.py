@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from riskbound.phrases import quoted
+from riskbound.tables.numbers import YEARS_1_TO_9999
 
 from .features import Category, Date, Feature
 from .model import TableModel
@@ -12,8 +13,6 @@ from .terms.term import Axis
 
 MISSING, OTHER = "(missing)", "(other)"
 _DAY, _EPOCH = 86_400, datetime(1970, 1, 1)
-# From the year 1 to the year 9999.
-_SECONDS_IN_CALENDAR = -62_135_596_800, 253_402_300_799
 _SCORES = {
     "identity": "the prediction",
     "log": "the logarithm of the prediction",
@@ -34,7 +33,7 @@ def label_nodes(variable: Feature, axis: Axis) -> list[str]:
     if isinstance(variable, Category):
         return [variable.levels[at] or MISSING for at in axis.points] + [OTHER]
     if isinstance(variable, Date):
-        seconds = axis.points.clip(*_SECONDS_IN_CALENDAR)
+        seconds = axis.points.clip(*YEARS_1_TO_9999)
         form = "%Y-%m-%d" if np.diff(seconds).min(initial=_DAY) >= _DAY else "%Y-%m-%d %H:%M:%S"
         return [f"{_EPOCH + timedelta(seconds=one):{form}}" for one in seconds.tolist()] + [MISSING]
     for digits in (6, 12, 17):

@@ -25,7 +25,7 @@ _NO_NUMBER = [*MISSING_SPELLINGS, "-", "--", "–", "—", "none", "nil", "missi
 _DECIMAL_AND_THOUSANDS: dict[Decimal, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
 _CURRENCY = r"(\p{Sc})"
 _OTHER_FORMS = dict(zip("−－．，０１２３４５６７８９", "--.,0123456789", strict=True))
-_YEARS_1_TO_9999 = -62_135_596_800, 253_402_300_799
+YEARS_1_TO_9999 = -62_135_596_800, 253_402_300_799
 ROWS_FOR_DECIMAL_MARK = 500
 TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 
@@ -150,7 +150,7 @@ def as_stated(cells: pl.Series, missing: Sequence[str]) -> pl.Series:
         cells = cells.dt.total_seconds(fractional=True)
     elif cells.dtype in (pl.Date, pl.Datetime):
         # Databases store "infinity" as a date that no calendar can write.
-        is_real = cells.dt.epoch("s").is_between(*_YEARS_1_TO_9999).fill_null(False)
+        is_real = cells.dt.epoch("s").is_between(*YEARS_1_TO_9999).fill_null(False)
         return cells.zip_with(is_real, cells.clear(1))
     if not missing or not (cells.dtype.is_numeric() or cells.dtype in TEXT_TYPES):
         return cells
