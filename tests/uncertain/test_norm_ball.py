@@ -153,3 +153,20 @@ def test_one_radius_needs_no_decomposition(weight, rho, monkeypatch):
     assert fit.converged
     assert fit.penalty == pytest.approx(step.penalty, rel=1e-6)
     assert_allclose(fit.x, step.x, rtol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(900, 600), (300, 600)])
+@pytest.mark.parametrize(
+    "ball", [NormBall(2), NormBall(2, 0), NormBall(9, 1, [0]), NormBall(1e4), NormBall(1e4, 0)]
+)
+def test_word_counts_need_no_stored_basis(shape, ball, monkeypatch):
+    rng = np.random.default_rng(0)
+    A = rng.poisson(5 / np.arange(1, shape[1] + 1) ** 1.3, shape)
+    y = A @ rng.normal(size=shape[1]) + rng.normal(size=shape[0])
+    dense = robust_lstsq(A, y, ball)
+    if dense.x.any():
+        monkeypatch.delattr(krylov, "Bidiagonalisation")
+    fit = robust_lstsq(sparse.csr_array(A), y, ball)
+    assert fit.converged
+    assert np.linalg.norm(fit.x - dense.x) <= 1e-5 * np.linalg.norm(dense.x)
+    assert fit.penalty == pytest.approx(dense.penalty, rel=1e-5)

@@ -1,7 +1,7 @@
 """The unstructured model, and the certificates of its solutions."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from numbers import Integral
 from typing import Any
 
@@ -18,10 +18,13 @@ from riskbound.uncertain.lstsq.rank_one import RankOne
 from riskbound.uncertain.lstsq.result import RobustFit, conclude, is_closed
 
 from .candidates import Candidate, decompose, dense_candidates
+from .descent import descent_candidates
 from .krylov import Bidiagonalisation, krylov_candidates
 from .ridge import RidgeProblem, dual_value
 
 _MOST_DENSIFIED_ENTRIES = 20_000_000
+# Past this ratio of the largest column's norm to the mean, scaling the columns saves steps.
+_SKEWED = 10
 
 
 class NormBall(Uncertainty):
@@ -75,12 +78,7 @@ class NormBall(Uncertainty):
     def fit_path(self, data: NominalData, rhos: Floats, tol: float) -> list[RobustFit]:
         """Solve at each of `rhos` instead of `rho`, from one factorisation."""
         exact = self._exact(data)
-        rest = exact.remainder()
-        if rest.is_dense:
-            candidates = dense_candidates(rest, rhos, self.b_weight)
-        else:
-            candidates = krylov_candidates(rest, rhos, self.b_weight, tol)
-        for candidate in candidates:
+        for candidate in self._candidates(exact.remainder(), rhos, tol):
             fits = self._certify(exact, rhos, candidate, tol)
             if all(fit.converged for fit in fits):
                 break
@@ -103,6 +101,14 @@ class NormBall(Uncertainty):
                     f"Least squares did not converge in {basis.limit:,} steps; pass A as a dense "
                     "array."
                 )
+
+    def _candidates(self, data: NominalData, rhos: Floats, tol: float) -> Iterator[Candidate]:
+        if data.is_dense:
+            yield from dense_candidates(data, rhos, self.b_weight)
+            return
+        if len(rhos) == 1 and rhos[0] > 0 and data.norms.max() > _SKEWED * data.norms.mean():
+            yield from descent_candidates(data, float(rhos[0]), self.b_weight, tol)
+        yield from krylov_candidates(data, rhos, self.b_weight, tol)
 
     def _exact(self, data: NominalData) -> ExactColumns:
         mask = np.zeros(data.A.shape[1], dtype=bool)
