@@ -58,6 +58,35 @@ def test_wide_influence_is_sampled_closely(monkeypatch):
 
 
 @pytest.mark.parametrize(
+    ("variances", "k", "options"),
+    [
+        (1 / np.arange(1, 521), 2, {}),
+        (1 / np.arange(1, 521), 2, {"units": np.arange(1200) // 2}),
+        (np.repeat([30, 14, 0.1], [1, 29, 490]), 1, {}),
+        (np.repeat([30, 9, 1, 0], [1, 1, 2, 516]), 2, {}),
+    ],
+    ids=["power law", "units", "plateau", "low rank"],
+)
+def test_large_tables_agree_with_the_full_decomposition(variances, k, options, monkeypatch):
+    X = np.random.default_rng(0).laplace(size=(1200, 520)) * np.sqrt(variances) + 100
+    with monkeypatch.context() as patch:
+        patch.delattr("riskbound.geometry.axes._scatter")
+        quick = principal_subspace(X, k, **options)
+    monkeypatch.setattr("riskbound.geometry.axes._SMALLEST_ITERATED", 520)
+    full = principal_subspace(X, k, **options)
+    assert not full.vacuous
+    assert quick.radius == pytest.approx(full.radius, rel=0.03)
+    assert full.distance(quick.center) <= quick.residual < 1e-11
+
+
+@pytest.mark.parametrize("options", [{}, {"norm_bound": 10}])
+def test_a_large_table_with_repeated_eigenvalues(options):
+    X = np.tile(np.diag(np.repeat([9, 1], [3, 517])), (2, 1))
+    assert principal_subspace(X, 3, center=False, **options).distance(np.eye(3, 520)) < 1e-12
+    assert principal_subspace(X, 2, center=False, **options).residual == 2**0.5
+
+
+@pytest.mark.parametrize(
     "X",
     [
         np.random.default_rng(0).normal(size=(500, 3)),

@@ -105,7 +105,9 @@ def is_cheap(n_rows: int, width: int) -> bool:
 def spectrum(rows: Floats, squares: Floats, rng: np.random.Generator) -> tuple[float, float, float]:
     """Return the trace of S = rowsᵀ·rows, and those of the square and cube of S over its trace."""
     if not is_cheap(*rows.shape):
-        return sampled_spectrum(squares, rows.__getitem__, rows.shape[1], rng)
+        return sampled_spectrum(
+            squares, lambda at: gram_of_directions(rows[at], squares[at]), rows.shape[1], rng
+        )
     total = float(squares.sum())
     if not total:
         return total, 1, 1
@@ -117,24 +119,29 @@ def spectrum(rows: Floats, squares: Floats, rng: np.random.Generator) -> tuple[f
 
 
 def sampled_spectrum(
-    squares: Floats, rows_at: Callable[[Indices], Floats], width: int, rng: np.random.Generator
+    squares: Floats, cosines: Callable[[Indices], Floats], width: int, rng: np.random.Generator
 ) -> tuple[float, float, float]:
     """Return `spectrum` from the rows' squared norms and a sample of them.
 
     The trace, which sets the size of the radius, is exact. The other two set only its shape.
     Rows drawn in proportion to `squares` and normalised estimate them without bias, and no
-    outlier can be missed.
+    outlier can be missed. `cosines(chosen)` gives `gram_of_directions` of the chosen rows.
     """
     total, m = float(squares.sum()), _sample_size(width)
     if not 0 < total < math.inf:
         return total, 1, 1
     chosen = np.searchsorted(squares.cumsum()[:-1], np.sort(rng.random(m)) * total, side="right")
-    directions: Any = (rows_at(chosen) / np.sqrt(squares[chosen, None])).astype(np.float32)
-    square, cube = _traces(smaller_gram(directions))
+    square, cube = _traces(cosines(chosen))
     # Leave out the terms in which a draw meets itself.
     second = max((square - m) / (m * (m - 1)), 1 / len(squares))
     third = (cube - 3 * square + 2 * m) / (m * (m - 1) * (m - 2))
     return total, second, min(max(third, second**2), second**1.5)
+
+
+def gram_of_directions(rows: Floats, squares: Floats) -> Floats:
+    """Return `smaller_gram` of the rows at length one, in single precision."""
+    directions: Any = (rows / np.sqrt(squares[:, None])).astype(np.float32)
+    return smaller_gram(directions)
 
 
 def smaller_gram(rows: Floats) -> Floats:

@@ -1,27 +1,16 @@
 """The leading principal components, with a confidence radius."""
 
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import eigh, qr
-from scipy.sparse.linalg import svds
 
-from riskbound.checks import Floats, Indices, InputError, check_aligned, check_count, check_number
+from riskbound.checks import Floats, InputError, check_aligned, check_count, check_number
 from riskbound.results import ConfidenceBall
 
-from .asymptotic import (
-    error_quantile,
-    is_cheap,
-    sampled_spectrum,
-    smaller_gram,
-    sum_radius,
-    too_alike,
-    too_few,
-    widen,
-)
+from .asymptotic import smaller_gram, too_alike, too_few
+from .axes import find_axes, moment_rounding
 from .finite import mean_norm_bound, shrink
 from .inputs import (
     count_axes,
@@ -32,23 +21,10 @@ from .inputs import (
     read_stack,
     require_within,
 )
-from .norms import EPSILON, in_safe_units, norms, squared_norms
-from .observations import Observations, refuse_units, weigh_units_equally
-from .radius import Radius, make_ball, proved, untrusted
-
-_MOST_ENTRIES = 20_000_000
-_BLOCK_ENTRIES = 2**15
-
-
-class _Axes(NamedTuple):
-    """The top k eigenvectors as rows, and those and more eigenvalues, largest first.
-
-    `scores()` gives the rows' coordinates, with a line for each eigenvalue that was found.
-    """
-
-    vectors: Floats
-    values: Floats
-    scores: Callable[[], Floats]
+from .norms import in_safe_units, norms, squared_norms
+from .observations import refuse_units, weigh_units_equally
+from .radius import make_ball, proved
+from .turns import subspace_radius
 
 
 def principal_subspace(
@@ -127,25 +103,26 @@ def principal_subspace(
     unweighted = rows
     if units is not None:
         rows, origin = (rows - origin) * np.sqrt(n * sample.weights)[:, None], np.zeros(d)
-    needs_all = level is not None and norm_bound is None
-    axes = _decompose(rows, origin, k, d if needs_all else k + 1)
-    gap = float(axes.values[k - 1] - axes.values[k])
+    if norm_bound is None:
+        axes = find_axes(rows, origin, k, needs_scores=level is not None)
+    else:  # The proof needs the next eigenvalue itself, and not an estimate.
+        axes = find_axes(rows, origin, k + 1, needs_scores=False)
+    top, gap = axes.vectors[:k], float(axes.values[k - 1] - axes.values[k])
     largest = math.sqrt(min(k, d - k))
-    rounding = 8 * EPSILON * math.sqrt(k * d) * axes.values[0]
+    rounding = moment_rounding(axes.values[0], k, d)
     residual = rounding / gap if gap > rounding else largest
     radius = None
     if level is not None and norm_bound is not None:
         bound = norm_bound / unit * math.sqrt(2 if center else 1)
-        value = _finite_radius(rows, axes.vectors, gap, bound, 1 - level) + residual
+        value = _finite_radius(rows, top, gap, bound, 1 - level) + residual
         claim = f"every possible row has norm at most {norm_bound:g}"
         radius = proved(value, "empirical Bernstein", claim)
     elif level is not None:
         radius = (
             too_few(sample)
             or too_alike(unweighted)
-            or _asymptotic_radius(axes, sample, gap - rounding, level, rng)
+            or subspace_radius(axes, sample, gap - rounding, level, rng)
         )
-    top = axes.vectors
     signs = np.sign(top[np.arange(k), np.abs(top).argmax(axis=1)])
     return make_ball(
         top * signs[:, None],
@@ -158,78 +135,6 @@ def principal_subspace(
         measure=_sine_distance,
         largest=largest,
     )
-
-
-def _decompose(rows: Floats, origin: Floats, k: int, count: int) -> _Axes:
-    """Find up to `count` axes of the second moment about `origin`. The values end with a zero."""
-    n, d = rows.shape
-    vectors: Any
-    if min(n, d) > max(500, 20 * count) and n < 4 * d and (centered := rows - origin).any():
-        _, singular, vectors = svds(centered, count, rng=0)
-        order = np.argsort(-singular)
-        values, vectors = singular[order] ** 2, vectors[order]
-    elif n < d:
-        centered = rows - origin
-        values, lines = _top_eigenvectors(centered @ centered.T, min(count, n))
-        # Unlike a division by the singular values, this also serves where they are zero.
-        vectors = qr((lines[:k] @ centered).T, mode="economic", check_finite=False)[0].T
-        scores = lines * np.sqrt(np.maximum(values, 0))[:, None]
-        return _Axes(vectors, np.append(values, 0) / n, lambda: scores)
-    else:
-        values, vectors = _top_eigenvectors(_scatter(rows, origin), count)
-    return _Axes(vectors[:k], np.append(values, 0) / n, lambda: vectors @ (rows - origin).T)
-
-
-def _top_eigenvectors(gram: Floats, count: int) -> tuple[Floats, Floats]:
-    """Return the largest eigenvalues first, and their eigenvectors as rows."""
-    size = len(gram)
-    if count == size:
-        values, columns = np.linalg.eigh(gram)
-    else:
-        values, columns = eigh(gram, subset_by_index=(size - count, size - 1), check_finite=False)
-    return values[::-1], np.ascontiguousarray(columns.T[::-1])
-
-
-def _scatter(rows: Floats, origin: Floats) -> Floats:
-    """Return the Gram matrix of the rows less `origin`, in blocks that spare a copy of them all."""
-    d = len(origin)
-    step, total = max(_BLOCK_ENTRIES // d, 4 * d), np.zeros((d, d))
-    # Subtracting a whole block is quicker than broadcasting a short row.
-    origins = np.tile(origin, (min(step, len(rows)), 1))
-    for start in range(0, len(rows), step):
-        block = rows[start : start + step] - origins[: len(rows) - start]
-        total += block.T @ block
-    return total
-
-
-def _asymptotic_radius(
-    axes: _Axes, sample: Observations, gap: float, level: float, rng: np.random.Generator
-) -> Radius:
-    scores, k = axes.scores(), len(axes.vectors)
-    top, rest, n = scores[:k], scores[k:], scores.shape[1]
-    # The gap is the sum of these terms over n, so their spread gives its standard error.
-    spread = np.std(sample.totals(top[-1] ** 2 - rest[0] ** 2)) if rest.size else math.inf
-    if gap <= 4 * spread * math.sqrt(sample.n_draws) / n:
-        return untrusted(
-            f"eigenvalues {k} and {k + 1} are within four standard errors of each other, so their "
-            "axes could change places; try another k"
-        )
-    gains = 1 / (axes.values[:k, None] - axes.values[k : len(scores)])
-
-    def influence(chosen: Indices | slice) -> Floats:
-        turns = top.T[chosen, :, None] * rest.T[chosen, None, :] * gains
-        return turns.reshape(-1, gains.size)
-
-    if sample.units is not None:
-        turns = [
-            sample.totals((axis * rest).T) * gain for axis, gain in zip(top, gains, strict=True)
-        ]
-        return sum_radius(np.hstack(turns), 1 / n, sample, level, rng)
-    if is_cheap(n, gains.size) and n * gains.size <= _MOST_ENTRIES:
-        return sum_radius(influence(slice(None)), 1 / n, sample, level, rng)
-    squares = np.einsum("ji,ji,ji->i", top, top, gains**2 @ rest**2)
-    value = error_quantile(sampled_spectrum(squares, influence, gains.size, rng), level) / n
-    return widen(value, squares, sample, level, "sandwich")
 
 
 def _finite_radius(rows: Floats, top: Floats, gap: float, bound: float, delta: float) -> float:
