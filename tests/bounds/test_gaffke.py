@@ -1,13 +1,14 @@
 """The computed bound against independent routes to the same number."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
 from scipy import stats
 
 from riskbound import mean_bound
-from riskbound.bounds.methods.dirichlet import lower_quantile
+from riskbound.bounds.methods.dirichlet import lower_quantiles
 
 SAMPLE = np.arange(100) / 200
 
@@ -77,8 +78,11 @@ SHAPES = {
 def test_quantile_is_exact_and_errs_on_the_safe_side(shape, n):
     points = np.append(SHAPES[shape](np.random.default_rng(n), n), 0)
     gaps, counts = np.unique(points, return_counts=True)
-    for probability in (0.49, 0.05, 1e-8):
-        quantile = lower_quantile(gaps[::-1], counts[::-1].astype(float), probability)
+    solve = partial(lower_quantiles, gaps[::-1], counts[::-1].astype(float))
+    alone = [(one, *solve([one])) for one in (0.49, 0.05, 1e-8)]
+    # Near probabilities share a path, and far ones start from the last.
+    several = [0.49, 0.4, 0.3, 0.2, 0.1, 0.05, 0.02, 1e-8, 2e-8, 0.3]
+    for probability, quantile in [*alone, *zip(several, solve(several), strict=True)]:
         ratio = exact_chance_below(points, quantile) / probability
         assert 1 - 1e-8 < ratio < 1 + 1e-12
 
@@ -88,7 +92,7 @@ def test_quantile_is_exact_and_errs_on_the_safe_side(shape, n):
 def test_huge_counts_match_the_beta_law(counts, probability):
     # Giving one value twice hides the closed form from the algorithm.
     ones, zeros = counts
-    found = lower_quantile(np.array([1.0, 1.0, 0.0]), np.array([ones, 1.0, zeros]), probability)
+    (found,) = lower_quantiles(np.array([1.0, 1, 0]), np.array([ones, 1.0, zeros]), [probability])
     exact = stats.beta.ppf(probability, ones + 1, zeros)
     assert found == pytest.approx(exact, abs=1e-5 * stats.beta.std(ones + 1, zeros))
 
@@ -106,7 +110,7 @@ def test_merging_a_large_sample_is_safe_and_costs_little(shape):
     values = SHAPES[shape](np.random.default_rng(1), 60_000)
     high = 1.001 * values.max()
     gaps, counts = np.unique(np.append(high - values, 0), return_counts=True)
-    exact = high - lower_quantile(gaps[::-1], counts[::-1].astype(float), 0.05)
+    exact = high - lower_quantiles(gaps[::-1], counts[::-1].astype(float), [0.05])[0]
     cost = mean_bound(values, bounds=(0, high)).upper - exact
     assert -1e-15 * high <= cost <= 0.003 * (exact - values.mean())
 

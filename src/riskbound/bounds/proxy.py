@@ -13,7 +13,7 @@ from riskbound.phrases import counted
 from riskbound.results import Certificate, Side
 from riskbound.results.formatting import format_number
 
-from .methods.gaffke import coarsen_for_mean, gaffke_lower
+from .methods.gaffke import coarsen_for_mean, gaffke_upper, gaffke_uppers
 from .methods.samples import corners
 from .question import Question
 from .ranges import Range
@@ -166,9 +166,9 @@ class ProxyRows:
         corrections, proxies = _hold(y - beta * f), _hold(others)
         delta, lower, upper = question.delta(budget), 0.0, 1.0
         if question.side != "upper":
-            lower = _lower(corrections, -beta, proxies, 0.0, beta, delta)
+            lower = -_upper(corrections.mirrored(), beta, proxies.mirrored(), 0.0, beta, delta)
         if question.side != "lower":
-            upper = -_lower(corrections.mirrored(), -1.0, proxies.mirrored(), -1.0, beta, delta)
+            upper = _upper(corrections, 1.0, proxies, 1.0, beta, delta)
         estimate = corrections.mean() if n_labelled else proxies.mean()
         estimate += beta and beta * proxies.mean()
         estimate, lower, upper = (
@@ -211,15 +211,13 @@ def _hold(values: Floats) -> Bins:
     return coarsen_for_mean(Bins.of(values)) if values.size else Bins.of(values)
 
 
-def _lower(
-    first: Bins, first_low: float, second: Bins, second_low: float, beta: float, delta: float
+def _upper(
+    first: Bins, first_high: float, second: Bins, second_high: float, beta: float, delta: float
 ) -> float:
     """Bound the first sample's mean plus β times the second's."""
     if beta == 0:
-        return gaffke_lower(first, first_low, delta)
+        return gaffke_upper(first, first_high, delta) if first.size else first_high
     levels = corners(1 / math.sqrt(first.size), beta / math.sqrt(second.size), delta)
-    chances = (ndtr(-np.maximum(z, _LOWEST_LEVEL)).tolist() for z in levels)
-    return min(
-        gaffke_lower(first, first_low, a) + beta * gaffke_lower(second, second_low, b)
-        for a, b in zip(*chances, strict=True)
-    )
+    a, b = (ndtr(-np.maximum(z, _LOWEST_LEVEL)).tolist() for z in levels)
+    firsts, seconds = gaffke_uppers(first, first_high, a), gaffke_uppers(second, second_high, b)
+    return float((np.array(firsts) + beta * np.array(seconds)).max())

@@ -18,14 +18,22 @@ _NODES = _SPACING * np.arange(1, 37, dtype=np.float64)
 _DEPTHS = _NODES**2 / 2
 _WEIGHTS = _SPACING * _NODES * np.exp(-_DEPTHS) / np.pi
 
-_ORDERS = np.arange(1, 29)
+ORDERS = np.arange(1, 29)
 _SERIES_RADIUS = 0.5
 _MAX_STEPS = 100
 
 
-def integrate(antiderivative: Complexes) -> float:
-    """Return ∫ exp(Φ)·dF / 2πi, given F on the path. F must be real on the real axis."""
-    return float(_WEIGHTS @ antiderivative.imag)
+def integrate_powers(path: Complexes) -> tuple[Floats, float]:
+    """Return ∫ exp(Φ)·uʲ du / 2πi for j from 0, where u = z/unit; and that unit.
+
+    The unit keeps |u| at most v. So these sum the power series of exp(c·u) to rounding for |c| ≤ 1.
+    """
+    unit = float((np.abs(path) / _NODES).max())
+    return _WEIGHTS @ _powers(path / unit).imag / ORDERS, unit
+
+
+def _powers(z: Complexes) -> Complexes:
+    return np.repeat(z[:, None], ORDERS.size, axis=1).cumprod(axis=1)
 
 
 def trace_path(b: Floats, k: Floats, start: Complexes | None) -> Complexes:
@@ -62,16 +70,15 @@ class _Exponent:
         small = np.abs(b) * reach <= _SERIES_RADIUS
         self._b, self._k = b[~small], k[~small]
         ratio, power = b[small] * reach, k[small]
-        sums = np.zeros(_ORDERS.size)
+        sums = np.zeros(ORDERS.size)
         if ratio.size:
             for order in range(sums.size):
                 sums[order] = power @ ratio
                 power *= ratio
-        self._series = np.column_stack([sums / _ORDERS, sums])
+        self._series = np.column_stack([sums / ORDERS, sums])
 
     def __call__(self, z: Complexes) -> tuple[Complexes, Complexes]:
-        powers = np.vander(z / self.reach, _ORDERS.size + 1, increasing=True)[:, 1:]
-        value, log_slope = (powers @ self._series).T
+        value, log_slope = (_powers(z / self.reach) @ self._series).T
         # With 1 − bz = 1 + p + iq, real functions are faster and keep their precision near z = 0.
         p, q = np.outer(-z.real, self._b), np.outer(-z.imag, self._b)
         growth = p * (2 + p) + q * q

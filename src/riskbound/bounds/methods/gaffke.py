@@ -6,12 +6,13 @@ is the 1 − δ quantile of that average. It rises with every value.
 
 import math
 import sys
+from collections.abc import Sequence
 
 import numpy as np
 
 from riskbound.bounds.summaries.bins import Bins
 
-from .dirichlet import lower_quantile
+from .dirichlet import lower_quantiles
 
 _FEWEST_BINS = 2**13
 # Finer bins cost little beside reading so many values, and keep heavy tails tight.
@@ -27,28 +28,36 @@ def coarsen_for_mean(sample: Bins) -> Bins:
 
 def gaffke_upper(sample: Bins, high: float, delta: float) -> float:
     """Bound the mean from values at most `high`, failing with chance at most `delta`."""
-    sample = coarsen_for_mean(sample)
-    n_below = np.searchsorted(sample.means, high)
-    # Halves cannot overflow when subtracted.
-    half_span = high / 2 - float(sample.means[0]) / 2
-    if half_span <= 0:
-        return high
-    with np.errstate(under="ignore"):
-        allowance = 0.0
-        if not sample.is_exact:
-            allowance = _merging_allowance(sample, half_span, delta * _MERGING_SHARE)
-            delta *= 1 - _MERGING_SHARE
-        gaps = (high / 2 - sample.means[:n_below] / 2) / half_span
-        counts = sample.counts[:n_below]
-        counts = np.append(counts, sample.size + 1 - counts.sum())
-        gap = lower_quantile(np.append(gaps, 0.0), counts, delta) - allowance
-    half_drop = half_span * max(gap, 0.0) * (1 - _ROUNDING)
-    return min(math.nextafter(2 * (high / 2 - half_drop), math.inf), high)
+    return gaffke_uppers(sample, high, [delta])[0]
 
 
 def gaffke_lower(sample: Bins, low: float, delta: float) -> float:
     """Bound the mean from values at least `low`. With no values, the bound is `low`."""
     return -gaffke_upper(sample.mirrored(), -low, delta) if sample.size else low
+
+
+def gaffke_uppers(sample: Bins, high: float, deltas: Sequence[float]) -> list[float]:
+    """Return the upper bound at each of several δ. If they are in order, each costs little."""
+    sample = coarsen_for_mean(sample)
+    n_below = np.searchsorted(sample.means, high)
+    # Halves cannot overflow when subtracted.
+    half_span = high / 2 - float(sample.means[0]) / 2
+    if half_span <= 0:
+        return [high] * len(deltas)
+    with np.errstate(under="ignore"):
+        allowances = [0.0] * len(deltas)
+        if not sample.is_exact:
+            allowances = [_merging_allowance(sample, half_span, d * _MERGING_SHARE) for d in deltas]
+            deltas = [delta * (1 - _MERGING_SHARE) for delta in deltas]
+        gaps = (high / 2 - sample.means[:n_below] / 2) / half_span
+        counts = sample.counts[:n_below]
+        counts = np.append(counts, sample.size + 1 - counts.sum())
+        quantiles = lower_quantiles(np.append(gaps, 0.0), counts, deltas)
+    half_drops = (
+        half_span * max(quantile - allowance, 0.0) * (1 - _ROUNDING)
+        for quantile, allowance in zip(quantiles, allowances, strict=True)
+    )
+    return [min(math.nextafter(2 * (high / 2 - one), math.inf), high) for one in half_drops]
 
 
 def _merging_allowance(sample: Bins, half_span: float, delta: float) -> float:

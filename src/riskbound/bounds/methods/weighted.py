@@ -8,8 +8,8 @@ from scipy.special import log_ndtr, ndtr
 from riskbound.bounds.summaries.bins import Bins
 from riskbound.checks import Floats
 
-from .dirichlet import lower_quantile
-from .gaffke import coarsen_for_mean, gaffke_upper
+from .dirichlet import lower_quantiles
+from .gaffke import coarsen_for_mean, gaffke_upper, gaffke_uppers
 from .samples import weighted_sum_lower
 
 # Gaffke's bound is computed at these normal quantiles, none of which is the median.
@@ -39,10 +39,12 @@ def weighted_sum_upper(samples: Sequence[Bins], shares: Floats, high: float, del
 
 def _at_levels(sample: Bins, high: float) -> Floats:
     """Return Gaffke's upper bounds that hold with chance Φ(z), at each of the levels."""
-    above = [gaffke_upper(sample, high, float(one)) for one in ndtr(-_ABOVE)]
+    above = gaffke_uppers(sample, high, ndtr(-_ABOVE).tolist())
     # Below the median, each value is raised to the top of its bin.
     tops = Bins.of_counts(np.append(sample.highs, high), np.append(sample.counts, 1.0))
     least, span = tops.lows[0], high - tops.lows[0]
-    gaps, counts = (tops.lows[::-1] - least) / (span or 1), tops.counts[::-1]
-    below = [least + (span and span * lower_quantile(gaps, counts, p)) for p in ndtr(_BELOW)]
+    if span == 0:
+        return np.full(_LEVELS.size, high)
+    gaps, counts = (tops.lows[::-1] - least) / span, tops.counts[::-1]
+    below = least + span * np.array(lower_quantiles(gaps, counts, ndtr(_BELOW)))
     return np.append(np.minimum(below, above[0]), above)
