@@ -9,7 +9,7 @@ from scipy import stats
 
 from riskbound.bounds.methods.binomial import rate_lower
 from riskbound.bounds.methods.gaffke import gaffke_lower
-from riskbound.bounds.methods.likelihood import likelihood_lower
+from riskbound.bounds.methods.likelihood import likelihood_bounds
 from riskbound.bounds.methods.roots import last_positive
 from riskbound.bounds.methods.samples import corners, weighted_sum_lower
 from riskbound.bounds.summaries.bins import Bins
@@ -19,7 +19,7 @@ TWO = np.array([2.0])
 
 def test_known_values():
     values = np.arange(1, 11) / 10
-    assert likelihood_lower(values, np.ones(10), 0, TWO) == pytest.approx(0.272611, abs=1e-6)
+    assert likelihood_bounds(values, np.ones(10), 0)(TWO) == pytest.approx(0.272611, abs=1e-6)
     assert gaffke_lower(Bins.of(values), 0, stats.norm.sf(2)) == pytest.approx(0.318363, abs=1e-6)
     x, y = corners(1, 1, 0.025)
     assert (x[15], y[15]) == pytest.approx((1.484180, 1.569005), abs=1e-6)
@@ -36,7 +36,7 @@ def test_the_likelihood_bound_is_the_least_mean_over_its_ball():
     q = cp.Variable(5)
     ball = [cp.sum(q) == 1, -cp.sum(cp.log(5 * q)) <= 2]
     least = cp.Problem(cp.Minimize(values @ q), ball).solve(cp.CLARABEL)
-    found = likelihood_lower(np.append(values[1:], 0.9), np.ones(5), 0, TWO)[0]
+    found = likelihood_bounds(np.append(values[1:], 0.9), np.ones(5), 0)(TWO)[0]
     assert least - 1e-3 < found <= least + 1e-6
 
 
@@ -45,7 +45,7 @@ def test_the_likelihood_bound_is_below_gaffkes(n):
     random, z = np.random.default_rng(n), np.array([0, 0.5, 2, 4])
     for values in (random.random(n), random.lognormal(0, 2, n), (random.random(n) < 0.9) * 1.0):
         exact = [gaffke_lower(Bins.of(values), -0.1, delta) for delta in stats.norm.sf(z)]
-        assert (likelihood_lower(values, np.ones(n), -0.1, z) <= np.add(exact, 1e-12)).all()
+        assert (likelihood_bounds(values, np.ones(n), -0.1)(z) <= np.add(exact, 1e-12)).all()
 
 
 @pytest.mark.parametrize("delta", [1e-9, 0.025, 0.45])

@@ -20,7 +20,7 @@ from riskbound.bounds.methods.ratios import (
     ratio_difference,
 )
 from riskbound.bounds.methods.strata import Strata
-from riskbound.bounds.methods.two_rates import difference_lower
+from riskbound.bounds.methods.two_rates import PlausibleRates, difference_lower
 from riskbound.bounds.summaries.points import Points
 from riskbound.bounds.summaries.scores import Scores
 
@@ -256,13 +256,23 @@ def test_the_largest_gap_is_covered_on_both_sides_at_once(sizes):
 
 @pytest.mark.parametrize(("m", "n", "delta"), [(1, 6, 0.3), (20, 7, 0.025)])
 def test_the_difference_of_two_rates_is_covered_with_nothing_to_spare(m, n, delta):
-    lower = np.array(
-        [[difference_lower((k, m), (j, n), delta) for j in range(n + 1)] for k in range(m + 1)]
-    )
+    first, second = ([PlausibleRates(k, size, delta) for k in range(size + 1)] for size in (m, n))
+    lower = np.array([[difference_lower(a, b, delta) for b in second] for a in first])
     rates = np.linspace(0, 1, 81)
     first, second = (stats.binom.pmf(np.arange(k + 1), k, rates[:, None]) for k in (m, n))
     missed = lower > np.subtract.outer(rates, rates)[..., None, None]
     assert 0.85 * delta < np.einsum("ak,bj,abkj->ab", first, second, missed).max() <= delta
+
+
+def test_leaving_out_far_counts_keeps_the_difference_of_two_rates_covered():
+    m, n, delta = 400, 3, 0.05
+    first, second = ([PlausibleRates(k, size, delta) for k in range(size + 1)] for size in (m, n))
+    assert first[m // 2].counts.size < 0.6 * m
+    rates = np.linspace(0, 1, 41)
+    many, few = (stats.binom.pmf(np.arange(k + 1), k, rates[:, None]) for k in (m, n))
+    lower = np.array([[difference_lower(a, b, delta) for b in second] for a in first])
+    missed = lower > np.subtract.outer(rates, rates)[..., None, None]
+    assert 0.85 * delta < np.einsum("ak,bj,abkj->ab", many, few, missed).max() <= delta
 
 
 def test_a_split_of_many_classes_with_unknown_shares_is_covered():

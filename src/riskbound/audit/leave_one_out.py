@@ -103,9 +103,8 @@ def _left_out_scores(training: Training, loss: Loss) -> Floats:
             "not. Refit it so, with a smaller tol, or hold out some rows and use certify."
         )
 
-    leverages = np.concatenate(
-        [np.square(_design(training, rows) @ root).sum(axis=1) for rows in training.blocks(size)]
-    )
+    whitened = (_design(training, rows) @ root for rows in training.blocks(size))
+    leverages = np.concatenate([np.vecdot(block, block) for block in whitened])
     remainders = 1 - curvatures * leverages
     if remainders.min() < 1e-8:
         raise InputError(

@@ -144,7 +144,10 @@ def _for_precision(
     random_state: int,
 ) -> float | None:
     # Sorting first makes the choice the same in any order of the rows.
-    order = np.lexsort((rows.truth, rows.scores))
+    # Merging the two classes' sorted scores is several times quicker than sorting by both keys.
+    by_class = [np.sort(rows.scores[rows.truth == at]) for at in (0, 1)]
+    rows = Outcomes(np.repeat([0, 1], list(map(len, by_class))), scores=np.concatenate(by_class))
+    order = rows.scores.argsort(kind="stable")
     order = order[np.random.default_rng(random_state).permutation(order.size)]
     cut = math.ceil(_SEARCHED_SHARE * order.size)
     searched, tested = rows[order[:cut]], rows[order[cut:]]

@@ -11,7 +11,8 @@ import numpy as np
 from riskbound.checks import Floats
 from riskbound.parts.moments import Moments
 
-from .methods.mixture import BETS, KEPT, log_goal, lower_mean_gap, split_between_points
+from .methods.mixture import BETS, KEPT, log_goal, lower_mean_gap
+from .summaries.spreading import spread_to_grid
 
 _CELLS = 1024
 _POINTS = np.linspace(0, 1, _CELLS + 1)
@@ -43,7 +44,7 @@ class MixtureTracker:
         if isinstance(values, float):
             self._add_one(values)
         else:
-            self._weights += split_between_points(values, _CELLS)
+            self._weights += spread_to_grid(values, None, 0, 1, _CELLS)
             for end, gap in enumerate(self._gaps):
                 # Most batches set no record, and one product shows that.
                 if gap:

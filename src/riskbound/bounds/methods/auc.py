@@ -73,9 +73,7 @@ class _AreaBound:
         self._m, self._n = m, n = positives.size, negatives.size
         lows, highs = positives.lows, negatives.highs
         self._counts = lows.counts
-        self._beaten = np.array(
-            [highs.count_below(lows.values, side) for side in ("left", "right")]
-        )
+        self._beaten = highs.rank_limits(lows.values)
         placements = self._beaten.mean(axis=0) / n
         self._of_positives: Callable[[Floats], Floats] = likelihood_bounds(
             placements, lows.counts, 0
@@ -137,8 +135,7 @@ def _product(x: Floats, y: Floats, m: int, n: int) -> Floats:
 
 
 def _placements(scores: Floats, others: Ranked) -> Floats:
-    twice = others.count_below(scores) + others.count_below(scores, "right")
-    return twice / (2 * float(others.before[-1]))
+    return others.rank_limits(scores).sum(axis=0) / (2 * float(others.before[-1]))
 
 
 def _beaten(scores: Floats, others: Floats) -> Floats:

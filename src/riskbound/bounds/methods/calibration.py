@@ -22,7 +22,7 @@ from .likelihood import (
     log_sums,
     replace_largest,
 )
-from .ratios import class_share, second_share
+from .ratios import second_share
 from .samples import corners
 from .strata import Strata
 
@@ -38,12 +38,15 @@ def calibration_error(
     by_stratum = list(zip(*seen, strict=True))
     sizes = [sum(points.size for points in parts) for parts in by_stratum]
     sums = [_log_sums_by_signs(parts) for parts in by_stratum]
+    share = 0.0
+    if strata is not None:
+        share, bracket = second_share(strata, counts)
 
     def means(delta: float, n_choices: int) -> Floats:
         """Bound the mean of 1 + σ·ε from below, for each choice of signs."""
         if strata is None:
             return bound_from_log_sums(sums[0], sizes[0], -ndtri(delta / n_choices))
-        low, high, delta = second_share(strata, counts, delta)
+        low, high, delta = bracket(delta)
         levels = corners(
             size_weight(sizes[0]) * strata.shares[0],
             size_weight(sizes[1]) * strata.shares[1],
@@ -56,7 +59,6 @@ def calibration_error(
         least: Floats = np.min([p * second + (1 - p) * first for p in (low, high)], axis=(0, 2))
         return least
 
-    share = 0.0 if strata is None else class_share(strata, counts, 1).value
     weights = np.array([1 - share, share])[: len(sizes)] / np.maximum(sizes, 1)
     totals = np.array([[points.totals[0] for points in parts] for parts in seen])
     return from_lower(

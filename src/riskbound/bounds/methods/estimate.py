@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import permutations
 from typing import Any, TypeAlias
 
@@ -14,7 +14,7 @@ from riskbound.checks import Floats
 
 from .binomial import rate_lower
 from .samples import corners, weighted_sum_lower
-from .two_rates import MOST_TRIALS, difference_lower
+from .two_rates import MOST_TRIALS, PlausibleRates, difference_lower
 
 Limits: TypeAlias = Callable[[Floats], Floats]
 """Maps levels z ≥ 0 to limits, each of which holds with chance at least Φ(z)."""
@@ -134,15 +134,20 @@ def sum_lower(a: Estimate, b: Estimate, delta: float) -> float:
     return float((a.lower(x) + b.lower(y)).min())
 
 
-def _difference_lower(a: Estimate, b: Estimate, delta: float) -> float:
-    sizes = a.size, b.size
-    if (
-        a.successes is None
-        or b.successes is None
-        or not 0 < min(sizes) <= max(sizes) <= MOST_TRIALS
-    ):
-        return sum_lower(a, b.negated(), delta)
-    return difference_lower((a.successes, a.size), (b.successes, b.size), delta)
+def _differences_lower(groups: Sequence[Estimate], delta: float) -> list[float]:
+    """Bound the first figure minus the second, for every ordered pair."""
+    rates = [
+        PlausibleRates(one.successes, one.size, delta)
+        if one.successes is not None and 0 < one.size <= MOST_TRIALS
+        else None
+        for one in groups
+    ]
+    return [
+        difference_lower(first, second, delta)
+        if first and second
+        else sum_lower(a, b.negated(), delta)
+        for (a, first), (b, second) in permutations(zip(groups, rates, strict=True), 2)
+    ]
 
 
 def average(parts: Sequence[Estimate], *, are_disjoint: bool) -> Estimate:
@@ -180,10 +185,7 @@ def largest_gap(groups: Sequence[Estimate]) -> Estimate:
     """
     k = len(groups)
     is_paired = k <= _MOST_GROUPS_PAIRED and all(one.is_separate for one in groups)
-
-    @cache
-    def differences(delta: float) -> list[float]:
-        return [_difference_lower(a, b, delta) for a, b in permutations(groups, 2)]
+    differences = cache(partial(_differences_lower, groups))
 
     def ends(delta: float) -> tuple[list[float], list[float]]:
         return [one.at_least(delta) for one in groups], [one.at_most(delta) for one in groups]

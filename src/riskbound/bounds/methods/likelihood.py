@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from riskbound.bounds.summaries.spreading import spread_to_grid
 from riskbound.checks import Floats
 
 SHIFTS = 2.0 ** (np.arange(-48, 49) / 4)
@@ -17,36 +18,35 @@ _NODES = 1024
 _SHIFTS_TRIED = 3
 
 
-def likelihood_lower(values: Floats, counts: Floats, low: float, z: Floats) -> Floats:
-    """Return a lower bound on the mean for each z ≥ 0, which holds with chance Φ(z).
+def likelihood_bounds(values: Floats, counts: Floats, low: float) -> Callable[[Floats], Floats]:
+    """Return a function from levels z ≥ 0 to lower bounds on the mean, which hold with chance Φ(z).
 
     The values are at least `low`, and occur `counts` times. Any mean-preserving spread of the
     sample, with fractional counts, may stand in for it.
     """
-    return likelihood_bounds(values, counts, low)(z)
-
-
-def likelihood_bounds(values: Floats, counts: Floats, low: float) -> Callable[[Floats], Floats]:
-    """Return `likelihood_lower` as a function of z, which no longer reads the values."""
     span = float(values.max(initial=low)) - low
     if span <= 0:
         return lambda z: np.full(np.shape(z), low)
     scale, n = 2.0 ** math.floor(math.log2(span)), float(counts.sum())
+    values, counts = _on_few_nodes(values, counts)
     sums = log_sums(np.maximum(values - low, 0) / scale, counts) + replace_largest(span / scale)
     return lambda z: low + scale * bound_from_log_sums(sums, n, z)
 
 
 def log_sums(gaps: Floats, counts: Floats) -> Floats:
     """Return at most Σ ln(1 + gap/t) for each of `SHIFTS`, for gaps from 0 to about 1."""
-    if gaps.size > _NODES and (span := float(np.ptp(gaps))) > 0:
-        # The logarithm is concave, so sharing a value between its neighbours only lowers the sum.
-        places = (gaps - gaps.min()) * (_NODES / span)
-        below = np.minimum(places.astype(np.intp), _NODES - 1)
-        above = np.bincount(below, counts * (places - below), _NODES)
-        counts = np.append(np.bincount(below, counts, _NODES) - above, 0) + np.append(0, above)
-        gaps = np.linspace(gaps.min(), gaps.max(), _NODES + 1)
+    gaps, counts = _on_few_nodes(gaps, counts)
     sums: Floats = counts @ np.log1p(gaps[:, None] / SHIFTS)
     return sums
+
+
+def _on_few_nodes(values: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    """The logarithm is concave, so sharing a value between its neighbours only lowers the sums."""
+    if values.size <= _NODES + 1:
+        return values, counts
+    if (low := values.min()) == (high := values.max()):
+        return values[:1], counts.sum(keepdims=True)
+    return np.linspace(low, high, _NODES + 1), spread_to_grid(values, counts, low, high, _NODES)
 
 
 def replace_largest(gap: float) -> Floats:

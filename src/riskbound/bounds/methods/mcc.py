@@ -9,7 +9,7 @@ import numpy as np
 from riskbound.checks import Floats
 
 from .estimate import BINOMIAL, Estimate, from_lower, size_weight
-from .ratios import BRACKET_PART, class_share, second_share
+from .ratios import BRACKET_PART, second_share
 from .samples import corners
 from .strata import Strata
 
@@ -39,13 +39,14 @@ def mcc(confusion: Floats) -> Estimate:
 def mcc_by_class(confusion: Floats, strata: Strata, counts: Floats) -> Estimate:
     """Bound it from a sample drawn by class. `counts` are as in `second_share`."""
     specificity, recall = map(Estimate.of_rate, confusion.diagonal(), counts)
+    observed_share, bracket = second_share(strata, counts)
 
     def at(share: Any, found: Any, passed: Any) -> Any:
         negatives = (1 - share) * passed, (1 - share) * (1 - passed)
         return _correlation(*negatives, share * (1 - found), share * found)
 
     def lower(sign: int, delta: float) -> float:
-        low, high, delta = second_share(strata, counts, delta)
+        low, high, delta = bracket(delta)
         x, y = corners(size_weight(recall.size), size_weight(specificity.size), delta)
         r, s = (
             (recall.lower(x), specificity.lower(y))
@@ -58,7 +59,7 @@ def mcc_by_class(confusion: Floats, strata: Strata, counts: Floats) -> Estimate:
         found = np.array([at(share, r, s) for share in (low, high, peak)])
         return float(np.nan_to_num(sign * found, nan=-1).min())
 
-    value = float(at(class_share(strata, counts, 1).value, recall.value, specificity.value))
+    value = float(at(observed_share, recall.value, specificity.value))
     bounds = partial(lower, 1), partial(lower, -1)
     return from_lower(value, int(counts.sum()), *bounds, BINOMIAL, is_separate=False)
 

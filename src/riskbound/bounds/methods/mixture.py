@@ -15,7 +15,6 @@ from riskbound.checks import Floats
 BETS = 1 / (1 + 2.0 ** np.arange(-3, 13))
 KEPT = 1 - BETS
 
-_BLOCK = 2**15
 _CELLS = 2048
 _MAX_STEPS = 200
 # A stream takes its last step from this near in log-wealth, and loses about 1e-5 of its width.
@@ -35,27 +34,10 @@ def mixture_upper(sample: Bins, high: float, delta: float) -> float:
     if half_span == 0:
         return high
     # The logarithm is concave, so moving a cell's values to its two ends only lowers wealth.
-    spans = sample.highs - sample.lows
-    at_top = sample.counts * ((sample.means - sample.lows) / np.where(spans > 0, spans, 1))
-    gaps = (high / 2 - np.append(sample.lows, sample.highs) / 2) / half_span
-    gap, _ = lower_mean_gap(gaps, np.append(sample.counts - at_top, at_top), delta)
+    values, counts = sample.at_ends()
+    gaps = (high / 2 - values / 2) / half_span
+    gap, _ = lower_mean_gap(gaps, counts, delta)
     return min(math.nextafter(2 * (high / 2 - half_span * gap), math.inf), high)
-
-
-def split_between_points(places: Floats, n_cells: int) -> Floats:
-    """Share each place in [0, 1] between its neighbours among `n_cells` + 1 even points.
-
-    The logarithm is concave, so this only lowers wealth. The weights of two batches add.
-    """
-    weights = np.zeros(n_cells + 1)
-    for start in range(0, places.size, _BLOCK):
-        positions = places[start : start + _BLOCK] * n_cells
-        cells = np.minimum(positions.astype(np.intp), n_cells - 1)
-        positions -= cells
-        to_next = np.bincount(cells, positions, n_cells)
-        weights[:-1] += np.bincount(cells, minlength=n_cells) - to_next
-        weights[1:] += to_next
-    return weights
 
 
 def log_goal(delta: float) -> float:

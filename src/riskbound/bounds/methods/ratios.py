@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -77,8 +77,9 @@ class Evidence:
 
         best = high
         for equation in equations:
-            if best == high or excess(equation, best) <= 0:
-                best = last_positive(partial(excess, equation), low, best)
+            at = cache(partial(excess, equation))
+            if best == high or at(best) <= 0:
+                best = last_positive(at, low, best)
             if best == low:
                 break
         return best
@@ -172,20 +173,25 @@ def explained_variance(points: Points, limits: tuple[float, float], cap: float) 
     evidence = Evidence([points], [Points(box[0], box[0], box[1], np.ones(1))])
     centre = mean_of_first(points, limits)
 
-    def equation(sign: int, ends: tuple[float, float], r: float, some: Points) -> CountedValues:
+    @lru_cache(maxsize=2)
+    def squares(sign: int, ends: tuple[float, float], some: Points) -> Floats:
+        """Return each cell's least squared distance from a slice, or its greatest."""
         lows, highs = some.lows[:, 0], some.highs[:, 0]
-        nearest = np.maximum(np.maximum(ends[0] - highs, lows - ends[1]), 0)
-        distances = nearest if sign > 0 else np.maximum(highs - ends[0], ends[1] - lows)
-        return some.combined((0, -sign), (sign - r) * distances**2)
+        if sign > 0:
+            return np.maximum(np.maximum(ends[0] - highs, lows - ends[1]), 0) ** 2
+        return np.maximum(highs - ends[0], ends[1] - lows) ** 2
+
+    def equation(sign: int, ends: tuple[float, float], r: float, some: Points) -> CountedValues:
+        return some.combined((0, -sign), (sign - r) * squares(sign, ends, some))
 
     def lower(sign: int, delta: float) -> float:
         equations = [partial(equation, sign, ends) for ends in slices(centre, delta)]
         low, high = (-math.inf, 1.0) if sign > 0 else (-1.0, math.inf)
         return evidence.root(equations, low, high, delta * (1 - 2 * BRACKET_PART))
 
-    squares = float(points.counts @ (points.means[:, 0] - centre.value) ** 2)
+    total = float(points.counts @ (points.means[:, 0] - centre.value) ** 2)
     varies = points.lows[:, 0].min() < points.highs[:, 0].max()
-    value = 1 - float(points.totals[1]) / squares if varies else math.nan
+    value = 1 - float(points.totals[1]) / total if varies else math.nan
     bounds = partial(lower, 1), partial(lower, -1)
     return from_lower(value, points.size, *bounds, "gaffke", is_separate=False)
 
@@ -197,16 +203,23 @@ def slices(unknown: Estimate, delta: float) -> list[tuple[float, float]]:
     return [parts.pop(0), parts.pop(), parts.pop(len(parts) // 2), *parts]
 
 
-def second_share(strata: Strata, counts: Floats, delta: float) -> tuple[float, float, float]:
-    """Bracket the second of two classes' share of the subgroup that has these rows of each.
+def second_share(
+    strata: Strata, counts: Floats
+) -> tuple[float, Callable[[float], tuple[float, float, float]]]:
+    """Return the second of two classes' share of the subgroup that has these rows of each.
 
-    Also return what is left of the chance of failure. For the whole population, pass
-    ``strata.sizes`` itself.
+    Also return a function from δ to limits on that share, and to what is left of δ. For the whole
+    population, pass ``strata.sizes`` itself.
     """
-    if counts is strata.sizes:
+    share = class_share(strata, counts, 1)
+
+    def bracket(delta: float) -> tuple[float, float, float]:
+        if counts is not strata.sizes:
+            return (*share.between(delta / 2), delta / 2)
         lows, highs, left = strata.share_limits(delta)
         return float(lows[1]), float(highs[1]), left
-    return (*class_share(strata, counts, 1).between(delta / 2), delta / 2)
+
+    return share.value, bracket
 
 
 def class_share(

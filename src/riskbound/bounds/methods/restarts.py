@@ -28,12 +28,7 @@ def log_gains(sample: Bins, zero: float, limit: float, bets: Floats) -> Floats:
     The logarithm is concave, so a bin's values gain no less than its ends would, in the proportion
     that keeps their mean.
     """
-    sample = sample.coarsened(_MOST_BINS)
-    values, counts = sample.lows, sample.counts
-    if not sample.is_exact:
-        spans = sample.highs - values
-        at_high = counts * (sample.means - values) / np.where(spans > 0, spans, 1)
-        values, counts = np.append(values, sample.highs), np.append(counts - at_high, at_high)
+    values, counts = sample.coarsened(_MOST_BINS).at_ends()
     excess = np.multiply.outer(bets, (values - zero) / (limit - zero) - 1)
     gains: Floats = np.log1p(excess, out=excess) @ counts
     return gains

@@ -7,6 +7,7 @@ target only if a bound on a mean of zero is positive.
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 _TOLERANCE = 1e-10
 _MOST_STEPS = 200
@@ -18,7 +19,7 @@ def last_positive(excess: Callable[[float], float], low: float, high: float) -> 
 
     `excess` falls as r rises. One of the ends may be infinite.
     """
-    least, step = low, 1.0
+    least, step, excess = low, 1.0, cache(excess)
     while math.isinf(high):
         if excess(low + step) <= 0 or step > _FURTHEST:
             high = low + step
@@ -31,7 +32,7 @@ def last_positive(excess: Callable[[float], float], low: float, high: float) -> 
         return least
     if (at_high := excess(high)) > 0:
         return high
-    # The Illinois method keeps a bracket, and so always has a safe end.
+    # Anderson and Björck's method keeps a bracket, and so always has a safe end.
     kept, tolerance = 0, _TOLERANCE * (high - low)
     for count in range(_MOST_STEPS):
         if high - low <= tolerance:
@@ -39,7 +40,14 @@ def last_positive(excess: Callable[[float], float], low: float, high: float) -> 
         share = at_low / (at_low - at_high) if at_high < 0 and count % 8 < 7 else 0.5
         point = min(max(low + share * (high - low), low + tolerance / 2), high - tolerance / 2)
         if (value := excess(point)) > 0:
-            low, at_low, at_high, kept = point, value, at_high / (1 + (kept > 0)), 1
+            at_high *= _damping(value, at_low) if kept > 0 else 1
+            low, at_low, kept = point, value, 1
         else:
-            high, at_high, at_low, kept = point, value, at_low / (1 + (kept < 0)), -1
+            at_low *= _damping(value, at_high) if kept < 0 else 1
+            high, at_high, kept = point, value, -1
     return low
+
+
+def _damping(value: float, replaced: float) -> float:
+    """Return the factor on the value at an end that has stayed put twice."""
+    return 1 - value / replaced if abs(value) < abs(replaced) else 0.5

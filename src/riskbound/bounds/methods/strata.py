@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import logsumexp, ndtr, ndtri
@@ -14,7 +15,7 @@ from riskbound.checks import Floats
 from .binomial import rate_lower
 from .estimate import size_weight
 from .gaffke import gaffke_lower
-from .likelihood import likelihood_lower
+from .likelihood import likelihood_bounds
 from .mixture import BETS
 from .samples import corners
 
@@ -29,10 +30,17 @@ def mean_lower(sample: CountedValues, low: float, z: Floats) -> Floats:
     values, counts = np.maximum(sample.values, low), sample.counts
     top = float(values.max(initial=low))
     if sample.is_exact and ((values == low) | (values == top)).all():
-        return low + (top - low) * rate_lower(counts[values > low].sum(), counts.sum(), z)
+        rates = _rates(counts @ (values > low), counts.sum(), z.tobytes())
+        return low + (top - low) * rates
     if sample.is_exact and z.size == 1 and values.size <= _MOST_FOR_GAFFKE:
         return np.array([gaffke_lower(Bins.of_counts(values, counts), low, float(ndtr(-z[0])))])
-    return likelihood_lower(values, counts, low, z)
+    return likelihood_bounds(values, counts, low)(z)
+
+
+@lru_cache(maxsize=64)
+def _rates(successes: float, trials: float, levels: bytes) -> Floats:
+    """A search for a root moves the values, and asks for the same rates at every step."""
+    return rate_lower(successes, trials, np.frombuffer(levels))
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,17 +53,19 @@ class Strata:
     sizes: Floats
     shares: Floats
     n_labels: int | None = None
+    _limits: dict[float, tuple[Floats, Floats]] = field(default_factory=dict)
 
     def share_limits(self, delta: float) -> tuple[Floats, Floats, float]:
         """Return limits on all the shares, and what is left of the chance of failure."""
         if self.n_labels is None:
             return self.shares, self.shares, delta
-        counts, k = np.round(self.shares * self.n_labels), self.shares.size
-        # With two classes, each one's lower limit is the other's upper.
-        z = -ndtri(delta * SHARES_PART / (2 if k == 2 else 2 * k))
-        lows = rate_lower(counts, self.n_labels, z)
-        highs = 1 - rate_lower(self.n_labels - counts, self.n_labels, z)
-        return lows, highs, delta * (1 - SHARES_PART)
+        if delta not in self._limits:
+            counts, k = np.round(self.shares * self.n_labels), self.shares.size
+            # With two classes, each one's lower limit is the other's upper.
+            z = -ndtri(delta * SHARES_PART / (2 if k == 2 else 2 * k))
+            lows, spares = rate_lower([counts, self.n_labels - counts], self.n_labels, z)
+            self._limits[delta] = lows, 1 - spares
+        return *self._limits[delta], delta * (1 - SHARES_PART)
 
     def linear_weights(self) -> Floats:
         """Return two classes' weights in `corners`, for a mean over the whole population."""

@@ -18,6 +18,8 @@ from numpy.typing import NDArray
 
 from riskbound.checks import Floats, Indices
 
+from .spreading import spread_to_ends
+
 MOST_BINS = 2**16
 # A grid of spacing 2 ** _FINEST parts any two floats.
 _FINEST = -1074
@@ -127,6 +129,12 @@ class Bins:
         """Return at most `most` ascending values that stand in for all, as in a figure."""
         ranks = np.linspace(0, self.size - 1, min(most, self.size)).round()
         return self.means[np.searchsorted(self.counts.cumsum(), ranks, side="right")]
+
+    def at_ends(self) -> tuple[Floats, Floats]:
+        """Return values and counts that have each bin's mean, and lie at its two ends."""
+        if self.is_exact:
+            return self.lows, self.counts
+        return spread_to_ends(self.lows, self.means, self.highs, self.counts)
 
     def mirrored(self) -> "Bins":
         """Return the negatives of the values."""

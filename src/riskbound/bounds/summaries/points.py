@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from riskbound.checks import Floats
 
 from .bins import MOST_BINS
+from .spreading import spread_to_ends
 
 _MANTISSA = 52
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -49,7 +50,7 @@ class Points:
             kinds = np.arange(2 ** len(columns))
             rows = kinds[:, None] >> np.arange(len(columns)) & 1
             return cls.of_counts(rows, np.bincount(codes, minlength=kinds.size))
-        values = np.stack(columns, axis=1, dtype=np.float64)
+        values = np.array(columns, dtype=np.float64).T
         return cls(values, values, values, np.ones(len(values)))
 
     @classmethod
@@ -123,12 +124,8 @@ class Points:
         means = self.means @ given
         if self.is_exact:
             return CountedValues(means + offsets, self.counts)
-        lows, highs = self.least(given), -self.least(-given)
-        at_high = self.counts * ((means - lows) / np.where(highs > lows, highs - lows, 1)).clip(
-            0, 1
-        )
-        values = np.append(lows + offsets, highs + offsets)
-        return CountedValues(values, np.append(self.counts - at_high, at_high), is_exact=False)
+        ends, counts = spread_to_ends(self.least(given), means, -self.least(-given), self.counts)
+        return CountedValues((ends.reshape(2, -1) + offsets).ravel(), counts, is_exact=False)
 
     def _joined(self, other: "Points") -> "Points":
         means, counts = np.vstack([self.means, other.means]), np.append(self.counts, other.counts)

@@ -44,6 +44,12 @@ class Ranked:
         """Count the values below each limit, or on the right side those at or below it."""
         return self.before[self.values.searchsorted(limits, side)]
 
+    def rank_limits(self, limits: Floats) -> Floats:
+        """Return `count_below` on the left side and on the right, from one search."""
+        places = self.values.searchsorted(limits)
+        is_tied = self.values.take(places, mode="clip") == limits
+        return self.before.take([places, places + is_tied])
+
     def largest(self, ranks: Floats) -> Floats:
         """Return the value at each rank from the top, counting from 1. Rank 0 is infinity."""
         places = self.before.searchsorted(self.before[-1] - ranks, "right") - 1
