@@ -8,15 +8,10 @@ from cyclopts import App, Parameter
 from riskbound import __version__
 from riskbound.progress import Progress
 
-from .options import (
-    BoundOptions,
-    CertifyOptions,
-    CheckOptions,
-    CompareOptions,
-    FitOptions,
-    PredictOptions,
-    WatchOptions,
-)
+from .options.certify import CertifyOptions, CheckOptions, WatchOptions
+from .options.columns import BoundOptions, CompareOptions
+from .options.fit import FitOptions
+from .options.predict import PredictOptions
 
 Reporting: TypeAlias = Annotated[Progress, Parameter(parse=False)]
 

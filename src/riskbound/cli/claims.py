@@ -9,7 +9,7 @@ from riskbound.checks import InputError, check_number
 from riskbound.phrases import quoted
 from riskbound.table_model.holdout.findings import ClaimSettings
 
-from .options import ClaimOptions
+from .options.shared import ClaimOptions
 
 FRACTION: dict[str, Any] = {"low": 0, "high": 1, "open_low": True, "open_high": True}
 

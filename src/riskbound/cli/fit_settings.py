@@ -11,7 +11,7 @@ from riskbound.table_model.holdout.fitting import HoldoutSettings
 from riskbound.table_model.training import TuneSettings
 
 from .claims import FRACTION
-from .options import FitOptions
+from .options.fit import FitOptions
 
 # The option that gives each parameter of a set. --share is the certificate's.
 _SIZE_OPTIONS = {"radius": "radius", "share": "cvar_share"}

@@ -10,7 +10,7 @@ from riskbound.checks import InputError, check_choice
 from riskbound.table_model.holdout.measuring import MetricSettings
 
 from .claims import read_shares
-from .options import CertifyOptions
+from .options.certify import CertifyOptions
 
 
 def metric_settings(options: CertifyOptions, requirements: Sequence[Requirement]) -> MetricSettings:

@@ -9,7 +9,7 @@ from riskbound.bounds import summarise
 from riskbound.checks import InputError
 from riskbound.cli.claims import claim_settings
 from riskbound.cli.files import check_page
-from riskbound.cli.options import BoundOptions
+from riskbound.cli.options.columns import BoundOptions
 from riskbound.progress import Progress
 from riskbound.table_model.groups import read_groups
 

@@ -10,7 +10,7 @@ from riskbound.bounds.shift import Shift
 from riskbound.checks import InputError
 from riskbound.cli.claims import claim_settings, read_shares
 from riskbound.cli.files import check_page
-from riskbound.cli.options import CertifyOptions
+from riskbound.cli.options.certify import CertifyOptions
 from riskbound.cli.terminal import deliver
 from riskbound.phrases import one_line
 from riskbound.progress import Progress

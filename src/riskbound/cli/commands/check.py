@@ -6,7 +6,7 @@ from pathlib import Path
 from riskbound.audit.requirements import read_requirements
 from riskbound.checks import InputError
 from riskbound.cli.files import check_output
-from riskbound.cli.options import CheckOptions
+from riskbound.cli.options.certify import CheckOptions
 from riskbound.progress import Progress
 
 from . import measure

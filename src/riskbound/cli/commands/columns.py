@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from riskbound.cli.options import ClaimOptions
+from riskbound.cli.options.shared import ClaimOptions
 from riskbound.cli.terminal import deliver
 from riskbound.progress import Progress
 from riskbound.results import ModelComparison

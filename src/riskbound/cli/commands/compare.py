@@ -11,7 +11,7 @@ from riskbound.bounds import summarise_pair
 from riskbound.checks import InputError
 from riskbound.cli.claims import claim_settings
 from riskbound.cli.files import check_page
-from riskbound.cli.options import CompareOptions
+from riskbound.cli.options.columns import CompareOptions
 from riskbound.phrases import quoted
 from riskbound.progress import Progress
 from riskbound.table_model.groups import read_groups

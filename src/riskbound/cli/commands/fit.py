@@ -8,7 +8,7 @@ from riskbound.cli.claims import claim_settings
 from riskbound.cli.cluster import connect
 from riskbound.cli.files import check_output, check_page
 from riskbound.cli.fit_settings import fit_settings, holdout_settings, terms_of, tune_settings
-from riskbound.cli.options import FitOptions
+from riskbound.cli.options.fit import FitOptions
 from riskbound.cli.terminal import deliver
 from riskbound.progress import Progress
 from riskbound.solver.losses import loss_class, loss_names

@@ -9,7 +9,7 @@ from riskbound.audit.reweighted import refuse_tail
 from riskbound.cli.claims import claim_settings
 from riskbound.cli.files import check_page
 from riskbound.cli.metric_settings import metric_settings
-from riskbound.cli.options import CertifyOptions
+from riskbound.cli.options.certify import CertifyOptions
 from riskbound.cli.terminal import deliver
 from riskbound.progress import Progress
 from riskbound.table_model.holdout.measuring import Measured, measure, measure_loss

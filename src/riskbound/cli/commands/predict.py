@@ -9,7 +9,7 @@ import polars as pl
 
 from riskbound.checks import InputError
 from riskbound.cli.files import check_output
-from riskbound.cli.options import PredictOptions
+from riskbound.cli.options.predict import PredictOptions
 from riskbound.phrases import counted, printable, quoted
 from riskbound.progress import Progress
 from riskbound.table_model.calibration import require_calibration

@@ -6,7 +6,7 @@ from pathlib import Path
 from riskbound.cli.claims import claim_settings
 from riskbound.cli.files import check_output, check_page
 from riskbound.cli.metric_settings import metric_settings
-from riskbound.cli.options import WatchOptions
+from riskbound.cli.options.certify import WatchOptions
 from riskbound.cli.terminal import deliver
 from riskbound.progress import Progress
 from riskbound.table_model.holdout.watching import WatchSettings, watch

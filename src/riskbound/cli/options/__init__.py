@@ -1,0 +1,1 @@
+"""The commands' options. Their docstrings are the text of `--help`."""
