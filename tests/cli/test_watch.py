@@ -126,4 +126,6 @@ def test_a_named_shift(run, refusal, log):
 def test_a_loss_with_no_limit_needs_a_cap(run, refusal, log):
     command = "watch log.csv --target x --predictions y --time month --limit 0.6"
     assert "the mean absolute error has none. Give --cap" in refusal(command)
-    assert "No alarm" in run(f"{command} --cap 1").out
+    said = " ".join(run(f"{command} --cap 1").out.split())
+    assert "No alarm" in said
+    assert "every possible value, after capping, is at least 0 and at most 1" in said

@@ -24,7 +24,12 @@ from .measuring import MetricSettings, as_outcomes, check_rows, output_columns, 
 from .scoring import PredictedRows
 
 _UNPROVED = "share", "gaps", "stratified", "class_shares", "weights", "max_weight", "shift"
-_OPTIONS = {"name": "the metric", "bounds": "--bounds", "confidence_level": "the level"}
+_OPTIONS = {
+    "name": "the metric",
+    "bounds": "--bounds",
+    "cap": "--cap",
+    "confidence_level": "the level",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,11 +113,13 @@ def watch(rows: PredictedRows, metrics: MetricSettings, settings: WatchSettings)
 
 def _open(statistic: Statistic, setting: Setting, settings: WatchSettings) -> Monitor:
     low, high = statistic.range(setting)
+    uncapped = replace(setting, cap=None, by_unit=False)
     monitor = Monitor(
         check_number(settings.limit, "--limit", low=low, high=high, open_low=True, open_high=True),
-        bounds=(low, high),
+        bounds=(bounds := statistic.range(uncapped)),
+        cap=high if high < bounds[1] else None,
         higher_is_better=bool(statistic.higher_is_better),
-        name=statistic.target(replace(setting, by_unit=False)),
+        name=statistic.target(uncapped),
         confidence_level=settings.confidence_level,
     )
     monitor.notes = settings.notes
@@ -151,6 +158,7 @@ def _summarise(
             int(codes[at[0]]): summarise(
                 values[at],
                 bounds=options["bounds"],
+                cap=options["cap"],
                 subgroups={name: one[at] for name, one in labels.items()} or None,
                 units=None if units is None else units[at],
             )
