@@ -171,7 +171,7 @@ def test_a_loaded_model_takes_the_array_that_it_was_fitted_to():
     X = np.random.default_rng(0).normal(size=(100, 4)) * [1, 0, 1, 0]
     (model := TableRegressor().fit(X, X[:, 0] - X[:, 2])).save("model.json")
     assert (load_model("model.json").predict(X) == model.predict(X)).all()
-    with pytest.raises(InputError, match="needs 4"):
+    with pytest.raises(InputError, match="is expecting 4 features"):
         load_model("model.json").predict(X[:, :2])
 
 
@@ -187,7 +187,7 @@ def test_a_list_of_dicts_is_a_frame(loans):
         (TableRegressor, pl.LazyFrame({"a": [1, 2]}), "a", r"pass X\.collect"),
         (TableRegressor, eye_array(9), range(9), "X is sparse"),
         (TableRegressor, np.arange(9), range(9), r"shape \(9,\)\. Reshape"),
-        (TableRegressor, np.ones((9, 0)), range(9), "no columns"),
+        (TableRegressor, np.ones((9, 0)), range(9), "has 0 feature"),
         (TableRegressor, {"a": [1, 2], "b": [1]}, "a", "'a' has 2, 'b' has 1"),
         (TableRegressor, {"a": [1, 2, 4]}, [1, 2, 3], "5 training rows or more; got 3. Use terms="),
         (TableRegressor, {"a": [1, 2]}, ["p", "q"], "use TableClassifier"),
@@ -212,7 +212,7 @@ def test_notes_are_warnings(loans):
     [
         ({}, {"y": "lat"}, "no column 'lat'.*Did you mean 'late'"),
         ({}, {"y": [0, 1]}, "y has 2 values, but X has 400 rows"),
-        ({}, {"y": None}, "y must name a column"),
+        ({}, {"y": None}, "y should be a 1d array, or name a column"),
         ({}, {"y": pd.Series(np.arange(400) % 2, np.arange(400)[::-1])}, "different orders"),
         ({}, {"sample_weight": -np.ones(400)}, "row 0.*is no weight"),
         ({}, {"exposure": "debt"}, "needs a loss with a log link"),

@@ -221,7 +221,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _frame(self, X: Any) -> Any:
         check_is_fitted(self)
-        return as_frame(X, self.feature_names_in_.tolist())
+        return as_frame(X, self.feature_names_in_.tolist(), type(self).__name__)
 
     def _truth(self, X: Any, y: Any, *, must_be_known: bool = False) -> Column:
         """Return each row's value, or its class's position in the model, which is -1 if new."""

@@ -23,8 +23,8 @@ from riskbound.tables.frames import series_of_objects, table_from_frame
 from riskbound.tables.options import ReadOptions
 
 
-def as_frame(X: Any, names: Sequence[str] | None = None) -> Any:
-    """Return a pandas or polars frame. An array's columns take these `names`, or x0, x1…"""
+def as_frame(X: Any, names: Sequence[str] | None = None, reader: str = "the model") -> Any:
+    """Return a pandas or polars frame. An array's columns take the reader's `names`, or x0, x1…"""
     if isinstance(X, pl.DataFrame) or (type(X).__module__.startswith("pandas") and X.ndim == 2):
         return X
     refuse_unreadable(X, "X")
@@ -44,9 +44,16 @@ def as_frame(X: Any, names: Sequence[str] | None = None) -> Any:
             + " Reshape your data to one row or one column."
             * (array.ndim == 1)
         )
+    if not array.shape[1]:
+        raise InputError(
+            f"X has 0 feature(s) (shape={array.shape}) while a minimum of 1 is required."
+        )
     names = array_names(array.shape[1]) if names is None else names
     if len(names) != array.shape[1]:
-        raise InputError(f"X has {array.shape[1]} columns with no names, and needs {len(names)}.")
+        raise InputError(
+            f"X has {array.shape[1]} features, but {reader} is expecting {len(names)} "
+            "features as input."
+        )
     return _from_columns(dict(zip(names, map(_as_series, array.T), strict=True)))
 
 
@@ -109,7 +116,9 @@ def one_column(cells: Any, argument: str) -> Any:
     if hasattr(cells, "to_frame") and not hasattr(cells, "columns"):
         return cells.to_frame()
     if isinstance(cells, Mapping) or cells is None:
-        raise InputError(f"{argument} must name a column, or have a value for each row.")
+        raise InputError(
+            f"{argument} should be a 1d array, or name a column; got {type(cells).__name__}."
+        )
     array = np.asarray(cells, dtype=object) if isinstance(cells, list | tuple) else as_array(cells)
     if array.ndim != 1 and array.shape[1:] != (1,):
         raise InputError(f"{argument} must have one value for each row; got shape {array.shape}.")
@@ -120,6 +129,8 @@ def _as_series(cells: Any) -> pl.Series:
     if isinstance(cells, pl.Series):
         return cells
     array = np.asarray(cells, dtype=object) if isinstance(cells, list | tuple) else as_array(cells)
+    if array.dtype.kind == "c":
+        raise InputError("Complex data not supported: a column must hold real numbers or text.")
     if array.dtype.kind in "OS":
         plain = (one.item() if isinstance(one, np.generic) else one for one in array.tolist())
         return series_of_objects([None if is_missing(one) else one for one in plain])

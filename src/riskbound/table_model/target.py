@@ -70,7 +70,10 @@ def learn_target(table: Table, name: str, train: RowSelection, task: Task | None
         values = table.numbers(name, remedy)
         few = few_distinct(train.of(values), 2)
         if few is not None and len(few) == 1:
-            raise InputError(f"The target {quoted(name)} is {few[0]:g} in every training row.")
+            raise InputError(
+                f"The target {quoted(name)} is {few[0]:g} in every training row "
+                f"({counted(len(train), 'sample')})."
+            )
         if task == "regress" or few is None:
             return Target(name, None)
     labels = read_classes(table, name)
@@ -79,7 +82,7 @@ def learn_target(table: Table, name: str, train: RowSelection, task: Task | None
         raise InputError(
             f"The target {quoted(name)} has {how_many(classes)} classes in {len(train):,} training "
             f"rows. The limit is {MOST_CLASSES:,} classes, with two rows a class on average; "
-            f"for a quantity, use {table.option('task', 'regress')}."
+            f"for a continuous quantity, use {table.option('task', 'regress')}."
         )
     if len(classes) == 1:
         raise InputError(
