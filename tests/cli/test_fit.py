@@ -119,6 +119,19 @@ def test_a_collapsed_model_is_not_saved_and_the_radius_given_is_the_limit(run, r
     assert Path("model.json").read_text() != "old"
 
 
+def test_at_radius_zero_the_one_model_is_shown_and_certified_once(run, loans):
+    loans().write_csv("t.csv")
+    said = run(FIT + " --radius 0").out
+    assert re.search(r"rows +robust +at most\n", said)
+    assert re.search(r"constant +linear +robust\n", said)
+    assert "This bound holds with 95% confidence." in said
+    found = run(FIT + " --radius 0 --json").json
+    assert found["plain"] == found["robust"]
+    n_errors = round(found["robust"]["mean"]["estimate"] * (n := found["rows"]["holdout"]))
+    exact = beta.ppf(0.95, n_errors + 1, n - n_errors)
+    assert found["robust"]["mean"]["upper"] == pytest.approx(exact, rel=1e-6)
+
+
 def test_the_verdict_follows_the_evidence(run, loans):
     loans(4_000).write_csv("t.csv")
     assert "has a lighter tail" in run(FIT + " --radius 0.2").out

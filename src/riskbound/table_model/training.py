@@ -50,17 +50,13 @@ class TuneSettings:
 
 @dataclass(frozen=True)
 class Trained:
-    """The robust model's `fit`, the `predictors` "robust" and perhaps "plain", and any `tuning`.
-
-    `has_default_set` says that the user chose no set, so its radius was chosen to do no harm.
-    """
+    """The robust model's `fit`, the `predictors` "robust" and perhaps "plain", and any `tuning`."""
 
     data: TrainingSet
     terms: str
     fit: LinearFit
     predictors: dict[str, Predictor]
     tuning: Tuning | None
-    has_default_set: bool
 
     @cached_property
     def importances(self) -> Floats:
@@ -118,7 +114,10 @@ def train(
     with_plain: bool = False,
     client: Any = None,
 ) -> Trained:
-    """Fit the model, perhaps on the `client`'s cluster. A plain one differs only in its set."""
+    """Fit the model, perhaps on the `client`'s cluster.
+
+    `with_plain` adds the model at radius 0, unless the robust one is that already.
+    """
     _check_target(data, settings)
     check_ambiguity(settings.ambiguity)
     progress, tuning = data.table.progress, None
@@ -134,9 +133,8 @@ def train(
     for fit in fits.values():
         for remark in filter(None, [fit.describe_failure(), fit.describe_lowering()]):
             progress.note(remark)
-    distinct = {fit: form.basis.predictor(fit) for fit in set(fits.values())}
-    predictors = {name: distinct[fit] for name, fit in fits.items()}
-    return Trained(data, form.terms, fits["robust"], predictors, tuning, settings.ambiguity is None)
+    predictors = {name: form.basis.predictor(fit) for name, fit in fits.items()}
+    return Trained(data, form.terms, fits["robust"], predictors, tuning)
 
 
 def train_references(trained: Trained, client: Any = None) -> dict[str, Predictor]:
@@ -213,10 +211,9 @@ def _fit(
         radius = form.check_radius(robust)
         if radius < (1 - 1e-9) * robust.radius:
             robust = replace(solve(radius, "robust", robust), lowered_from=robust.lowered_from)
-    if not with_plain or robust.collapsed:
+    if not with_plain or robust.collapsed or robust.radius == 0:
         return {"robust": robust}
-    plain = robust if robust.radius == 0 else solve(0.0, "plain", robust)
-    return {"plain": plain, "robust": robust}
+    return {"plain": solve(0.0, "plain", robust), "robust": robust}
 
 
 def _tune(

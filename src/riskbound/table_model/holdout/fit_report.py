@@ -22,7 +22,7 @@ _MOST_NAMES, _CHIEF_TERMS = 30, 5
 
 @dataclass(frozen=True, kw_only=True)
 class FitReport(Result):
-    """The models "plain" and "robust" on the held-out rows.
+    """The models "plain" and "robust" on the held-out rows. At radius 0 they are one, "robust".
 
     `references` holds the losses of the constant model, and of the linear one beside curves.
     `latest` names the range of those rows if they are the latest, which are not certified.
@@ -36,6 +36,7 @@ class FitReport(Result):
     n_without_target: int
     seed: int
     share: float | None
+    chose_radius: bool
     chose_cap: bool
     periods: Sequence[str]
     latest: str | None
@@ -69,11 +70,13 @@ class FitReport(Result):
             "importances": dict(self._by_importance()),
             "tuning": trained.tuning and trained.tuning.to_dict(),
             "columns": used | left_out,
-            **reports,
+            **_with_plain(reports),
             "latest": self.latest and self._latest_as_dict(),
             "observed": {"loss": trained.fit.loss.shown_as, **observed},
             "references": self.references,
-            "predicted_over_actual": self.predicted_over_actual or None,
+            "predicted_over_actual": _with_plain(ratios)
+            if (ratios := self.predicted_over_actual)
+            else None,
         }
 
     def describe(self) -> list[str]:
@@ -91,9 +94,7 @@ class FitReport(Result):
             "is saved. The model “plain” differs only in weighing all rows alike."
         )
         if self.trained.fit.radius == 0:
-            roles = (
-                "At radius 0 the model “robust”, which is the one saved, is the same as “plain”."
-            )
+            roles = "The model “robust” is the one saved. At radius 0 it weighs all rows alike."
         return [*lines, roles, *self._describe_references()]
 
     def _describe_references(self) -> list[str]:
@@ -142,7 +143,7 @@ class FitReport(Result):
             held += f" (the latest, with {self.latest})"
         else:
             if data.groups.units is not None:
-                whole = counted(self.reports["plain"].mean.n, "whole unit")
+                whole = counted(self.reports["robust"].mean.n, "whole unit")
                 held += f", as {whole} of {'equal rows' if units is None else quoted(units)}"
             held += f" (at random, seed {self.seed})"
         skipped = f"; left out {self.n_without_target:,} with no target" * bool(
@@ -184,28 +185,38 @@ class FitReport(Result):
         if self.trained.fit.settings.l1_ratio and not self.trained.fit.coef.any():
             yield "Every coefficient is zero, so the model ignores the columns; lower --alpha."
 
-    def _pairs(self) -> list[tuple[str, Certificate, Certificate]]:
-        plain, robust = self.reports["plain"], self.reports["robust"]
-        pairs = [("all", plain.mean, robust.mean)]
-        if plain.tail and robust.tail and self.share:
-            worst = f"worst {format_number(self.share, percent=True)}"
-            pairs.append((worst, plain.tail, robust.tail))
-        if plain.above_cap and robust.above_cap:
-            pairs.append(("share above the cap", plain.above_cap, robust.above_cap))
-        return pairs + [(str(k), plain.subgroups[k], one) for k, one in robust.subgroups.items()]
+    def _claims(self) -> list[tuple[str, list[Certificate]]]:
+        """Return each line's label, and its certificate for each model. The robust one is last."""
+        worst = f"worst {format_number(self.share or 0, percent=True)}"
+        by_model = [
+            [
+                ("all", report.mean),
+                (worst, report.tail),
+                ("share above the cap", report.above_cap),
+                *report.subgroups.items(),
+            ]
+            for report in self.reports.values()
+        ]
+        lines = (zip(*line, strict=True) for line in zip(*by_model, strict=True))
+        return [(str(labels[0]), list(found)) for labels, found in lines if all(found)]
 
     def _certificates(self) -> list[Block]:
-        robust, pairs = self.reports["robust"], self._pairs()
-        trimmed = bool(robust.mean.excluded_share)
-        header = ["", f"{robust.mean.sampled}s", "plain", "at most", "robust", "at most"]
-        rows = [header + ["leaving out", "plain, whole", "robust, whole"] * trimmed]
-        for label, of_plain, of_robust in pairs:
-            whole = [one.format("estimate") for one in (of_plain, of_robust)]
-            cells = [label, f"{of_robust.n:,}", *_cells(of_plain), *_cells(of_robust)]
-            rows.append(cells + [of_robust.format_excluded(), *whole] * trimmed)
-        others = " and the report's others" * (robust.mean.n_claims > 2 * len(pairs))
+        robust, claims = self.reports["robust"], self._claims()
+        trimmed, n_bounds = bool(robust.mean.excluded_share), len(claims) * len(self.reports)
+        header = [cell for name in self.reports for cell in (name, "at most")]
+        if trimmed:
+            header += ["leaving out", *(f"{name}, whole" for name in self.reports)]
+        rows = [["", f"{robust.mean.sampled}s", *header]]
+        for label, found in claims:
+            cells = [cell for one in found for cell in _cells(one)]
+            if trimmed:
+                cells += [found[-1].format_excluded(), *(one.format("estimate") for one in found)]
+            rows.append([label, f"{found[-1].n:,}", *cells])
+        bounds = f"These {n_bounds:,} bounds" if n_bounds > 1 else "This bound"
+        if robust.mean.n_claims > n_bounds:
+            bounds += " and the report's others"
         sentences = [
-            f"These {2 * len(pairs):,} bounds{others} hold together with "
+            f"{bounds} {'hold together' if robust.mean.n_claims > 1 else 'holds'} with "
             f"{format_level(robust.confidence_level)} confidence.",
             "They cover only the subgroups seen." * bool(robust.subgroups),
             "The loss has no limit, so each bound leaves out the highest share shown." * trimmed,
@@ -221,14 +232,14 @@ class FitReport(Result):
             f"Certified on the held-out rows: {robust.mean.heading}, observed and at most",
             TextTable.of_rows(rows),
             Paragraph(" ".join(filter(None, sentences))),
-            *describe_basis([one for _, _, one in pairs]),
+            *describe_basis([found[-1] for _, found in claims]),
         ]
 
     def _latest(self) -> list[Block]:
         mean = self.reports["robust"].mean
-        rows = [["", f"{mean.sampled}s", "plain", "robust"]] + [
-            [label, f"{robust.n:,}", plain.format("estimate"), robust.format("estimate")]
-            for label, plain, robust in self._pairs()
+        rows = [["", f"{mean.sampled}s", *self.reports]] + [
+            [label, f"{found[-1].n:,}", *(one.format("estimate") for one in found)]
+            for label, found in self._claims()
         ]
         return [
             f"Observed on the latest rows, not certified: {mean.target}",
@@ -238,24 +249,30 @@ class FitReport(Result):
 
     def _latest_as_dict(self) -> dict[str, Any]:
         rows = {
-            label: {"n": robust.n, "plain": plain.estimate, "robust": robust.estimate}
-            for label, plain, robust in self._pairs()
+            label: {"n": found[-1].n, "plain": found[0].estimate, "robust": found[-1].estimate}
+            for label, found in self._claims()
         }
         baseline = self.reports["robust"].baseline
         about = {"range": self.latest, "loss": self.findings.metric.name}
         return about | {"observed": rows, "baseline": baseline and baseline.to_dict()}
 
     def _losses(self) -> list[Block]:
-        rows = [["", *self.references, "plain", "robust", "change", ""]]
+        is_pair = "plain" in self.reports
+        rows = [["", *self.references, *self.reports, *["change", ""] * is_pair]]
         for measure, difference in self.differences.items():
             plain, robust = difference.plain, difference.robust
             change = f"{robust / plain - 1:+.1%}" if plain else ""
             noise = "within noise" if difference.within_noise else ""
-            values = [*(one[measure] for one in self.references.values()), plain, robust]
-            cells = [*map(format_number, values), change, noise]
+            values = [
+                *(one[measure] for one in self.references.values()),
+                *[plain] * is_pair,
+                robust,
+            ]
+            cells = [*map(format_number, values), *[change, noise] * is_pair]
             rows.append([measure.replace("_", " "), *cells])
         if ratios := self.predicted_over_actual:
-            rows.append(["predicted over actual", *(f"{r:.3f}" for r in ratios.values()), "", ""])
+            cells = [f"{ratio:.3f}" for ratio in ratios.values()]
+            rows.append(["predicted over actual", *cells, *["", ""] * is_pair])
         heading = f"Observed on the held-out rows, not certified: {self._loss_name}"
         return [heading, TextTable.of_rows(rows), *self._verdict()]
 
@@ -263,7 +280,7 @@ class FitReport(Result):
         tail, fit, is_tuned = self.differences["worst_tenth"], self.trained.fit, self.trained.tuning
         if fit.radius == 0:
             reason = " The training rows show that a radius would raise the mean loss."
-            reason *= self.trained.has_default_set
+            reason *= self.chose_radius
             yield f"At radius 0 the robust model is the plain one.{reason}"
         elif tail.margin is None:
             yield "The difference is within noise: too little was held out to tell them apart."
@@ -276,8 +293,13 @@ class FitReport(Result):
             can_tune = not is_tuned and fit.radius is not None
             yield f"The robust model has a heavier tail here.{advice * can_tune}"
             return
-        if self.trained.has_default_set and fit.radius:
+        if self.chose_radius and fit.radius:
             yield "The default radius changes a model little; try --tune, or --radius 0.1."
+
+
+def _with_plain(by_model: dict[str, Any]) -> dict[str, Any]:
+    """JSON has both models' keys, even where they are one model."""
+    return {"plain": by_model["robust"]} | by_model
 
 
 def _described(setting: dict[str, Any]) -> str:

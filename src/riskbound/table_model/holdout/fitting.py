@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, replace
 from itertools import chain
-from operator import itemgetter
 from types import SimpleNamespace
 from typing import Any
 
@@ -126,6 +125,7 @@ def fit_and_certify(
             n_without_target=n_rows - len(table),
             seed=holdout.seed,
             share=claims.share,
+            chose_radius=settings.ambiguity is None and tune is None,
             chose_cap=is_capped and claims.cap is not None,
             periods=periods,
             latest=holdout.by and describe_range(table, table.find(holdout.by, ""), rows),
@@ -136,14 +136,7 @@ def _predict(
     data: TrainingSet, predictors: dict[str, Predictor], rows: RowSelection
 ) -> dict[str, Chunked[Predictions]]:
     columns, exposure = list(map(rows.of, data.columns)), data.exposure and rows.of(data.exposure)
-
-    def predict(*chunk: Any) -> list[Predictions]:
-        features, exposures = chunk[: len(columns)], None if exposure is None else chunk[-1]
-        return [one.predict_chunk(features, exposures) for one in distinct]
-
-    distinct = list(dict.fromkeys(predictors.values()))
-    found = each(predict, *columns, *filter(None, [exposure])).kept()
-    return {name: each(itemgetter(distinct.index(one)), found) for name, one in predictors.items()}
+    return {name: one.predict(columns, exposure).kept() for name, one in predictors.items()}
 
 
 def _training_losses(
@@ -176,7 +169,8 @@ def _compare(
 
     others = [known.of(rows.of(one)) for one in (held_out.y, held_out.exposure) if one]
     found = {name: each(losses, known.of(one), *others).kept() for name, one in predictions.items()}
-    plain, robust = found.pop("plain"), found.pop("robust")
+    robust = found.pop("robust")
+    plain = found.pop("plain", robust)
     differences = compare_losses(plain, robust, units and units.only(known), confidence_level)
     return differences, {name: measure_losses(one) for name, one in found.items()}
 
