@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -48,37 +48,29 @@ class Linear(Predictor):
                 terms.append(Term((knots,), np.hstack([own[:, :1] * _DRAWN, own[:, 1:2]])))
         return terms
 
-    def _contributions(self, columns: Sequence[Column]) -> Iterator[Floats]:
-        for variable, own, column in zip(self.variables, self.by_variable, columns, strict=True):
-            if isinstance(variable, Category):
-                yield own.take(column, axis=1)
-            else:
-                lines = own[:, :1] * variable.standardise(column)
-                yield np.where(np.isnan(column), own[:, 1:2], lines)
-
-    def _score_parts(self, columns: Sequence[Column]) -> Iterator[Floats]:
-        positions, centers, scales, slopes, flags = self._numbers
-        if positions:
-            numbers = np.array([columns[at] for at in positions])
-            numbers -= centers
-            numbers /= scales
-            if (missing := np.isnan(numbers)).any():
-                numbers[missing] = 0
-                yield flags @ missing
-            yield slopes @ numbers
-        for variable, own, column in zip(self.variables, self.by_variable, columns, strict=True):
-            if isinstance(variable, Category):
-                yield own.take(column, axis=1)
+    def _sums(self, columns: Sequence[Column], groups: Iterable[Sequence[int]]) -> Iterator[Floats]:
+        for group in groups:
+            numbers = [at for at in group if isinstance(self.variables[at], Number)]
+            centers, scales, slopes, flags = (one[numbers] for one in self._lines)
+            lines = np.array([columns[at] for at in numbers], float)
+            lines = lines.reshape(len(numbers), len(columns[0]))
+            lines -= centers
+            lines /= scales
+            lines[missing := np.isnan(lines)] = 0
+            total = slopes.T @ lines + (flags.T @ missing if missing.any() else 0)
+            for at in sorted(set(group).difference(numbers)):
+                total += self.by_variable[at].take(columns[at], axis=1)
+            yield total
 
     @cached_property
-    def _numbers(self) -> tuple[Any, ...]:
-        numbers = {at: one for at, one in enumerate(self.variables) if isinstance(one, Number)}
-        return (
-            list(numbers),
-            np.array([[one.center] for one in numbers.values()]),
-            np.array([[one.scale] for one in numbers.values()]),
-            *(np.array([self.by_variable[at][:, k] for at in numbers]).T for k in (0, 1)),
-        )
+    def _lines(self) -> list[Floats]:
+        """Each variable's center, scale, slopes and flags, which mean nothing for a category."""
+        scalings = [
+            (one.center, one.scale) if isinstance(one, Number) else (0, 1) for one in self.variables
+        ]
+        centers, scales = np.array(scalings, float).T[:, :, None]
+        slopes, flags = np.array([own[:, :2] for own in self.by_variable]).transpose(2, 0, 1)
+        return [centers, scales, slopes, flags]
 
 
 class LinearBasis:

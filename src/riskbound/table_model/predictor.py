@@ -1,7 +1,7 @@
 """From scores to predictions, with NumPy alone so that `predict` starts quickly."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -94,26 +94,24 @@ class Predictor(ABC):
     def predict_chunk(self, columns: Sequence[Column], exposure: Floats | None) -> Predictions:
         scores, link = np.tile(self.intercepts, (len(columns[0]), 1)), LINKS[self.link]
         step = max(_ROWS_IN_CACHE // len(self.intercepts), 1024)
+        every_term = range(len(self.terms))
         for start in range(0, len(scores), step):
             some = (column[start : start + step] for column in columns)
-            parts = self._score_parts(list(variable_columns(self.features, some)))
-            scores[start : start + step] += np.transpose(sum(parts, np.zeros(())))
+            [total] = self._sums(list(variable_columns(self.features, some)), [every_term])
+            scores[start : start + step] += np.transpose(total)
         chances = probabilities(scores) if link.gives_probabilities else None
         return Predictions(link.predict(scores, exposure), chances, scores)
 
     @np.errstate(over="ignore", invalid="ignore")
     def contributions(self, columns: Sequence[Column]) -> dict[str, Floats]:
         """Return what each term adds to the rows' scores, in the shape (n_scores, n_rows)."""
-        found = self._contributions(list(variable_columns(self.features, columns)))
+        each_term = [[at] for at in range(len(self.terms))]
+        found = self._sums(list(variable_columns(self.features, columns)), each_term)
         return dict(zip(self.term_names, found, strict=True))
 
     @abstractmethod
-    def _contributions(self, columns: Sequence[Column]) -> Iterator[Floats]:
-        """Yield each term's contributions, given the variables' columns."""
-
-    def _score_parts(self, columns: Sequence[Column]) -> Iterator[Floats]:
-        """Yield arrays that have the same sum as the contributions, but may be quicker."""
-        return self._contributions(columns)
+    def _sums(self, columns: Sequence[Column], groups: Iterable[Sequence[int]]) -> Iterator[Floats]:
+        """Yield what each group of terms adds to the scores, given the variables' columns."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,6 +124,7 @@ class Additive(Predictor):
     def terms(self) -> Sequence[Term]:
         return self.fitted_terms
 
-    def _contributions(self, columns: Sequence[Column]) -> Iterator[Floats]:
+    def _sums(self, columns: Sequence[Column], groups: Iterable[Sequence[int]]) -> Iterator[Floats]:
         locate = cache(lambda axis: axis.locate(columns[axis.variable]))
-        return (term.score(locate) for term in self.terms)
+        for group in groups:
+            yield sum((self.terms[at].score(locate) for at in group), np.zeros(()))
