@@ -16,6 +16,7 @@ from riskbound.parts.spill import SpillStore
 from riskbound.phrases import quoted
 from riskbound.progress import Progress, warn_caller
 from riskbound.tables.chunks import Chunked, each
+from riskbound.tables.chunks.statistics import few_distinct
 
 from . import reading
 from .dates import look_like_dates
@@ -129,18 +130,21 @@ def _typed(table: Table, name: str) -> pl.Series:
     cells = pl.concat(table.flat(name))
     if cells.dtype not in TEXT_TYPES:
         return cells.fill_nan(None) if cells.dtype.is_float() else cells
-    text = cells.cast(pl.String).str.strip_chars()
-    sample = without_missing(text.gather_every(len(text) // _ROWS_FOR_KIND + 1)).drop_nulls()
-    if sample.str.contains(r"\d").all():
+    text = cells.cast(pl.String)
+    if text.cast(pl.Float64, strict=False).count() < text.count():
+        text = text.str.strip_chars()
+        sample = without_missing(text.gather_every(len(text) // _ROWS_FOR_KIND + 1)).drop_nulls()
+        if not sample.str.contains(r"\d").all():
+            return _labels(table, name, cells)
         if look_like_dates(sample) and look_like_dates(text, strays=False):
             seconds = _joined(table.dates(name))
             return (seconds.cast(pl.Int64) * 1_000_000).cast(pl.Datetime("us"))
-        if (column := table.numbers_and_words(name)).is_word is None:
-            values = _joined(column.values)
-            if values.count() and not _are_codes(table, name, text, values):
-                whole = text.cast(pl.Int64, strict=False)
-                return whole if whole.count() == values.count() else values
-    return _labels(table, name, cells.cast(pl.String))
+    if (column := table.numbers_and_words(name)).is_word is None:
+        values = _joined(column.values)
+        if values.count() and not _are_codes(table, name, text, values):
+            whole = text.cast(pl.Int64, strict=False)
+            return whole if whole.count() == values.count() else values
+    return _labels(table, name, cells)
 
 
 def _joined(values: Chunked[Floats]) -> pl.Series:
@@ -149,14 +153,15 @@ def _joined(values: Chunked[Floats]) -> pl.Series:
 
 def _are_codes(table: Table, name: str, text: pl.Series, values: pl.Series) -> bool:
     """Say whether labels that differ would become one number, or lose digits."""
-    digits = text.filter(text.str.contains(r"^\d+$"))
+    digits = text.filter(text.str.contains(r"^(0\d+|\d{19,})$"))
     if digits.cast(pl.Int64, strict=False).has_nulls():
         return True
     if table.options.labels == "loose":
         return False
-    if digits.str.contains(r"^0\d").any():
+    if len(digits) and digits.str.starts_with("0").any():
         return True
-    if values.n_unique() > _MOST_CODES:
+    distinct = few_distinct([values.drop_nulls()], _MOST_CODES)
+    if distinct is None or len(distinct) == text.drop_nulls().n_unique():
         return False
     fractions = text.filter(text.str.contains(r"^\d+[.,]\d*[1-9]0*$")).unique()
     if are_merged := label_keys(fractions).is_duplicated().any():
@@ -168,8 +173,9 @@ def _are_codes(table: Table, name: str, text: pl.Series, values: pl.Series) -> b
 
 
 def _labels(table: Table, name: str, cells: pl.Series) -> pl.Series:
-    labels = table.exact_labels(name)
-    is_missing = pl.Series(np.concatenate(list(labels.missing)))
+    labels, cells = table.exact_labels(name), cells.cast(pl.String)
+    if not (is_missing := pl.Series(np.concatenate(list(labels.missing)))).any():
+        return cells
     is_code = cells.str.strip_chars().is_in(codes_like_missing(labels.keys)).fill_null(False)
     if (is_missing & is_code).any():
         table.progress.note(

@@ -18,9 +18,19 @@ MOST_COUNTED = 200_000
 # "none" and "-" are absent, because they name real classes; among numbers they mean missing.
 MISSING_SPELLINGS = ["", "?", "na", "n/a", "n.a", "#n/a", "<na>", "nan", "null", "\\n"]
 MISSING_WORD = rf"(?i:\.|(?:{'|'.join(map(re.escape, MISSING_SPELLINGS[1:]))})\.?)"
-_FEW_LABELS = 500
-# A whole number, or printable ASCII that is no number and has no stray space or final point.
-_PLAIN = re.compile(r"|0|[1-9]\d*|(?![-+.,\d]+$)[!-~]+( [!-~]+)*(?<!\.)", re.ASCII)
+_CELL = pl.col("cell")
+_EXACT_KEY = _CELL.str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars()
+# Model files store these keys, so the rule must never change. Numbers are tidied as text, because
+# a float would merge long identifiers.
+_LABEL_KEY = (
+    _CELL.str.normalize("NFKC")
+    .str.to_lowercase()
+    .str.replace_all(r"\s+", " ")
+    .str.strip_chars()
+    .str.strip_suffix(".")
+    .str.replace(r"^([+-]?\d+),(\d{1,2}|\d{4,})$", "${1}.${2}")
+    .str.replace(r"^\+?(-?)0*(\d+)(?:\.0+|(\.\d*[1-9])0*)?$", "${1}${2}${3}")
+)
 
 
 @dataclass(frozen=True)
@@ -101,32 +111,13 @@ def how_many(labels: pl.Series) -> str:
 
 
 def label_keys(text: pl.Series) -> pl.Series:
-    """Normalise labels. Model files store the result, so this rule must never change."""
-    if (plain := _if_plain(text)) is not None:
-        return pl.Series(text.name, [cell.lower() for cell in plain], dtype=pl.String)
-    tidy = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
-    # Numbers are tidied as text, because a float would merge long identifiers.
-    return (
-        tidy.str.strip_chars()
-        .str.strip_suffix(".")
-        .str.replace(r"^([+-]?\d+),(\d{1,2}|\d{4,})$", "${1}.${2}")
-        .str.replace(r"^\+?(-?)0*(\d+)(?:\.0+|(\.\d*[1-9])0*)?$", "${1}${2}${3}")
-    )
+    """Return labels without their letter case, stray spaces and ways of writing a number."""
+    return text.to_frame("cell").select_seq(_LABEL_KEY).to_series()
 
 
 def exact_keys(text: pl.Series) -> pl.Series:
     """Return labels as they are written, but for spaces and the way that accents are encoded."""
-    if _if_plain(text) is not None:
-        return text
-    return text.str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars()
-
-
-def _if_plain(text: pl.Series) -> list[str] | None:
-    """Return a few cells that need no tidying but for case, as calls to polars cost more."""
-    if len(text) > _FEW_LABELS or text.has_nulls():
-        return None
-    cells = text.to_list()
-    return cells if all(map(_PLAIN.fullmatch, cells)) else None
+    return text.to_frame("cell").select_seq(_EXACT_KEY).to_series()
 
 
 def codes_like_missing(keys: pl.Series) -> list[str]:
@@ -142,9 +133,7 @@ def parse_labels(cells: Chunked[pl.Series]) -> Labels:
     def with_keys(chunk: pl.Series) -> DistinctValues:
         forms = distinct_values(chunk)
         keys = label_keys(forms.frame["cell"])
-        if len(keys) > _FEW_LABELS or not set(keys.to_list()).isdisjoint(MISSING_SPELLINGS[1:]):
-            keys = keys.set(keys.is_in(MISSING_SPELLINGS), "")
-        return forms.with_columns(key=keys)
+        return forms.with_columns(key=keys.set(keys.is_in(MISSING_SPELLINGS), ""))
 
     return Labels(each(with_keys, cells).kept())
 

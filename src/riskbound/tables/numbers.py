@@ -22,6 +22,9 @@ Refuse: TypeAlias = Callable[[Chunked[Mask], str], None]
 PlainNumbers: TypeAlias = tuple[type[pl.DataType], str | None]
 
 _NO_NUMBER = [*MISSING_SPELLINGS, "-", "--", "–", "—", "none", "nil", "missing", "unknown", "nat"]
+_IS_NO_NUMBER = (
+    pl.col("cell").str.to_lowercase().str.strip_suffix(".").is_in(_NO_NUMBER, nulls_equal=True)
+)
 _DECIMAL_AND_THOUSANDS: dict[Decimal, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
 _CURRENCY = r"(\p{Sc})"
 _OTHER_FORMS = dict(zip("−－．，０１２３４５６７８９", "--.,0123456789", strict=True))
@@ -61,10 +64,12 @@ def plain_numbers(sample: pl.Series, marks: set[Decimal]) -> PlainNumbers | None
     """Say how to parse a column that starts with `sample`, if no cell so parsed can mislead."""
     dtype = pl.Float64 if marks == {"point"} else pl.Int64
     values = sample.cast(dtype, strict=False)
-    others = sample.filter(values.is_null()).drop_nulls().unique()
-    if not values.count() or len(others) > 1 or (len(others) and without_missing(others).count()):
+    if not values.count():
         return None
-    return dtype, next(iter(others), None)
+    if values.count() == sample.count():
+        return dtype, None
+    others = sample.filter(values.is_null()).drop_nulls().unique()
+    return None if len(others) > 1 or without_missing(others).count() else (dtype, others[0])
 
 
 def cast_plainly(text: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
@@ -135,8 +140,7 @@ def parse_numbers(
 
 def without_missing(text: pl.Series) -> pl.Series:
     """Make null the cells that stand for a missing number or date."""
-    missing = text.str.to_lowercase().str.strip_suffix(".").is_in(_NO_NUMBER)
-    return text.set(missing.fill_null(False), None)
+    return text.set(text.to_frame("cell").select_seq(_IS_NO_NUMBER).to_series(), None)
 
 
 def as_floats(stored: pl.Series | Floats) -> Floats:
