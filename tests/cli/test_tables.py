@@ -321,7 +321,7 @@ def test_quotation_marks_between_tabs_join_no_rows_and_stay_in_their_cell():
 
 @pytest.mark.parametrize(
     ("encoding", "text"),
-    [("utf-16-be", "tea"), ("koi8-r", "Москва и Казань"), ("cp1252", "une crème brûlée au café")],
+    [("utf-16-be", "tea"), ("cp1253", "Αθήνα και Πάτρα"), ("cp1252", "une crème brûlée au café")],
 )
 def test_an_encoding_is_found_with_no_mark_or_last_line_feed(encoding, text):
     Path("t.csv").write_text("x;y\n" + "\n".join([f"1;{text}"] * 9), encoding=encoding)

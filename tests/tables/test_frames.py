@@ -79,8 +79,8 @@ def test_doubtful_labels_are_kept_with_a_warning(read):
     ("encoding", "cities"),
     [
         ("cp1252", ["Zürich", "Köln", "München"]),
-        ("iso8859-2", ["Łódź", "Kraków", "Gdańsk", "Poznań", "Wrocław"]),
-        ("cp1251", ["Москва", "Казань", "Новосибирск"]),
+        ("cp1252", ["Helsingør", "Køge", "Næstved", "São Tomé"]),
+        ("cp1253", ["Αθήνα", "Πάτρα", "Θεσσαλονίκη"]),
         ("gbk", ["北京", "上海", "广州", "深圳"]),
         ("shift_jis", ["東京", "大阪", "さいたま", "名古屋"]),
     ],
@@ -90,6 +90,23 @@ def test_an_encoding_that_is_not_unicode_is_named(read, encoding, cities):
     with pytest.warns(UserWarning, match="If letters look wrong, give encoding"):
         assert read(content) == {"city": cities * 20}
     assert read(content, encoding=encoding) == {"city": cities * 20}
+
+
+@pytest.mark.parametrize("sign", ["£", "€", "¥"])
+@pytest.mark.parametrize("n_rows", [1, 2, 300])
+@pytest.mark.parametrize("item", ["tea", "12.25", "2024-01-31"])
+def test_prices_saved_by_windows_are_numbers(read, sign, n_rows, item):
+    content = ("item,price\n" + f"{item},{sign}5\n" * n_rows).encode("cp1252")
+    with pytest.warns(UserWarning, match="If letters look wrong"):
+        assert read(content)["price"] == [5] * n_rows
+
+
+@pytest.mark.parametrize(("encoding", "city"), [("iso8859-2", "Łódź"), ("cp1251", "Москва")])
+def test_an_encoding_that_is_not_guessed_gets_a_note_and_can_be_named(read, encoding, city):
+    content = f"city\n{city}\n".encode(encoding)
+    with pytest.warns(UserWarning, match="If letters look wrong, give encoding"):
+        read(content)
+    assert read(content, encoding=encoding) == {"city": [city]}
 
 
 @pytest.mark.parametrize(

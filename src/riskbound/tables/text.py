@@ -19,10 +19,11 @@ from .options import ReadOptions
 LONGEST_ROW = 2**26
 _BYTES_AT_ONCE = 2**20
 _BYTES_FOR_ENCODING = 2**22
-# Offered every encoding that it knows, chardet takes short labels for EBCDIC or old Mac text.
+# On a table, chardet mistakes Western text for any Cyrillic or eastern Latin encoding that it is
+# offered, and a price in £ is then no number. The opposite mistake only misspells labels.
 _ENCODINGS = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_ENCODINGS += ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "iso8859-2"]
-_ENCODINGS += ["cp1257", "koi8-r", "gb18030", "big5", "cp932", "euc-jp", "cp949"]
+_ENCODINGS += ["cp1252", "cp1253", "cp1254", "cp1255", "cp1256"]
+_ENCODINGS += ["gb18030", "big5", "cp932", "euc-jp", "cp949"]
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 # The module that opens each kind of compressed file, by the file's first bytes.
 _MODULES = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma", b"\x28\xb5\x2f\xfd": _ZSTD}
