@@ -98,3 +98,7 @@ def test_recessive_cones():
     assert recessive_cone(cone) is cone
     with pytest.raises(ValueError, match="recessive_cone"):
         psi(M, target_cone=Ball(1))
+
+
+def test_different_results_are_not_equal():
+    assert psi([[1]]) != psi([[5]])

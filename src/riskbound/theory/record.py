@@ -1,15 +1,13 @@
 """What the results of the formulas have in common."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from riskbound.results.formatting import as_json
 from riskbound.results.layout import Summarised
 
 
-@dataclass(frozen=True)
 class Record(Summarised):
-    """A few named numbers."""
+    """A few named numbers. It is no dataclass itself, or its `==` would compare no fields."""
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields as JSON values. An infinite bound becomes None."""

@@ -16,8 +16,8 @@ from numpy.typing import ArrayLike
 from scipy.linalg import lapack, solve_triangular
 
 from riskbound.checks import Floats, InputError
-from riskbound.results.formatting import as_json, format_number
-from riskbound.results.layout import Summarised
+from riskbound.results.formatting import format_number
+from riskbound.theory.record import Record
 from riskbound.uncertain.arrays import EPSILON, length
 from riskbound.uncertain.conic import Expression, cp, minimise
 from riskbound.uncertain.inputs import check_array, check_shape
@@ -29,7 +29,7 @@ MAX_ORDER = 150
 
 
 @dataclass(frozen=True, eq=False)
-class MatrixBound(Summarised):
+class MatrixBound(Record):
     """A proof that T(Δ) − margin·I is defined and positive definite for every admissible Δ.
 
     Attributes
@@ -51,10 +51,6 @@ class MatrixBound(Summarised):
         if self.S is None:
             return f"T(Δ) has no bound: {ILL_POSED}."
         return f"No T(Δ) has an eigenvalue below {format_number(self.margin, 6, ROUND_FLOOR)}."
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the fields as JSON values, with None for an infinite margin."""
-        return as_json(vars(self))
 
 
 def s_procedure(
