@@ -155,6 +155,17 @@ def test_one_radius_needs_no_decomposition(weight, rho, monkeypatch):
     assert_allclose(fit.x, step.x, rtol=1e-6)
 
 
+@pytest.mark.parametrize("exact", [[], [0]])
+def test_dependent_columns_need_no_decomposition(exact, monkeypatch):
+    rng = np.random.default_rng(0)
+    A, y = np.c_[np.ones(200), np.eye(9)[rng.integers(8, size=200)]], rng.normal(3, size=200)
+    step, _ = robust_lstsq_path(A, y, [0.5, 1], exact_columns=exact)
+    monkeypatch.delattr(candidates, "compressions")
+    fit = robust_lstsq(A, y, NormBall(0.5, exact_columns=exact))
+    assert fit.converged
+    assert_allclose(fit.x, step.x, atol=1e-10)
+
+
 @pytest.mark.parametrize("shape", [(900, 600), (300, 600)])
 @pytest.mark.parametrize(
     "ball", [NormBall(2), NormBall(2, 0), NormBall(9, 1, [0]), NormBall(1e4), NormBall(1e4, 0)]

@@ -40,18 +40,20 @@ def compressions(data: NominalData) -> Iterator[Compression]:
     yield _by_qr(data)
 
 
+def inverse_condition(gram: Floats, R: Floats) -> float:
+    """Return 1/condition of RᵀR at a unit diagonal, or zero if solves would keep too few digits."""
+    scales = 1 / np.sqrt(gram.diagonal())
+    size = (np.abs(gram) @ scales * scales).max()
+    inverse = float(lapack.dpocon(R * scales, size)[0])
+    return inverse if inverse * _MAX_GRAM_CONDITION >= 1 else 0.0
+
+
 def _by_cholesky(data: NominalData) -> Compression | None:
     A, n = data.A, data.A.shape[1]
     gram = (A.T @ A).T  # It is symmetric, and LAPACK reads this layout without a transposition.
-    norms = np.sqrt(gram.diagonal())
-    scales = ratio(1.0, norms)
-    scaled = gram * scales * scales[:, None]
-    size = np.abs(scaled).sum(axis=0).max()
-    R, failed = lapack.dpotrf(scaled, overwrite_a=1)
-    inverse_condition = 0.0 if failed else lapack.dpocon(R, size)[0]
-    if inverse_condition * _MAX_GRAM_CONDITION < 1:
+    R, failed = lapack.dpotrf(gram)
+    if failed or not (inverse := inverse_condition(gram, R)):
         return None
-    R *= norms
 
     def divide(B: Floats, trans: bool = False) -> Floats:
         return np.asarray(lapack.dtrtrs(R, B, trans=trans)[0])
@@ -71,7 +73,7 @@ def _by_cholesky(data: NominalData) -> Compression | None:
     short = np.zeros((n + 1, n + 1), order="F")
     short[:n, :n], short[:n, n], short[n, n] = R, first + second, leftover
     rows = NominalData(short[:, :n], short[:, n], data.norms, data.b_norm)
-    return Compression(rows, lift, EPSILON / inverse_condition, gram)
+    return Compression(rows, lift, EPSILON / inverse, gram)
 
 
 def _by_qr(data: NominalData) -> Compression:

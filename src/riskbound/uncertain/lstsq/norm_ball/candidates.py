@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 
 from riskbound.checks import Floats
 from riskbound.uncertain.arrays import EPSILON, column_norms, least_squares, length
-from riskbound.uncertain.lstsq.compression import Compression, compressions
+from riskbound.uncertain.lstsq.compression import Compression, compressions, inverse_condition
 from riskbound.uncertain.lstsq.data import NominalData
 
 from .ridge import RidgeProblem, secular
@@ -22,13 +22,13 @@ class Candidate:
     """A solution and a ridge penalty for each radius.
 
     The residuals usually prove the lower bounds. Where they are too small to give a direction,
-    `lift(duals)` does, at a higher cost.
+    `lift(duals)` does, at a higher cost. A method that needs a residual gives neither.
     """
 
     X: Floats
     penalties: Floats
-    duals: Floats
-    lift: Callable[[Floats], Floats]
+    duals: Floats | None = None
+    lift: Callable[[Floats], Floats] = np.asarray
     compression: Compression | None = None
 
 
@@ -43,9 +43,9 @@ def decompose(short: Compression, tau: float) -> RidgeProblem:
 
 def dense_candidates(data: NominalData, rhos: Floats, tau: float) -> Iterator[Candidate]:
     """Yield solutions from the quickest factorisation first."""
+    if len(rhos) == 1 and (quick := _by_cholesky(data, float(rhos[0]), tau)):
+        yield quick
     for short in compressions(data):
-        if len(rhos) == 1 and (quick := _by_cholesky(short, float(rhos[0]), tau)):
-            yield quick
         ridge = decompose(short, tau)
         mu = ridge.penalties(rhos)
         yield Candidate(ridge.solutions(mu), mu, ridge.duals(rhos, mu), short.lift, short)
@@ -55,28 +55,39 @@ def dense_candidates(data: NominalData, rhos: Floats, tau: float) -> Iterator[Ca
         yield Candidate(X, mu, ridge.duals(rhos, mu), short.lift)
 
 
-def _by_cholesky(short: Compression, rho: float, tau: float) -> Candidate | None:
+def _by_cholesky(data: NominalData, rho: float, tau: float) -> Candidate | None:
     """Find one penalty by Newton's method, whose few factorisations cost less than an SVD.
 
-    A penalty of zero or infinity, or a rank in doubt, is left to `RidgeProblem`.
+    The columns may be dependent, since the penalty is added first. One of zero or infinity, or
+    too small to outweigh rounding, is left to `RidgeProblem`.
     """
-    gram, A, b = short.gram, short.data.A, short.data.b
-    if gram is None or b[-1] <= 1e-8 * short.data.b_norm:
+    A, b = data.A, data.b
+    if not (rho and 0 < A.shape[1] < len(b)):
         return None
-    pull = A.T @ b
-    if not (tau or length(pull) > rho * length(b)):
+    pull, b_square = A.T @ b, float(b @ b)
+    if not (steepest := length(pull)) > (0 if tau else rho * math.sqrt(b_square)):
         return None
-    if not (gram.diagonal() > 1e-12 * short.data.norms**2).all():
-        return None
-    mu = rho * float(b[-1]) / math.hypot(length(lapack.dtrtrs(A, b)[0][:-1]), tau)
+    gram, along = (A.T @ A).T, pull / steepest
+    # Start from the best fit along the gradient.
+    x = along * steepest / max(float(along @ gram @ along), 1e-200)
+    mu = rho * math.sqrt(max(b_square - x @ pull, 1e-4 * b_square)) / math.hypot(length(x), tau)
     for _ in range(_MAX_FACTORISATIONS if 1e-200 < mu < 1e200 else 0):
         shifted = gram.copy(order="F")
         shifted.flat[:: len(gram) + 1] += mu
-        R, x, _ = lapack.dposv(shifted, pull, overwrite_a=1)
-        residual, half = A @ x - b, lapack.dtrtrs(R, x, trans=1)[0]
-        miss, slope = secular(mu, rho, x @ x + tau**2, residual @ residual, mu * (half @ half))
-        if abs(miss) <= 1e-11:
-            dual = residual[:, None] / length(residual)
-            return Candidate(x[:, None], np.array([mu]), dual, short.lift)
+        R, x, failed = lapack.dposv(shifted, pull)
+        if failed:
+            break
+        x_square, half = float(x @ x), lapack.dtrtrs(R, x, trans=1)[0]
+        R2 = b_square - float(x @ pull) - mu * x_square
+        if 1e-3 * b_square > R2:  # A close fit cancels too many digits.
+            R2 = length(A @ x - b) ** 2
+        if not 1e-16 * data.b_norm**2 < R2:
+            break
+        miss, slope = secular(mu, rho, x_square + tau**2, R2, mu * (half @ half))
+        if abs(miss) <= 1e-10:
+            # A column that lost its digits to the exact ones looks sound in the Gram matrix.
+            if (shifted.diagonal() > 1e-12 * data.norms**2).all() and inverse_condition(shifted, R):
+                return Candidate(x[:, None], np.array([mu]))
+            break
         mu *= math.exp(-miss / max(slope, abs(miss) / 5))
     return None

@@ -40,11 +40,13 @@ def descent_candidates(
         mu, pull = rho * R / N, transpose @ residual
         gradient = pull + mu * x
         scaled = gradient / (squares + mu)
-        # The gap is quadratic in the error of x, so x is held to a test of its own too.
-        if length(scaled) <= 1e-2 * math.sqrt(tol) * x_norm:
-            lower = dual_value(np.array(rho), tau, -data.b @ residual / R, length(pull) / R)
+        # The gap is quadratic in the error of x, so that error is tested too. `scaled` estimates
+        # it, and the gradient over μ bounds it.
+        if max(100 * length(scaled), length(gradient) / mu) <= math.sqrt(tol) * x_norm:
+            gain, correlation = np.array([-data.b @ residual, length(pull)]) / R
+            lower = dual_value(np.array(rho), tau, gain, correlation)
             if is_closed(R + rho * N, lower, tol / 10, data.rounding(x)):
-                yield Candidate(x[:, None], np.array([mu]), residual[:, None] / R, np.asarray)
+                yield Candidate(x[:, None], np.array([mu]))
                 return
         size = float(scaled @ gradient)
         if not size > 0:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
@@ -131,23 +130,25 @@ class NormBall(Uncertainty):
         self, exact: ExactColumns, rhos: Floats, candidate: Candidate, tol: float
     ) -> list[RobustFit]:
         data, short, X = exact.data, candidate.compression, exact.complete(candidate.X)
-        known: dict[str, Any] = {"penalties": candidate.penalties}
-        if short and len(rhos) > 1:
+        duals, penalties = candidate.duals, candidate.penalties
+        if short and duals is not None and len(rhos) > 1:
             # Two passes over tall data for each radius would cost more than the factorisation.
             sizes = column_norms(short.data.A @ candidate.X - short.data.b[:, None])
-            correlation = column_norms(short.data.correlations(candidate.duals))
-            lower = dual_value(rhos, self.b_weight, -short.data.b @ candidate.duals, correlation)
+            correlation = column_norms(short.data.correlations(duals))
+            lower = dual_value(rhos, self.b_weight, -short.data.b @ duals, correlation)
             lower *= 1 - short.error
-            return self._results(exact, rhos, X, sizes, lower, tol, error=short.error, **known)
+            return self._results(
+                exact, rhos, X, sizes, lower, tol, error=short.error, penalties=penalties
+            )
         residuals = data.A @ X - data.b[:, None]
         sizes = column_norms(residuals)
         lower = self._lower(exact, rhos, ratio(residuals, sizes))
         values = sizes + rhos * np.hypot(column_norms(candidate.X), self.b_weight)
-        if (gap := ~is_closed(values, lower, tol, data.rounding(X))).any():
-            duals = candidate.lift(candidate.duals[:, gap])
-            lower[gap] = np.maximum(lower[gap], self._lower(exact, rhos[gap], duals))
+        if duals is not None and (gap := ~is_closed(values, lower, tol, data.rounding(X))).any():
+            lifted = candidate.lift(duals[:, gap])
+            lower[gap] = np.maximum(lower[gap], self._lower(exact, rhos[gap], lifted))
         u = unit(residuals[:, 0]) if len(rhos) == 1 else None
-        return self._results(exact, rhos, X, sizes, lower, tol, u=u, **known)
+        return self._results(exact, rhos, X, sizes, lower, tol, u=u, penalties=penalties)
 
     def _lower(self, exact: ExactColumns, rhos: Floats, duals: Floats) -> Floats:
         duals = exact.dual_feasible(duals)
