@@ -1,4 +1,6 @@
 from .constraints.blocks import Deviation as Deviation
+from .constraints.cones import dual_cone as dual_cone
+from .constraints.cones import recessive_cone as recessive_cone
 from .constraints.constraint import RobustConstraint as RobustConstraint
 from .constraints.constraint import globalized as globalized
 from .constraints.ranges import Box as Box
@@ -17,8 +19,6 @@ from .constraints.targets import Preimage as Preimage
 from .constraints.targets import SecondOrderCone as SecondOrderCone
 from .constraints.targets import SemidefiniteCone as SemidefiniteCone
 from .constraints.targets import Zero as Zero
-from .constraints.targets import dual_cone as dual_cone
-from .constraints.targets import recessive_cone as recessive_cone
 from .constraints.verification import Verification as Verification
 from .lstsq.affine import Affine as Affine
 from .lstsq.api import ls_robustness as ls_robustness

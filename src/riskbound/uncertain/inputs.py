@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from riskbound.checks import (
@@ -87,6 +88,27 @@ def spread(values: Floats, name: str, size: int, each: str) -> Floats:
     if values.ndim:
         check_shape(values, name, (size,), f"give one number for each {each}, or one for all")
     return np.broadcast_to(values, (size,))
+
+
+def check_ends(lo: ArrayLike, hi: ArrayLike, kind: str) -> tuple[Floats, Floats]:
+    """Return the ends of nonempty intervals, in one shape."""
+    if hasattr(lo, "is_affine") or hasattr(hi, "is_affine"):
+        raise TypeError(
+            f"The ends of a {kind} must be numbers, not CVXPY expressions. Move the expression "
+            "into nominal or coef, with one row for each end."
+        )
+    lo = check_array(lo, "lo", ndim=(0, 1), finite=False)
+    hi = check_array(hi, "hi", ndim=(0, 1), finite=False)
+    if lo.ndim and hi.ndim:
+        check_shape(hi, "hi", lo.shape, "that of lo")
+    lo, hi = np.broadcast_arrays(lo, hi)
+    if (empty := np.atleast_1d((lo > hi) | (lo == np.inf) | (hi == -np.inf))).any():
+        j = int(empty.argmax())
+        raise InputError(
+            f"The {kind} is empty: at coordinate {j} (counting from 0) lo is {lo.flat[j]:g} and hi "
+            f"is {hi.flat[j]:g}. Give lo at most hi, with a finite number between them."
+        )
+    return lo, hi
 
 
 def _place(bad: Any) -> str:

@@ -9,11 +9,13 @@ import numpy as np
 
 from riskbound.checks import Floats
 
+from .cones import as_cone
 from .corners import MAX_CORNERS
 from .expressions import as_size
 from .norms import check_norm
 from .ranges import NormalRange
-from .targets import ConeLike, Preimage, TargetSet, as_cone
+from .target_set import TargetSet
+from .targets import ConeLike, Preimage
 
 
 class Deviation:

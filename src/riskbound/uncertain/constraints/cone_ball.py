@@ -14,7 +14,8 @@ from riskbound.uncertain.conic import Constraints, Expression, cp, minimise
 
 from .corners import box_corners
 from .norms import DUAL, row_norm_expression, row_norms
-from .targets import Between, SecondOrderCone, TargetSet
+from .target_set import TargetSet
+from .targets import Between, SecondOrderCone
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,8 @@ from .inside import Counterpart, hold_inside
 from .norms import check_norm
 from .outside import limit_sensitivity
 from .sensitivity import measure
-from .targets import ConeLike, NonPositive, SemidefiniteCone, TargetSet, as_target
+from .target_set import TargetSet
+from .targets import ConeLike, NonPositive, SemidefiniteCone, as_target
 from .verification import TypicalSizes, Verification, verify
 
 

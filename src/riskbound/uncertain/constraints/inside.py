@@ -14,7 +14,8 @@ from .blocks import UncertainTerm, cover, unwrap
 from .corners import MAX_CORNER_AXES, MAX_CORNERS
 from .expressions import fixed_entries, magnification, typical_size
 from .matrix_inequality import describe_loss, hold_semidefinite
-from .targets import Ball, Between, NonNegative, SecondOrderCone, SemidefiniteCone, TargetSet
+from .target_set import TargetSet
+from .targets import Ball, Between, NonNegative, SecondOrderCone, SemidefiniteCone
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from scipy.optimize import linprog
 from riskbound.checks import Floats, InputError, check_number
 from riskbound.uncertain.arrays import ratio, unit
 from riskbound.uncertain.conic import Constraints, Expression, cp, repeat_column
-from riskbound.uncertain.inputs import check_array, check_shape, spread
+from riskbound.uncertain.inputs import check_array, check_ends, check_shape, spread
 
 from .corners import box_corners, budget_corners, can_list_corners, polytope_corners
 from .norms import row_norm_expression, row_norms
@@ -276,24 +276,3 @@ def _longest_chord(
         -unit(v @ gap), A_ub=C, b_ub=d, A_eq=still, b_eq=np.zeros(len(still)), bounds=bounds
     )
     return np.asarray(gap @ found.x) if found.success else 0 * v
-
-
-def check_ends(lo: ArrayLike, hi: ArrayLike, kind: str) -> tuple[Floats, Floats]:
-    """Return the ends of nonempty intervals, in one shape."""
-    if hasattr(lo, "is_affine") or hasattr(hi, "is_affine"):
-        raise TypeError(
-            f"The ends of a {kind} must be numbers, not CVXPY expressions. Move the expression "
-            "into nominal or coef, with one row for each end."
-        )
-    lo = check_array(lo, "lo", ndim=(0, 1), finite=False)
-    hi = check_array(hi, "hi", ndim=(0, 1), finite=False)
-    if lo.ndim and hi.ndim:
-        check_shape(hi, "hi", lo.shape, "that of lo")
-    lo, hi = np.broadcast_arrays(lo, hi)
-    if (empty := np.atleast_1d((lo > hi) | (lo == np.inf) | (hi == -np.inf))).any():
-        j = int(empty.argmax())
-        raise InputError(
-            f"The {kind} is empty: at coordinate {j} (counting from 0) lo is {lo.flat[j]:g} and hi "
-            f"is {hi.flat[j]:g}. Give lo at most hi, with a finite number between them."
-        )
-    return lo, hi

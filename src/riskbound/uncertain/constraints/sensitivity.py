@@ -16,10 +16,11 @@ from riskbound.uncertain.conic import cp, minimise
 from riskbound.uncertain.inputs import check_array
 
 from .cone_ball import ConeBall, fewest_vertices
+from .cones import as_cone
 from .corners import box_corners
 from .norms import check_norm
 from .relaxation import relaxed_bound
-from .targets import ConeLike, as_cone
+from .targets import ConeLike
 
 _BATCH_ENTRIES = 4_000_000
 _LARGEST_COVER = 60

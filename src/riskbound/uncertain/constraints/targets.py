@@ -1,8 +1,7 @@
-"""Closed convex sets: the targets of constraints, and the cones of deviations."""
+"""The sets that serve as targets of constraints, and as cones of deviations."""
 
 import math
 import operator
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, Self, TypeAlias
 
@@ -10,12 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from riskbound.checks import Floats, InputError, check_choice
-from riskbound.uncertain.conic import Constraints, Expression, InfeasibleError, cp, minimise
-from riskbound.uncertain.inputs import check_array, spread
+from riskbound.uncertain.conic import Constraints, Expression, cp
+from riskbound.uncertain.inputs import check_array, check_ends, spread
 
 from .expressions import as_size, current_value
 from .norms import row_norm_expression, row_norms
-from .ranges import check_ends
+from .target_set import TargetSet
 
 _SIGNS = {
     "free": (-math.inf, math.inf),
@@ -23,55 +22,6 @@ _SIGNS = {
     "nonpos": (-math.inf, 0.0),
     "zero": (0.0, 0.0),
 }
-
-
-class TargetSet(ABC):
-    """A closed convex set of vectors. Points are the rows of a matrix throughout."""
-
-    is_cone = False
-
-    @abstractmethod
-    def constrain(self, points: Expression) -> Constraints:
-        """Return constraints that put every row in the set."""
-
-    @abstractmethod
-    def slack(self, points: Floats) -> Floats:
-        """Return how far inside the set each row is: negative outside."""
-
-    def recessive_cone(self) -> "TargetSet":
-        """Return the directions in which the set goes on for ever."""
-        return self
-
-    def sized(self, size: int, name: str) -> "TargetSet":
-        """Return the set for vectors of this length, or say why there is none."""
-        return self
-
-    def dual(self) -> "TargetSet":
-        """Return the vectors whose product with every point of this cone is zero or more."""
-        return _DualCone(self)
-
-    def constrain_dual(self, points: Expression) -> Constraints:
-        """Return constraints that put every row in the dual of this cone."""
-        return self.dual().constrain(points)
-
-    def distance(self, point: Floats, norm: float) -> float:
-        """Return the distance from a point to the set."""
-        scale = max(float(np.abs(point).max()), 1)
-        step = cp.Variable((1, len(point)))
-        size = cp.sum(row_norm_expression(step, norm))
-        inside = self.frozen().constrain(point[None] + scale * step)
-        try:
-            minimise(size, inside, "measure a distance", trusted=True)
-        except InfeasibleError:  # A radius among the decisions can leave the set empty.
-            return math.inf
-        return scale * float(size.value)
-
-    def frozen(self) -> "TargetSet":
-        """Return the set with any decisions in it at their current values."""
-        return self
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(map(str, vars(self).values()))})"
 
 
 ConeLike: TypeAlias = str | Sequence[str] | TargetSet
@@ -297,25 +247,6 @@ class PolyhedralCone(Preimage):
         super().__init__(check_array(C, "C", ndim=(2,)), 0, "nonneg")
 
 
-class _DualCone(TargetSet):
-    is_cone = True
-
-    def __init__(self, cone: TargetSet) -> None:
-        self.cone = cone
-
-    def sized(self, size: int, name: str) -> TargetSet:
-        return self.cone.sized(size, name).dual()
-
-    def constrain(self, points: Expression) -> Constraints:
-        return self.cone.constrain_dual(points)
-
-    def slack(self, points: Floats) -> Floats:
-        return -np.array([self.distance(point, 2) for point in points])
-
-    def dual(self) -> TargetSet:
-        return self.cone
-
-
 def as_target(target: ConeLike, name: str) -> TargetSet:
     """Return a set from itself, from the name of a sign, or from one name for each coordinate."""
     if isinstance(target, TargetSet):
@@ -331,35 +262,3 @@ def as_target(target: ConeLike, name: str) -> TargetSet:
     for j, sign in enumerate(target):
         check_choice(sign, f"{name}[{j}]", _SIGNS)
     return Between([_SIGNS[sign][0] for sign in target], [_SIGNS[sign][1] for sign in target])
-
-
-def as_cone(cone: ConeLike, name: str) -> TargetSet:
-    """Return a set that is a cone."""
-    result = as_target(cone, name)
-    if not result.is_cone:
-        raise InputError(f"{name} must be a cone; for a target, pass recessive_cone(target).")
-    return result
-
-
-def recessive_cone(target: ConeLike) -> TargetSet:
-    """Return the directions in which a target goes on for ever.
-
-    It is {0} for a bounded set, and the set itself for a cone.
-
-    Examples
-    --------
-    >>> recessive_cone(Between([0, -np.inf], [1, 5]))
-    Between([  0. -inf], [0. 0.])
-    """
-    return as_target(target, "target").recessive_cone()
-
-
-def dual_cone(cone: ConeLike) -> TargetSet:
-    """Return the f with fᵀe ≥ 0 for every e in a cone.
-
-    Examples
-    --------
-    >>> dual_cone("free")
-    Between(0.0, 0.0)
-    """
-    return as_cone(cone, "cone").dual()

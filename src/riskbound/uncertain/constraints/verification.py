@@ -11,7 +11,7 @@ from riskbound.theory.record import Record
 
 from .blocks import UncertainTerm
 from .sensitivity import Sensitivity
-from .targets import TargetSet
+from .target_set import TargetSet
 from .worst_point import find_worst
 
 

@@ -14,7 +14,8 @@ from .blocks import Cover, UncertainTerm, cover, unwrap
 from .matrix_inequality import hold_semidefinite
 from .norms import row_norms
 from .relaxation import relaxed_bound
-from .targets import Between, Preimage, SecondOrderCone, SemidefiniteCone, TargetSet
+from .target_set import TargetSet
+from .targets import Between, Preimage, SecondOrderCone, SemidefiniteCone
 
 
 @dataclass(frozen=True)
