@@ -24,6 +24,7 @@ from riskbound import (
     sandwich_radius,
 )
 from riskbound.geometry.coefficients.derivatives import Derivatives
+from riskbound.geometry.coefficients.lasso import LocalLasso
 from riskbound.geometry.coefficients.models import read_objective
 
 N = 90
@@ -95,6 +96,26 @@ def test_l1_radius_matches_the_bootstrap(model, y):
     errors = [ball.distance(parameters(clone(model).fit(X[rows], y[rows]))) for rows in resamples]
     assert ball.residual < 1e-5
     assert ball.radius == pytest.approx(np.quantile(errors, 0.95), rel=0.2)
+
+
+def test_local_lassos_are_the_fits_to_changed_targets():
+    model = Lasso(0.1, tol=1e-13, max_iter=10**5)
+    rows = X @ np.triu(np.ones((X.shape[1],) * 2)) * np.geomspace(0.3, 30, X.shape[1]) + 3
+    objective, design = read_objective(model.fit(rows, Y), Y, N), np.c_[rows, np.ones(N)]
+    derivatives, changes = (
+        Derivatives(objective, design),
+        np.random.default_rng(3).normal(size=(20, N)),
+    )
+    found = LocalLasso(objective, derivatives).solve(derivatives.gradient - changes @ design / N)
+    expected = np.array([parameters(model.fit(rows, Y + change)) for change in changes])
+    assert found == pytest.approx(expected, abs=1e-4)
+    assert ((found == 0) == (expected == 0)).all()
+
+
+def test_a_lasso_that_cannot_be_solved_gives_no_radius(monkeypatch):
+    monkeypatch.setattr("riskbound.geometry.coefficients.lasso._MOST_STEPS", 500)
+    twins = np.c_[X, X[:, 0] + 1e-5 * Y]
+    assert coefficient_radius(Lasso(0.1, tol=1e-3).fit(twins, Y), twins, Y).vacuous
 
 
 def test_least_squares_uses_leave_one_out_residuals():

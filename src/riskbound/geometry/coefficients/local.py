@@ -40,7 +40,11 @@ class LocalModel:
         step = self.inverse @ derivatives.gradient
         if objective.lasso:
             self.lasso = LocalLasso(objective, derivatives)
-            step = self.lasso.minimiser - objective.coefficients[0]
+            if (minimiser := self.lasso.solve(derivatives.gradient[None])) is None:
+                self.inverse = None
+                return
+            self.minimiser = minimiser[0]
+            step = self.minimiser - objective.coefficients[0]
         if balance:
             step = balance.errors(step[None], np.zeros(1))
         self.residual = norm(step) + 64 * EPSILON * norm(objective.coefficients)
@@ -80,15 +84,19 @@ class LocalModel:
         influence = derivatives.influence
         if self.balance:
             influence = np.column_stack([influence, self.balance.noise])
-        influence, n = sample.totals(influence) * factors[:, None], len(sample.weights)
+        influence, n = sample.totals(influence), len(sample.weights)
         if not self.lasso:
             errors = self._balanced(influence[:, :needed] @ self.inverse, influence)
+            errors *= factors[:, None]
             return sum_radius(errors, 1 / n, sample, level, rng)
+        influence = influence * factors[:, None]
         # Shift the gradient by its own noise. A sandwich would give zero for an all-zero fit.
         factor = np.asarray(np.linalg.qr(influence, mode="r")) / n
         shifts = rng.standard_normal((count_replicates(level), len(factor))) @ factor
         solutions = self.lasso.solve(derivatives.gradient + shifts[:, :needed])
-        errors = self._balanced(self.lasso.minimiser - solutions, shifts)
+        if solutions is None:
+            return SINGULAR_HESSIAN
+        errors = self._balanced(self.minimiser - solutions, shifts)
         # A coefficient that stays at zero adds no error, however rare its column's values are.
         moving = np.flatnonzero(np.mean(solutions != 0, axis=0) > 1 - level)
         terms = influence[:, moving] @ np.linalg.inv(derivatives.hessian[np.ix_(moving, moving)])
