@@ -175,3 +175,10 @@ def test_progress_and_early_stops(capsys, monkeypatch):
 def test_bad_input(options, message):
     with pytest.raises(ValueError, match=message):
         entropic_barycenter(**{"histograms": np.eye(2), "grid": [0, 1], "entropy": 1} | options)
+
+
+def test_a_finite_sample_radius_takes_any_level():
+    counts, options = np.tile(np.eye(3) + 1, (2000, 1)), {"finite_sample": True}
+    usual = entropic_barycenter(counts, range(3), 1, **options)
+    strict = entropic_barycenter(counts, range(3), 1, confidence_level=1 - 1e-6, **options)
+    assert usual.radius < strict.radius < 1

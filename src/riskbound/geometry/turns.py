@@ -43,7 +43,7 @@ def subspace_radius(
         )
     gains = 1 / (axes.values[:k, None] - axes.values[k : len(scores)])
     # A row's turn out of the axes that were found is each of its `pulls` times its remainder.
-    pulls, width = np.empty((0, n)), gains.size
+    width = gains.size
     if remainder is not None:
         pulls = top * _mean_gains(top, axes.values[:k], remainder, sample, rng)[:, None]
         width += k * remainder.shape[1]
@@ -55,7 +55,8 @@ def subspace_radius(
         parts = [
             sample.totals((axis * rest).T) * gain for axis, gain in zip(top, gains, strict=True)
         ]
-        parts += [sample.totals(remainder * pull[:, None]) for pull in pulls]
+        if remainder is not None:
+            parts += [sample.totals(remainder * pull[:, None]) for pull in pulls]
         return sum_radius(np.hstack(parts), 1 / n, sample, level, rng)
     if remainder is None and is_cheap(n, width) and n * width <= _MOST_ENTRIES:
         return sum_radius(turns(slice(None)), 1 / n, sample, level, rng)

@@ -25,7 +25,7 @@ from riskbound.progress import Progress, ProgressBar
 from riskbound.results import ConfidenceBall
 from riskbound.theory import stability_radius
 
-from .grid import bin_edges, measure, read_grid, read_histograms, total_variation, wasserstein
+from .grid import bin_edges, distance, measure, read_grid, read_histograms, squared_diameter
 from .line import LineBarycenter
 from .sinkhorn import GridBarycenter
 
@@ -110,7 +110,7 @@ def entropic_barycenter(
     )
     axes = read_grid(grid, masses.shape[1:])
     plan_entropy = _read_plan_entropy(plan_entropy, entropy, axes, metric)
-    count = count_replicates(level, 199 if plan_entropy else 399) if level else 0
+    count = count_replicates(level, 199 if plan_entropy else 399) if level and not bound else 0
     edges = bin_edges(axes[0]) if metric == "wasserstein" else None
     shown = ProgressBar() if progress else Progress()
     fit: LineBarycenter | GridBarycenter
@@ -135,10 +135,9 @@ def entropic_barycenter(
     if level and finite_sample:
         radius = _finite_radius(fit, axes, entropy, level, edges)
     elif level and not (radius := too_few(sample) or too_alike(sample.means(flat))):
-        distance = total_variation if edges is None else partial(wasserstein, edges=edges)
         replicates = fit.replicates(count, np.random.default_rng(random_state))
         with shown.step("Resampling for the radius, which confidence_level=None skips"):
-            distances = np.array([distance(fit.center, other) for other in replicates])
+            distances = np.array([distance(fit.center, other, edges) for other in replicates])
         # Histograms are bounded, so only its weight can make one stand out.
         radius = replicate_radius(distances, sample.draw_weights, sample, level)
     return make_ball(
@@ -158,7 +157,7 @@ def _read_plan_entropy(
     plan_entropy: object, entropy: float, axes: list[Floats], metric: str
 ) -> float | None:
     """Return the plans' entropy, or None for exact transport."""
-    extent = sum(float(np.ptp(axis)) ** 2 for axis in axes)
+    extent = squared_diameter(axes)
     check_number(entropy, "entropy, on this grid,", low=1e-12 * extent, high=1e6 * extent)
     if plan_entropy is None and len(axes) == 1:
         return None
@@ -184,7 +183,7 @@ def _finite_radius(
     n = fit.sample.n_draws
     if isinstance(fit, GridBarycenter):
         # The objective grows as 2·entropy·TV², and two inputs' potentials differ by at most D².
-        extent = sum(float(np.ptp(axis)) ** 2 for axis in axes)
+        extent = squared_diameter(axes)
         value = stability_radius(n, smoothness=extent, growth=2 * entropy, confidence_level=level)
         return proved(value + fit.misfit * extent / (8 * entropy), "stability", _ON_GRID)
     # The barycenter's quantiles are a 1-Lipschitz function of the mean quantiles.

@@ -1,6 +1,5 @@
 """Histograms on a grid of bins: checks, and distances between them."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -54,6 +53,11 @@ def read_grid(grid: Any, shape: tuple[int, ...]) -> list[Floats]:
     return axes
 
 
+def squared_diameter(axes: list[Floats]) -> float:
+    """Return the squared distance between opposite corners of the grid."""
+    return sum(float(np.ptp(axis)) ** 2 for axis in axes)
+
+
 def bin_edges(centers: Floats) -> Floats:
     """Return edges halfway between the centers. The end bins are symmetric about theirs."""
     inner = (centers[1:] + centers[:-1]) / 2
@@ -80,12 +84,16 @@ def wasserstein(first: Floats, second: Floats, edges: Floats) -> float:
     return float(np.sqrt(np.sum(differences**2 * halves)))
 
 
+def distance(first: Floats, second: Floats, edges: Floats | None) -> float:
+    """Return the Wasserstein distance given `edges`, or else the total variation."""
+    return total_variation(first, second) if edges is None else wasserstein(first, second, edges)
+
+
 def measure(edges: Floats | None, center: Floats, point: Any) -> Any:
-    """Return histograms' distances from `center`: Wasserstein given `edges`, or else TV."""
-    distance = total_variation if edges is None else partial(wasserstein, edges=edges)
+    """Return the `distance` from `center` to a user's histogram, or to each of a stack."""
 
     def distances(stack: Floats) -> Floats:
         name = items_of("point") if len(stack) > 1 else lambda _: "point"
-        return np.array([distance(center, other) for other in read_histograms(stack, name)])
+        return np.array([distance(center, other, edges) for other in read_histograms(stack, name)])
 
     return measure_arrays(distances, center, point)

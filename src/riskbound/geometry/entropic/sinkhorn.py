@@ -11,7 +11,7 @@ from riskbound.checks import Floats
 from riskbound.geometry.observations import Observations
 from riskbound.progress import Progress
 
-from .grid import bin_edges, total_variation
+from .grid import bin_edges, squared_diameter, total_variation
 from .kernel import Kernel
 
 # Stands for the logarithm of an empty bin, so that no arithmetic meets an infinity.
@@ -52,8 +52,7 @@ class GridBarycenter:
         self.volumes = np.log(reduce(np.multiply.outer, [np.diff(bin_edges(x)) for x in axes]))
         self.tol, self.relaxation = tol, 1.0
         # Potentials found at a larger entropy are a good start for a smaller one.
-        diameter = sum(np.ptp(axis) ** 2 for axis in axes)
-        stages = max(0, math.ceil(math.log(diameter / (4000 * plan_entropy), 4)))
+        stages = max(0, math.ceil(math.log(squared_diameter(axes) / (4000 * plan_entropy), 4)))
         self.potentials = np.zeros(masses.shape)
         for stage in range(stages, -1, -1):
             blur = plan_entropy * 4**stage
