@@ -6,5 +6,5 @@ of failure δ is given as `confidence_level` (0.95 by default) or as `failure_ch
 
 import lazy_loader
 
-# Only coefficient_radius needs scikit-learn, so each name loads its module on first use.
+# Other packages need only a few of the formulas, so each name loads its module on first use.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -140,17 +140,19 @@ def orlicz_norm(
     weights = check_weights(sample_weight, sizes.size)
     weights = np.ones(sizes.size) if weights is None else weights / weights.max()
     sizes, log_chances = sizes[weights > 0], np.log(weights[weights > 0] / weights.sum())
-    top = int(sizes.argmax())
-    if sizes[top] == 0:
+    if not (top := float(sizes.max())):
         return 0.0
-    powers = (sizes / sizes[top]) ** order
-    rate = scipy.optimize.brentq(
-        lambda rate: np.logaddexp.reduce(log_chances + rate * powers) - math.log(2),
-        0,
-        1 - log_chances[top],
-        xtol=1e-15,
-    )
-    return float(sizes[top] / rate ** (1 / order))
+    powers = (sizes / top) ** order
+    # At this rate one term is 2 and none is more. The mean's logarithm is convex in the rate, so
+    # Newton's steps fall from there to the root.
+    rate = 1 / float((powers / (math.log(2) - log_chances)).max())
+    step = math.inf
+    while step > 1e-9 * rate:
+        terms = np.exp(log_chances + rate * powers)
+        mean = float(terms.sum())
+        step = math.log(mean / 2) * mean / float(terms @ powers)
+        rate -= step
+    return top / math.pow(rate, 1 / order)
 
 
 def orlicz_tail(t: float, *, norm: float, order: float = 1) -> float:
