@@ -102,11 +102,8 @@ class Hessians:
         stride = max(kept.size // (constants.ROWS_PER_PARAMETER * size), 1) if sampled else 1
         if stiffness.max() > constants.MOST_COPIES * stiffness.mean():
             stride = 1  # A sample could miss the few scenarios that matter.
-        kept, cross, held_gram = (
-            kept[::stride],
-            np.zeros((len(held), size)),
-            np.zeros((len(held),) * 2),
-        )
+        kept = kept[::stride]
+        cross, held_gram = np.zeros((len(held), size)), np.zeros((len(held), len(held)))
         block = max(constants.CELLS_IN_CACHE // (4 * size), 2 * size)
         for start in range(0, kept.size, block):
             some = kept[start : start + block]

@@ -8,7 +8,6 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from riskbound.checks import Floats
 from riskbound.solver import constants
@@ -22,7 +21,7 @@ from .risk import Evaluation, Risk
 _MOST_TRIALS = 25
 # The steps that may pass, at one width, without halving the decrease or lowering the risk.
 _PATIENCE = 12
-# A width has served once a step promises less than this share of what it hides.
+# A width has served once a step's predicted decrease is under this share of what it hides.
 _CENTERED = 0.5
 # The widths after which an exact finish is tried.
 _EXACT_STAGES = 2, 3
@@ -69,18 +68,23 @@ def minimax_steps(risk: Risk, max_iter: int) -> Iterator[Floats]:
         risk.refuse_nonfinite(slopes, point.x)
         means = groups.means(point.losses)
         # The last variable is the change in the largest mean. A trace of curvature makes it finite.
-        trace = 1e-6 / (float(np.abs(slopes).max()) * risk.reach or 1.0)
+        size, n_limits = point.x.size, len(rows)
+        bordered = np.zeros((size + 1, size + 1))
+        bordered[:size, :size] = hessian
+        bordered[size, size] = 1e-6 / (float(np.abs(slopes).max()) * risk.reach or 1.0)
+        limits = np.zeros((n_limits + len(slopes), size + 1))
+        limits[:, :size], limits[n_limits:, size] = np.concatenate([rows, slopes]), -1
         found = solve_quadratic(
-            block_diag(hessian, np.array([[trace]])),
-            np.eye(1, len(hessian) + 1, len(hessian))[0],
-            np.block([[rows, np.zeros((len(rows), 1))], [slopes, -np.ones((len(slopes), 1))]]),
+            bordered,
+            np.eye(1, size + 1, size)[0],
+            limits,
             np.append(room, means.max() - means),
             all_prices,
         )
-        if found is None or not (total := found.prices[len(rows) :].sum()) > 0:
+        if found is None or not (total := found.prices[n_limits:].sum()) > 0:
             return
         all_prices, step = found.prices / total, found.step[:-1]
-        prices, shares = np.split(all_prices, [len(rows)])
+        prices, shares = all_prices[:n_limits], all_prices[n_limits:]
         weights, hidden = groups.spread(shares), float(shares @ (means.max() - means))
         risk.gradient(point._replace(worst=point.worst._replace(weights=weights, slack=hidden)))
         left = hessian @ step
