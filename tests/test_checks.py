@@ -149,7 +149,7 @@ def test_every_spelling_of_a_missing_label_and_nothing_else():
 
 def test_classes_keep_the_models_order():
     assert check_classes(["a", "c", "a"], "y", ["c", "b", "a"], n_rows=3).tolist() == [2, 0, 2]
-    with pytest.raises(ValueError, match=r"y holds '1', but the model's classes are \[0, 1\]"):
+    with pytest.raises(ValueError, match=r"y holds '1' at row 0 .* classes are \[0, 1\]"):
         check_classes(["1"], "y", np.arange(2), n_rows=1)
 
 

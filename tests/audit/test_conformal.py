@@ -150,3 +150,13 @@ def test_refusals(n, options, message):
 def test_the_fewest_rows_give_their_largest_error():
     found = prediction_intervals(Given(), np.zeros(29), np.arange(29))
     assert found.predict([0])[0] == pytest.approx([-28, 28])
+
+
+def test_sets_follow_the_class_that_a_statsmodels_formula_scores():
+    api = pytest.importorskip("statsmodels.api")
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": rng.normal(size=600)})
+    frame["late"] = frame["a"] + 0.2 * rng.normal(size=600) > 0
+    model = api.formula.glm("late ~ a", frame[:300], family=api.families.Binomial()).fit()
+    sets = prediction_sets(model, frame[300:], "late")
+    assert sets.predict(pd.DataFrame({"a": [-2, 2]})).tolist() == [[True, False], [False, True]]

@@ -75,7 +75,7 @@ def test_requirements_from_a_file(tmp_path, encoding):
         ("roc >= 0.7", "names no metric"),
         ("auc >= 75", "outside the figure's range"),
         ("gap(auc) <= 0.1", "needs a column"),
-        ("auc >= 0.7 by age", "'age' is not a column"),
+        ("auc >= 0.7 by age", "^'auc >= 0.7 by age' names the column 'age', which is not in X"),
         ("log_loss <= 0.5", "has no limit"),
     ],
 )

@@ -288,7 +288,7 @@ def test_leave_one_out_names_a_row_that_decides_a_coefficient():
     [
         ((LogisticRegression(), X, Y), {}, "must be a fitted"),
         ((MODEL, X, Y[:5]), {}, "y has 5 labels"),
-        ((MODEL, X, np.where(Y, "a", "b")), {}, "y holds 'a'"),
+        ((MODEL, X, np.where(Y, "a", "b")), {}, "y holds 'b' at row 0"),
         ((MODEL, X * np.nan, Y), {}, "NaN"),
         ((MODEL, X, Y), {"method": "raw"}, "method must be one of"),
         ((MODEL, X, Y), {"cap": 1}, "takes no cap"),

@@ -6,14 +6,17 @@ from typing import Any
 
 from riskbound.checks import InputError, check_confidence_level, named_columns
 from riskbound.parts import is_out_of_core
+from riskbound.phrases import listed, quoted
 from riskbound.results import RequirementReport
 
+from .frames import column_names, find_column
 from .metrics.registry import find_statistics
 from .outputs import Outputs
 from .predictions import given_rows
-from .request import MetricRequest, OutcomeReader
+from .reader import OutcomeReader
+from .request import MetricRequest
 from .requirements import Requirement, judge_requirements, read_requirements
-from .scoring import HeldOutRows, find_column
+from .scoring import HeldOutRows
 
 
 def check_requirements(
@@ -76,43 +79,49 @@ def check_requirements(
     """
     check_confidence_level(confidence_level)
     parsed, outputs = read_requirements(requirements), Outputs(predictions, probabilities, scores)
-    request = MetricRequest(
-        threshold=threshold,
-        positive=positive,
-        stratified=stratified,
-        max_weight=max_weight,
-        bounds=bounds,
-        cap=cap,
-        target_range=target_range,
-    )
-    subgroups = subgroups_for(parsed, subgroups)
+    request = MetricRequest(threshold, positive, stratified, max_weight, bounds, cap, target_range)
+    subgroups = subgroups_for(parsed, X, subgroups)
     rows = read_rows(model, X, y, outputs, subgroups, units, exposure, sample_weight)
-    assumptions = [] if is_out_of_core(rows.X) else rows.check_fresh(model)
+    assumptions = rows.check_fresh(model)
     statistics = find_statistics(one.statistic.name for one in parsed)
     summary = OutcomeReader(model, rows, request, statistics).summarise()
     return judge_requirements(summary, parsed, confidence_level, assumptions)
 
 
-def subgroups_for(requirements: Sequence[Requirement], subgroups: Any) -> Any:
+def subgroups_for(requirements: Sequence[Requirement], X: Any, subgroups: Any) -> Any:
     """Add the columns that follow "by" to the subgroups, as names for `HeldOutRows` to look up."""
-    wanted = {one.by: one.by for one in requirements if one.by is not None}
-    if subgroups is None or not wanted:
-        return wanted or subgroups
-    if isinstance(subgroups, str):
-        return wanted | {subgroups: subgroups}
-    if isinstance(subgroups, list | tuple) and len(set(subgroups)) == len(subgroups):
-        return wanted | {name: name for name in subgroups}
-    columns = getattr(subgroups, "columns", None)
-    if is_out_of_core(subgroups) and columns is not None:
-        return wanted | {name: subgroups[name] for name in columns}
-    if (columns := named_columns(subgroups, "subgroups")) is None:
-        if not (name := getattr(subgroups, "name", None)):
+    wanted = {one.by: one for one in requirements if one.by is not None}
+    if not wanted:
+        return subgroups
+    given = _by_name(subgroups, next(iter(wanted)))
+    known = list(dict.fromkeys([*column_names(X), *given]))
+    for column, requirement in wanted.items():
+        if column not in known:
             raise InputError(
-                "Requirements name their columns, so subgroups must be a data frame or a dict, as "
-                f"in subgroups={{{next(iter(wanted))!r}: labels}}."
+                f"{quoted(requirement.text)} names the column {quoted(column)}, which is not in X "
+                f"or subgroups. Their named columns are: {listed(list(map(str, known))) or 'none'}."
             )
-        columns = {name: subgroups}
-    return wanted | {str(name): column for name, column in columns.items()}
+    return {column: column for column in wanted} | given
+
+
+def _by_name(subgroups: Any, example: str) -> dict[str, Any]:
+    """Return each column of the subgroups, or its name in X."""
+    if subgroups is None:
+        return {}
+    if isinstance(subgroups, str):
+        return {subgroups: subgroups}
+    if isinstance(subgroups, list | tuple) and len(set(subgroups)) == len(subgroups):
+        return {name: name for name in subgroups}
+    if is_out_of_core(subgroups) and hasattr(subgroups, "columns"):
+        return {name: subgroups[name] for name in subgroups.columns}
+    if (columns := named_columns(subgroups, "subgroups")) is not None:
+        return {str(name): column for name, column in columns.items()}
+    if not (name := getattr(subgroups, "name", None)):
+        raise InputError(
+            "Requirements name their columns, so subgroups must be a data frame or a dict, as in "
+            f"subgroups={{{example!r}: labels}}."
+        )
+    return {str(name): subgroups}
 
 
 def read_rows(model: Any, X: Any, y: Any, outputs: Outputs, *columns: Any) -> HeldOutRows:

@@ -12,7 +12,7 @@ from riskbound.checks import Floats, Indices, InputError, as_array, check_labels
 from riskbound.progress import warn_caller
 
 # Loose enough for probabilities computed in half precision.
-_SUM_TOLERANCE = 1e-2
+SUM_TOLERANCE = 1e-2
 # So many different predictions are probably scores, and would fill the memory if they were kept.
 _MOST_PREDICTIONS_UNCHECKED = 10_000
 _ADVICE = (
@@ -175,7 +175,7 @@ def check_probabilities(
             f"label in y and a column for each class, {shape}."
         )
     with np.errstate(invalid="ignore", over="ignore"):
-        valid = np.abs(probabilities @ np.ones(shape[1]) - 1) <= _SUM_TOLERANCE
+        valid = np.abs(probabilities @ np.ones(shape[1]) - 1) <= SUM_TOLERANCE
     if not probabilities.min() >= 0:
         valid &= (probabilities >= 0).all(axis=1)
     if not valid.all():

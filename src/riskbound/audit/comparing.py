@@ -6,8 +6,10 @@ from functools import partial
 from itertools import combinations
 from typing import Any
 
-from riskbound.checks import InputError, check_confidence_level, check_number
+from riskbound.bounds.comparison import check_comparison
+from riskbound.checks import InputError, check_confidence_level
 from riskbound.results import ModelComparison, SubgroupBounds
+from riskbound.results.joint import state_jointly
 from riskbound.results.models import Pair, name_pair
 
 from .claims import Claim, hold_together
@@ -15,10 +17,9 @@ from .measured import MetricSummary, certify_overall, certify_subgroups
 from .metrics.registry import find_statistics
 from .metrics.setting import Outcomes
 from .metrics.statistic import Statistic
-from .request import MetricRequest, OutcomeReader
+from .reader import OutcomeReader
+from .request import MetricRequest
 from .scoring import HeldOutRows, choose_metric
-
-MOST_MODELS = 50
 
 
 def compare_models(
@@ -84,28 +85,11 @@ def compare_models(
     check_comparison(len(models), margin)
     check_confidence_level(confidence_level)
     name = choose_metric([*models.values()][-1], None).name if metric is None else metric
-    request = MetricRequest(
-        threshold=threshold,
-        positive=positive,
-        stratified=stratified,
-        max_weight=max_weight,
-        bounds=bounds,
-        cap=cap,
-        target_range=target_range,
-    )
+    request = MetricRequest(threshold, positive, stratified, max_weight, bounds, cap, target_range)
     rows = HeldOutRows.of(X, y, subgroups, units, exposure, sample_weight)
-    assumptions = {text: None for model in models.values() for text in rows.check_fresh(model)}
+    assumptions = rows.check_fresh(*models.values())
     make = prepare_comparison(models, rows, request, find_statistics([name], "metric")[0], margin)
-    found = hold_together({"": Claim(make)}, confidence_level, list(assumptions))
-    comparison: ModelComparison = found[""]
-    return comparison
-
-
-def check_comparison(n_models: int, margin: float, option: str = "margin") -> None:
-    """Refuse too few or too many models, or a margin that is not one."""
-    if not 2 <= n_models <= MOST_MODELS:
-        raise InputError(f"A comparison takes from 2 to {MOST_MODELS} models; got {n_models:,}.")
-    check_number(margin, option, low=0)
+    return state_jointly(make(confidence_level), confidence_level, assumptions)
 
 
 def prepare_comparison(

@@ -102,11 +102,10 @@ def _short_thresholds(values: Floats) -> list[float]:
     """Return quantiles, each rounded to the digits that tell it from the next."""
     if values.size == 0:
         return [0.0]
-    distinct = np.unique(values)
-    if distinct.size > _THRESHOLDS:
-        places = np.linspace(0, values.size - 1, _THRESHOLDS + 1).astype(np.intp)
-        distinct = np.unique(np.sort(values)[places])
-    quantiles = distinct.tolist()
+    ordered = np.sort(values)
+    if np.count_nonzero(np.diff(ordered)) >= _THRESHOLDS:
+        ordered = ordered[np.linspace(0, values.size - 1, _THRESHOLDS + 1).astype(np.intp)]
+    quantiles = np.unique(ordered).tolist()
     thresholds = set()
     for quantile, following in pairwise(quantiles):
         half_gap = following / 2 - quantile / 2

@@ -17,7 +17,6 @@ from riskbound.bounds.summaries.summary import (
     summarise_blocks,
 )
 from riskbound.checks import check_confidence_level
-from riskbound.parts import is_out_of_core
 from riskbound.results import Report
 
 from .baseline import Truth
@@ -25,7 +24,8 @@ from .classes import LabelCounts
 from .measured import report_on_metrics
 from .metrics import LossFunction, Metric, find_loss
 from .metrics.registry import name_statistics
-from .request import MetricRequest, OutcomeReader
+from .reader import OutcomeReader
+from .request import MetricRequest
 from .reweighted import refuse_tail, report_on_reweighted, summarise_reweighted
 from .scoring import HeldOutRows, choose_metric, score_block
 from .together import certify_together, check_tail
@@ -148,15 +148,7 @@ def certify(
     check_confidence_level(confidence_level)
     check_tail(share, reference)
     shifted = None if shift is None else Shift.of(shift)
-    request = MetricRequest(
-        threshold=threshold,
-        positive=positive,
-        stratified=stratified,
-        max_weight=max_weight,
-        bounds=bounds,
-        cap=cap,
-        target_range=target_range,
-    )
+    request = MetricRequest(threshold, positive, stratified, max_weight, bounds, cap, target_range)
     wants_metrics = metrics is not None or gaps or request.implies_metrics
     if wants_metrics or request.is_reweighted or sample_weight is not None:
         refuse_tail(share, shifted)
@@ -166,7 +158,7 @@ def certify(
         metric = choose_metric(model, loss)
         declared = Range.of(metric.narrow(bounds), cap)
     rows = HeldOutRows.of(X, y, subgroups, units, exposure, sample_weight).for_model(model)
-    assumptions = [] if is_out_of_core(rows.X) else rows.check_fresh(model)
+    assumptions = rows.check_fresh(model)
     if wants_metrics:
         summary = OutcomeReader(model, rows, request, statistics).summarise()
         return report_on_metrics(summary, confidence_level, gaps=gaps, assumptions=assumptions)

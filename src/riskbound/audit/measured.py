@@ -11,12 +11,12 @@ from riskbound.bounds.methods.estimate import Estimate, largest_gap
 from riskbound.bounds.subgroups import CHOSEN_IN_ADVANCE
 from riskbound.bounds.summaries.bins import MOST_BINS
 from riskbound.bounds.summaries.grouping import (
-    check_group_count,
     check_group_names,
+    coarsen_groups,
+    merge_groups,
     name_groups,
     read_groups,
 )
-from riskbound.bounds.summaries.summary import bins_a_group
 from riskbound.bounds.summaries.units import read_units
 from riskbound.checks import Floats, InputError, name_row
 from riskbound.phrases import quoted
@@ -87,23 +87,12 @@ class MetricSummary:
             raise InputError(
                 "These blocks differ in their metrics, classes, options or columns of subgroups."
             )
-        groups = {}
-        for column, mine in self.groups.items():
-            theirs = other.groups[column]
-            check_group_count(len(either := mine | theirs), column)
-            most = bins_a_group(len(either))
-            groups[column] = {
-                label: mine[label].merge(one, most) if label in mine and label in theirs else one
-                for label, one in either.items()
-            }
+        groups = merge_groups(self.groups, other.groups)
         return replace(self, overall=self.overall.merge(other.overall, MOST_BINS), groups=groups)
 
     def coarsened(self) -> "MetricSummary":
         """Return the summary in memory that does not grow with the rows."""
-        groups = {
-            column: {label: one.coarsened(bins_a_group(len(held))) for label, one in held.items()}
-            for column, held in self.groups.items()
-        }
+        groups = coarsen_groups(self.groups)
         return replace(self, overall=self.overall.coarsened(MOST_BINS), groups=groups)
 
     def members(self, column: str | None) -> Iterator[tuple[Hashable, str, Held]]:

@@ -9,7 +9,8 @@ from riskbound.results import MetricReport
 from .measured import report_on_metrics
 from .metrics.registry import find_statistics
 from .outputs import Outputs
-from .request import MetricRequest, OutcomeReader
+from .reader import OutcomeReader
+from .request import MetricRequest
 from .scoring import HeldOutRows
 
 
@@ -70,15 +71,7 @@ def certify_predictions(
     With 95% confidence the AUC for class 'late' is between 0.8161 and 0.8775.
     """
     check_confidence_level(confidence_level)
-    request = MetricRequest(
-        threshold=threshold,
-        positive=positive,
-        stratified=stratified,
-        max_weight=max_weight,
-        bounds=bounds,
-        cap=cap,
-        target_range=target_range,
-    )
+    request = MetricRequest(threshold, positive, stratified, max_weight, bounds, cap, target_range)
     rows = given_rows(
         y, Outputs(predictions, probabilities, scores), subgroups, units, sample_weight
     )

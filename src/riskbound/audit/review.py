@@ -4,15 +4,17 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from riskbound.bounds.comparison import check_comparison
 from riskbound.checks import InputError, refuse_dask
 from riskbound.results import MetricReport, ModelComparison, RequirementReport
 
 from .claims import Claim, hold_together
-from .comparing import check_comparison, prepare_comparison
+from .comparing import prepare_comparison
 from .measured import MetricSummary, report_on_metrics
 from .metrics.registry import find_statistics
 from .metrics.statistic import Statistic
-from .request import MetricRequest, OutcomeReader
+from .reader import OutcomeReader
+from .request import MetricRequest
 from .requirements import Requirement, gaps_in, judge_requirements
 from .scoring import HeldOutRows
 
@@ -39,7 +41,7 @@ def review_metrics(
     refuse_dask(rows.X, "X")
     names = [one.name for one in [*statistics, *(one.statistic for one in requirements)]]
     chosen, (*others, last) = find_statistics(names) if names else None, models
-    assumptions = list({text: None for one in models.values() for text in rows.check_fresh(one)})
+    assumptions = rows.check_fresh(*models.values())
     summaries = {
         name: OutcomeReader(model, rows, request, chosen, draws_curves=name == last).summarise()
         for name, model in models.items()

@@ -20,7 +20,8 @@ from .metrics import Metric
 from .metrics.means import MeanLoss
 from .metrics.setting import Outcomes, Setting
 from .metrics.statistic import Statistic
-from .request import MetricRequest, SummarisedBlock, labels_of, settle, with_weights
+from .reader import SummarisedBlock, with_weights
+from .request import MetricRequest, labels_of, settle
 from .scoring import HeldOutRows, score_block
 
 

@@ -16,10 +16,11 @@ from riskbound.checks import (
     name_row,
     refuse_dask,
 )
-from riskbound.phrases import listed, quoted
+from riskbound.parts import is_out_of_core
 
 from .baseline import Truth
 from .classes import LabelCounts, read_labels, read_probabilities
+from .frames import are_columns, columns_for, drop_columns, find_column
 from .metrics import LossFunction, Metric, find_loss, suited_to
 
 # A user's function is called once for each class, to find the best constant.
@@ -71,7 +72,7 @@ class HeldOutRows:
         """Look up the arguments that name columns of X, and take a named y out of X."""
         given = {"units": units, "exposure": exposure, "sample_weight": sample_weight}
         named = [name for name in given.values() if isinstance(name, str)]
-        if isinstance(subgroups, str) or _are_columns(X, subgroups):
+        if isinstance(subgroups, str) or are_columns(X, subgroups):
             subgroups = {n: n for n in ([subgroups] if isinstance(subgroups, str) else subgroups)}
         if isinstance(subgroups, Mapping):
             named += [name for name in subgroups.values() if isinstance(name, str)]
@@ -83,20 +84,17 @@ class HeldOutRows:
         return cls(X, y, subgroups, **columns, named=tuple(named))
 
     def for_model(self, model: Any) -> "HeldOutRows":
-        """Leave out the named columns that the model was not fitted to, and order X as it was."""
-        columns = _column_names(self.X)
-        if (fitted := _fitted_columns(model, columns)) is None:
-            return replace(self, named=())
-        kept = [name for name in columns if name in fitted or name not in self.named]
-        if len(kept) == len(fitted) and set(kept) == set(fitted):
-            # LightGBM and statsmodels go by position, and would score other columns in silence.
-            kept = list(fitted)
-        return replace(self, X=self.X if kept == columns else _select(self.X, kept), named=())
+        """Return the rows with X as the model takes it."""
+        return replace(self, X=columns_for(model, self.X, self.named), named=())
 
-    def check_fresh(self, model: Any) -> list[str]:
-        """Let a model that knows its training rows refuse them, and add to the assumptions."""
-        check = getattr(model, "check_fresh_rows", None)
-        return list((check and check(self.for_model(model).X, self.y, self.units)) or ())
+    def check_fresh(self, *models: Any) -> list[str]:
+        """Let models that know their training rows refuse them, and add to the assumptions."""
+        assumptions: list[str] = []
+        for model in models:
+            if hasattr(model, "check_fresh_rows") and not is_out_of_core(self.X):
+                X = self.for_model(model).X
+                assumptions += model.check_fresh_rows(X, self.y, self.units) or ()
+        return list(dict.fromkeys(assumptions))
 
     def score(self, model: Any, metric: Metric) -> Scored:
         """Score rows that are all in memory."""
@@ -177,67 +175,11 @@ def score_block(model: Any, metric: Metric, X: Any, y: Any, exposure: Any) -> Sc
     else:
         truth, predictions, labels = read_labels(model, y, predictions)
     losses = metric.score(truth, predictions, probabilities)
-    if metric.requirement and not (is_finite := np.isfinite(losses)).all():
+    if not np.isfinite(losses).all():
+        # Labels in another coding are the likelier cause.
         labels.check()
-        row = int(is_finite.argmin())
-        raise InputError(
-            f"The {metric.prose} is {'undefined' if np.isnan(losses[row]) else 'infinite'} at "
-            f"{name_row(row)}. It needs {metric.requirement}."
-        )
+        metric.check_finite(losses)
     return Scored(check_vector(losses, "The loss"), labels, truth, exposure)
-
-
-def drop_columns(X: Any, names: list[str]) -> Any:
-    """Return a frame or a dict without these columns."""
-    return _select(X, [name for name in _column_names(X) if name not in names]) if names else X
-
-
-def _select(X: Any, names: list[Any]) -> Any:
-    if isinstance(X, Mapping):
-        return {name: X[name] for name in names}
-    return X.select(names) if hasattr(type(X), "select") else X[names]
-
-
-def _fitted_columns(model: Any, columns: list[Any]) -> dict[Any, None] | None:
-    """Return the model's features in order, as X spells them, or None if it does not say."""
-    # Those of scikit-learn, LightGBM, XGBoost and statsmodels.
-    places = [(model, name) for name in ("feature_names_in_", "feature_name", "feature_names")]
-    found = (
-        getattr(*one, None) for one in [*places, (getattr(model, "model", None), "exog_names")]
-    )
-    names: Any = next((one for one in found if one is not None), ())
-    names = list(names() if callable(names) else names)
-    # LightGBM writes a space as an underscore.
-    spelled = {str(name).replace(" ", "_"): name for name in columns}
-    spelled |= {name: name for name in columns}
-    # Native models make up names for an array's columns, and for a formula's terms.
-    if not hasattr(model, "feature_names_in_") and not (names and set(names) <= set(spelled)):
-        return None
-    return dict.fromkeys(spelled.get(name, name) for name in names)
-
-
-def _column_names(X: Any) -> list[Any]:
-    if isinstance(X, Mapping):
-        return list(X)
-    return list(getattr(X, "column_names" if hasattr(type(X), "column_names") else "columns", ()))
-
-
-def _are_columns(X: Any, names: Any) -> bool:
-    """Tell a list of names from a list of labels."""
-    columns = _column_names(X)
-    if not isinstance(names, list | tuple) or not 0 < len(names) <= len(columns):
-        return False
-    return all(isinstance(n, str) and n in columns and names.count(n) == 1 for n in names)
-
-
-def find_column(X: Any, given: Any, argument: str) -> Any:
-    """Return the column of X that an argument names, or else the argument."""
-    if not isinstance(given, str):
-        return given
-    if given not in (columns := _column_names(X)):
-        has = f"has {listed(list(map(str, columns)))}" if columns else "has no named columns"
-        raise InputError(f"{argument}={quoted(given)} is not a column of X, which {has}.")
-    return X[given]
 
 
 def predict(model: Any, X: Any, **options: Any) -> Any:

@@ -24,8 +24,9 @@ from riskbound.results import Condition, WeakSpot, WeakSpots
 
 from .claims import ask_about_loss
 from .features import LabelFeature, Mask, NumberFeature, read_features
+from .frames import drop_columns
 from .metrics import LossFunction, Metric, find_loss
-from .scoring import HeldOutRows, choose_metric, drop_columns
+from .scoring import HeldOutRows, choose_metric
 from .tree import Tree
 
 # A slice of fewer rows or units than this could hardly be certified.
@@ -60,7 +61,7 @@ def weak_spots(
         As in `certify`, but nothing is left out: with no upper limit and no `cap`, the losses
         are capped at the largest one searched, rounded up.
     features : data frame, dict of columns or array, optional
-        The columns to slice by, if not those of `X`; a row for each of its rows. NumberFeature get
+        The columns to slice by, if not those of `X`; a row for each of its rows. Numbers get
         thresholds, and anything else is a category. Values may be missing.
     units : array-like of shape (n_rows,), optional
         As in `certify`. Each unit falls wholly in one half.

@@ -23,7 +23,8 @@ from .metrics.registry import STATISTICS
 from .metrics.setting import Outcomes, Setting
 from .outputs import Outputs
 from .predictions import given_rows
-from .request import MetricRequest, OutcomeReader
+from .reader import OutcomeReader
+from .request import MetricRequest
 
 _SEARCHED_SHARE = 0.2
 _MOST_CANDIDATES = 200

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from riskbound.checks import InputError
+from riskbound.checks import InputError, check_number
 from riskbound.results import Comparison
 from riskbound.results.decisions import DIFFERENCE, name_difference, name_mean_difference
 
@@ -15,6 +15,7 @@ from .ranges import Range
 from .summaries.summary import Summary, refuse_settled, summarise_blocks
 from .summaries.units import read_units
 
+MOST_MODELS = 50
 _FIXED_MODELS = "these rows played no part in fitting, tuning or choosing either model"
 
 
@@ -127,6 +128,13 @@ def summarise_pair(
     """
     declared = Range.for_deciding(bounds, cap)
     return _read_pair(losses_a, losses_b, declared, subgroups, units).coarsened()
+
+
+def check_comparison(n_models: int, margin: float, option: str = "margin") -> None:
+    """Refuse too few or too many models, or a margin that is not one."""
+    if not 2 <= n_models <= MOST_MODELS:
+        raise InputError(f"A comparison takes from 2 to {MOST_MODELS} models; got {n_models:,}.")
+    check_number(margin, option, low=0)
 
 
 def check_paired(size_a: int, size_b: int) -> None:

@@ -13,7 +13,6 @@ from riskbound.checks import (
     InputError,
     check_aligned,
     check_columns,
-    check_number,
     is_boolean,
     is_missing,
     refuse_unreadable,
@@ -23,12 +22,11 @@ from riskbound.results.joint import state_jointly
 from riskbound.results.models import name_pair
 from riskbound.results.ranking import ModelRanking
 
+from .comparison import check_comparison
 from .proxy import ProxyRows
 from .question import Question
 from .ranges import Range
 from .summaries.units import read_units
-
-MOST_RANKED = 50
 
 
 def compare_with_proxy(
@@ -94,8 +92,15 @@ def compare_with_proxy(
     found = read_units(units, n_rows := sizes.pop(), any_order=False)
     codes = None if found is None else found.codes
     rows = {name: ProxyRows.of(*pair, codes, random_state) for name, pair in columns.items()}
-    options: dict[str, Any] = {"higher_is_better": higher_is_better, "margin": margin}
-    return rank_models(rows, declared, confidence_level, n_rows, random_state, **options)
+    return rank_models(
+        rows,
+        declared,
+        confidence_level,
+        n_rows,
+        random_state,
+        higher_is_better=higher_is_better,
+        margin=margin,
+    )
 
 
 def rank_models(
@@ -109,9 +114,7 @@ def rank_models(
     margin: float,
 ) -> ModelRanking:
     """Rank models that have the same rows or units."""
-    if not 2 <= len(rows) <= MOST_RANKED:
-        raise InputError(f"A comparison takes from 2 to {MOST_RANKED} models; got {len(rows):,}.")
-    check_number(margin, "margin", low=0)
+    check_comparison(len(rows), margin)
     if bare := [name for name, one in rows.items() if not one.is_labelled.any()]:
         raise InputError(
             f"The model {quoted(str(bare[0]))} has no labelled row to correct its proxy."

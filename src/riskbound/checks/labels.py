@@ -62,9 +62,13 @@ def check_classes(labels: object, name: str, classes: Any, *, n_rows: int) -> In
     known = as_array(classes).tolist()
     places = {label: place for place, label in enumerate(known)}
     distinct, codes = check_labels(labels, name, n_rows=n_rows)
-    if unknown := [label for label in distinct if label not in places]:
-        raise InputError(f"{name} holds {unknown[0]!r}, but the model's classes are {known}.")
-    return np.array([places[label] for label in distinct], dtype=np.intp)[codes]
+    found: Indices = np.array([places.get(label, -1) for label in distinct], dtype=np.intp)[codes]
+    if found[row := int(found.argmin())] < 0:
+        raise InputError(
+            f"{name} holds {distinct[codes[row]]!r} at {name_row(row)}, but the model's classes "
+            f"are {known}."
+        )
+    return found
 
 
 def is_missing(label: object) -> bool:

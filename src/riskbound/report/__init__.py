@@ -2,5 +2,5 @@
 
 import lazy_loader
 
-# The names are listed in __init__.pyi. Only `certify_in_sample` loads scikit-learn.
+# The names are listed in __init__.pyi. Each loads its libraries on first use.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -6,8 +6,11 @@ from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import NullLocator
 
 from riskbound.phrases import printable_line
+from riskbound.results.formatting import format_number
 
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 
@@ -36,6 +39,12 @@ def add_legend(ax: Axes, handles: Iterable[Artist], names: list[str]) -> None:
     )
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set(text=fit_label(name, 30), **AS_TEXT)
+
+
+def label_log_axis(axis: Axis, *, percent: bool = False) -> None:
+    """Label the powers of ten as plain numbers, which also spares the slow parser of formulas."""
+    axis.set_major_formatter(lambda value, _: format_number(float(value), percent=percent))
+    axis.set_minor_locator(NullLocator())
 
 
 def fit_label(text: str, width: int) -> str:

@@ -16,7 +16,7 @@ from riskbound.files import write_atomically
 from riskbound.phrases import printable_line, shortened
 from riskbound.results.monitoring import MonitorReport
 
-from .axes import find_axes
+from .axes import find_axes, label_log_axis
 from .figures import embed
 from .rendering import render
 
@@ -57,6 +57,7 @@ def plot_monitor(
         level, name = history.threshold, "alarm level"
         values = [min(one.evidence, _HIGHEST * level) for one in periods]
         ax.set_yscale("log")
+        label_log_axis(ax.yaxis)
     ax.plot(values, marker="o" if len(values) <= _MOST_MARKED else "", markersize=4)
     ax.axhline(level, color="black", linestyle="--", linewidth=1, label=name)
     if history.alarm_period is not None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
 from riskbound.ambiguity import AmbiguitySet
@@ -23,7 +23,7 @@ from riskbound.results import Certificate, Report, RiskPath, Tuning, name_labels
 from riskbound.results.certificate import describe_level
 from riskbound.results.formatting import format_number
 
-from .axes import AS_TEXT, add_legend, find_axes, fit_label
+from .axes import AS_TEXT, add_legend, find_axes, fit_label, label_log_axis
 
 MAX_SUBGROUPS = 25
 _MOST_POINTS = 1000
@@ -112,8 +112,7 @@ def plot_loss_tail(
         lines += ax.plot(counts / vector.size, means, dash, marker="." * (vector.size == 1))
     ax.set_xscale("log")
     ax.xaxis.set_inverted(True)
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda share, _: _percent(share)))
-    ax.xaxis.set_minor_formatter(NullFormatter())
+    label_log_axis(ax.xaxis, percent=True)
     ax.set_xlabel("worst share of the rows")
     ax.set_ylabel(fit_label(f"mean {loss} on those rows", 40), **AS_TEXT)
     if columns is not None and len(columns) > 1:
@@ -272,7 +271,9 @@ def plot_sequence(history: Iterable[Certificate], *, ax: Axes | None = None) -> 
     ax.vlines(n[-1], lower[-1], upper[-1], color=line.get_color())
     if last.bounds[0] < 0 < last.bounds[1]:
         ax.axhline(0, color="grey", linewidth=0.8, linestyle=":")
-    ax.set_xscale("log" if n[-1] >= 100 * n[0] else "linear")
+    if n[-1] >= 100 * n[0]:
+        ax.set_xscale("log")
+        label_log_axis(ax.xaxis)
     ax.set_xlabel(f"{last.sampled}s so far")
     ax.set_ylabel(fit_label(last.target, 40), **AS_TEXT)
     add_legend(ax, [line, band], ["observed", f"{describe_level(last)} limits"])

@@ -112,15 +112,7 @@ def report_page(
         "notes": notes,
         "title": title,
     }
-    request = MetricRequest(
-        threshold=threshold,
-        positive=positive,
-        stratified=stratified,
-        max_weight=max_weight,
-        bounds=bounds,
-        cap=cap,
-        target_range=target_range,
-    )
+    request = MetricRequest(threshold, positive, stratified, max_weight, bounds, cap, target_range)
     outputs = Outputs(predictions, probabilities, scores)
     is_named = any(one is not None for one in (requirements, metrics, sample_weight))
     if (
@@ -133,7 +125,7 @@ def report_page(
     ):
         refuse_tail(share)
         parsed = [] if requirements is None else read_requirements(requirements)
-        columns = subgroups_for(parsed, subgroups), units, exposure, sample_weight
+        columns = subgroups_for(parsed, X, subgroups), units, exposure, sample_weight
         rows = read_rows(next(iter(models.values())), X, y, outputs, *columns)
         statistics = name_statistics(metrics, loss) or []
         found = review_metrics(
@@ -151,7 +143,7 @@ def report_page(
         raise InputError("model mixes classifiers and regressors; give one loss= for them all.")
     declared = Range.of(metric.narrow(bounds), cap)
     rows = HeldOutRows.of(X, y, subgroups, units, exposure)
-    assumptions = {text: None for each in models.values() for text in rows.check_fresh(each)}
+    assumptions = rows.check_fresh(*models.values())
     scored = {name: rows.score(each, metric) for name, each in models.items()}
     losses = {name: one.losses for name, one in scored.items()}
     first, last = next(iter(models)), next(reversed(models))
@@ -173,7 +165,7 @@ def report_page(
         share=share,
         pair=pair,
         searched=searched,
-        assumptions=list(assumptions),
+        assumptions=assumptions,
         confidence_level=confidence_level,
     )
     if metric.is_rate:

@@ -13,6 +13,7 @@ from riskbound.checks import (
     Indices,
     InputError,
     check_aligned,
+    check_classes,
     check_vector,
     check_weights,
     name_row,
@@ -54,8 +55,8 @@ class BoostedClassifier(ClassifierMixin, RobustBooster):  # type: ignore[misc]
     def _read_task(
         self, y: NDArray[Any], weights: Floats | None, *, reset: bool
     ) -> tuple[BoostingTask, Floats | None]:
-        labels, codes = encode_labels(y)
         if reset:
+            labels, codes = encode_labels(y)
             if getattr(self, "balance", None):
                 raise InputError("balance is for regressors; pass class_weight to a classifier.")
             if not 2 <= len(labels) <= MAX_CLASSES:
@@ -65,21 +66,11 @@ class BoostedClassifier(ClassifierMixin, RobustBooster):  # type: ignore[misc]
             self.classes_ = labels
             self._class_factors = self._weigh_classes(codes, weights)
         else:
-            codes = self._find_classes(labels, codes)
+            codes = check_classes(y, "y", self.classes_, n_rows=len(y))
         if self._class_factors is not None:
             weights = self._class_factors[codes] * (1 if weights is None else weights)
         n_classes = len(self.classes_)
         return TwoClasses(codes) if n_classes == 2 else ManyClasses(codes, n_classes), weights
-
-    def _find_classes(self, labels: NDArray[Any], codes: Indices) -> Indices:
-        known = {label: place for place, label in enumerate(self.classes_.tolist())}
-        places: Indices = np.array([known.get(label, -1) for label in labels.tolist()])[codes]
-        if places[row := int(places.argmin())] < 0:
-            raise InputError(
-                f"y holds {labels.tolist()[codes[row]]!r} at {name_row(row)}, which "
-                f"is none of the training classes, {list(known)}."
-            )
-        return places
 
     def _weigh_classes(self, codes: Indices, weights: Floats | None) -> Floats | None:
         class_weight = getattr(self, "class_weight", None)

@@ -9,11 +9,13 @@ import numpy as np
 import torch
 from scipy.special import expit, softmax
 
+from riskbound.audit.classes import SUM_TOLERANCE
 from riskbound.audit.holdout import report_on_scored, score_rows
 from riskbound.audit.measured import report_on_metrics
 from riskbound.audit.metrics import LossFunction, find_loss
 from riskbound.audit.metrics.registry import name_statistics
-from riskbound.audit.request import MetricRequest, OutcomeReader
+from riskbound.audit.reader import OutcomeReader
+from riskbound.audit.request import MetricRequest
 from riskbound.audit.reweighted import refuse_tail
 from riskbound.audit.scoring import HeldOutRows, choose_metric
 from riskbound.audit.together import check_tail
@@ -31,8 +33,6 @@ from riskbound.checks import (
 from .batches import Block, check_loader, evaluating, read_blocks
 
 _OUTPUTS = "logits", "probabilities", "values"
-# Loose enough for a softmax in half precision.
-_SUM_TOLERANCE = 1e-2
 
 
 def certify_module(
@@ -99,26 +99,16 @@ def certify_module(
     if not isinstance(module, torch.nn.Module):
         raise TypeError(f"module must be a torch.nn.Module; got {type(module).__name__}.")
     check_loader(loader)
-    level, shifted = (
-        check_confidence_level(confidence_level),
-        None if shift is None else Shift.of(shift),
-    )
+    level = check_confidence_level(confidence_level)
+    shifted = None if shift is None else Shift.of(shift)
     check_tail(share, None)
     if outputs is not None:
         check_choice(outputs, "outputs", _OUTPUTS)
-    request = MetricRequest(
-        threshold=threshold,
-        positive=positive,
-        stratified=stratified,
-        max_weight=max_weight,
-        bounds=bounds,
-        cap=cap,
-        target_range=target_range,
-    )
-    is_plain = not request.is_reweighted and sample_weight is None
+    request = MetricRequest(threshold, positive, stratified, max_weight, bounds, cap, target_range)
     wants_metrics = metrics is not None or gaps or request.implies_metrics
+    is_of_metrics = wants_metrics or request.is_reweighted or sample_weight is not None
     statistics, task = None, None if loss is None else find_loss(loss).task
-    if wants_metrics or not is_plain:
+    if is_of_metrics:
         refuse_tail(share, shifted)
         statistics = name_statistics(metrics, loss)
         task = statistics[0].task if statistics else None
@@ -136,7 +126,7 @@ def certify_module(
         kind = outputs or _find_kind(first, task, request)
         model = _Values() if kind == "values" else _Classes(first["output"].shape[1], kind)
         metric = choose_metric(model, loss)
-        if not (wants_metrics or is_plain):
+        if is_of_metrics and not wants_metrics:
             statistics = name_statistics(None, metric.name)
 
         def summaries() -> Iterator[Any]:
@@ -144,7 +134,7 @@ def certify_module(
             for block in chain([first], blocks):
                 with rows_placed(n_rows, 0):
                     rows = model.read(block)
-                    if wants_metrics or not is_plain:
+                    if is_of_metrics:
                         found: Any = OutcomeReader(model, rows, request, statistics).summarise()
                     else:
                         found = score_rows(
@@ -154,7 +144,7 @@ def certify_module(
                 yield found.coarsened()
 
         summary = reduce(lambda a, b: a.merge(b), summaries())
-    if wants_metrics or not is_plain:
+    if is_of_metrics:
         return report_on_metrics(summary, level, gaps=gaps)
     return report_on_scored(metric, summary, share, None, level, shift=shifted)
 
@@ -214,7 +204,7 @@ def _find_kind(block: Block, task: str | None, request: MetricRequest) -> str:
     if task == "regress" or request.target_range is not None:
         return "values"
     if output.shape[1] > 1:
-        if are_chances and np.abs(output.sum(axis=1) - 1).max() <= _SUM_TOLERANCE:
+        if are_chances and np.abs(output.sum(axis=1) - 1).max() <= SUM_TOLERANCE:
             return "probabilities"
     elif task is None and not np.isin(y, [0, 1]).all():
         return "values"

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import ArrayLike
 
 from riskbound.ambiguity import AmbiguitySet, check_ambiguity
-from riskbound.checks import Floats, InputError, check_aligned, check_weights
+from riskbound.checks import Floats, InputError, as_array, check_aligned, check_weights
 
 
 class RobustLoss(torch.nn.Module):  # type: ignore[misc]
@@ -96,11 +96,7 @@ def to_numpy(values: Any) -> Any:
             to_numpy(value).tolist() if isinstance(value, torch.Tensor) else value
             for value in values
         ]
-    if not isinstance(values, torch.Tensor):
-        return values
-    if values.is_floating_point() and values.element_size() < 4:
-        values = values.detach().float()  # NumPy has no bfloat16.
-    return values.numpy(force=True)
+    return as_array(values) if isinstance(values, torch.Tensor) else values
 
 
 def _check_losses(losses: torch.Tensor) -> None:

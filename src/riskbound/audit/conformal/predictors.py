@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from riskbound.audit.classes import read_probabilities
-from riskbound.audit.scoring import HeldOutRows, drop_columns, predict, read_exposure
+from riskbound.audit.classes import both_columns, model_classes, read_probabilities, scored_class
+from riskbound.audit.frames import drop_columns
+from riskbound.audit.scoring import HeldOutRows, predict, read_exposure
 from riskbound.checks import (
     Floats,
     Indices,
@@ -166,7 +167,10 @@ def predict_support(model: Any, X: Any) -> Floats:
     output = predict(model, X) if name == "predict" else getattr(model, name)(X)
     support = np.asarray(as_array(output), dtype=np.float64)
     if support.ndim == 1 or support.shape[1:] == (1,):
-        support = np.column_stack([(name != "decision_function") - support, support])
+        if name == "decision_function":
+            support = np.column_stack([-support, support])
+        else:
+            support = both_columns(support, scored_class(model, model_classes(model) or [0, 1]))
     if not np.isfinite(support).all():
         row = np.isfinite(support).all(axis=1).argmin()
         raise InputError(

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from riskbound.ambiguity import AmbiguitySet
+from riskbound.ambiguity import AmbiguitySet, check_ambiguity
 from riskbound.audit.claims import HELD_OUT
 from riskbound.bounds.methods.coverage import covering_scores, draws_needed
 from riskbound.bounds.methods.roots import last_positive
@@ -36,12 +36,7 @@ class Goal:
     def __post_init__(self) -> None:
         check_number(self.coverage, "coverage", low=0, high=1, open_low=True, open_high=True)
         check_confidence_level(self.confidence_level)
-        if not isinstance(self.ambiguity, AmbiguitySet | None):
-            raise TypeError(
-                f"ambiguity must be a set such as CVaR(0.2) or KL(0.05); got {self.ambiguity!r}."
-            )
-        if self.ambiguity is not None and self.ambiguity.moves_features:
-            raise self.ambiguity.cannot_reweight()
+        check_ambiguity(self.ambiguity)
 
     @property
     def shift(self) -> AmbiguitySet | None:

@@ -18,6 +18,7 @@ from riskbound.checks import (
     check_bounds,
     check_choice,
     check_number,
+    name_row,
 )
 
 Task: TypeAlias = Literal["classify", "regress"]
@@ -74,6 +75,15 @@ class Metric:
         """
         with np.errstate(all="ignore"):
             return as_array(self.function(truth, predictions, probabilities))
+
+    def check_finite(self, losses: NDArray[Any]) -> None:
+        """Name the first row that does not meet `requirement`."""
+        if self.requirement and not (is_finite := np.isfinite(losses)).all():
+            row = int(is_finite.argmin())
+            raise InputError(
+                f"The {self.prose} is {'undefined' if np.isnan(losses[row]) else 'infinite'} at "
+                f"{name_row(row)}. It needs {self.requirement}."
+            )
 
     def narrow(self, bounds: tuple[float, float] | None) -> tuple[float, float] | None:
         """Return the part of a declared range that this loss can reach."""

@@ -122,11 +122,7 @@ class MeanLoss(Statistic):
         if self.limits_predictions(setting):
             _check_range(rows.predicted, "A prediction", setting)
         losses = self.loss.score(rows.truth, rows.predicted, rows.probabilities)
-        if self.loss.requirement and not (is_finite := np.isfinite(losses)).all():
-            raise InputError(
-                f"The {self.loss.prose} is not finite at {name_row(is_finite.argmin())}. It needs "
-                f"{self.loss.requirement}."
-            )
+        self.loss.check_finite(losses)
         return self.declared(setting).read(losses, f"The {self.loss.prose}")
 
     def summarise(self, rows: Outcomes, setting: Setting) -> Any:

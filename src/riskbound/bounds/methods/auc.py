@@ -135,7 +135,8 @@ def _product(x: Floats, y: Floats, m: int, n: int) -> Floats:
 
 
 def _placements(scores: Floats, others: Ranked) -> Floats:
-    return others.rank_limits(scores).sum(axis=0) / (2 * float(others.before[-1]))
+    twice: Floats = others.rank_limits(scores).sum(axis=0)
+    return twice / (2 * float(others.before[-1]))
 
 
 def _beaten(scores: Floats, others: Floats) -> Floats:

@@ -30,7 +30,7 @@ def mean_lower(sample: CountedValues, low: float, z: Floats) -> Floats:
     values, counts = np.maximum(sample.values, low), sample.counts
     top = float(values.max(initial=low))
     if sample.is_exact and ((values == low) | (values == top)).all():
-        rates = _rates(counts @ (values > low), counts.sum(), z.tobytes())
+        rates = _rates(counts[values > low].sum(), counts.sum(), z.tobytes())
         return low + (top - low) * rates
     if sample.is_exact and z.size == 1 and values.size <= _MOST_FOR_GAFFKE:
         return np.array([gaffke_lower(Bins.of_counts(values, counts), low, float(ndtr(-z[0])))])

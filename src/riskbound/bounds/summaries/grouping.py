@@ -1,7 +1,7 @@
-"""From the user's `subgroups` to each group's rows, and back to its name."""
+"""From the user's `subgroups` to each group's rows, its summary and its name."""
 
 from collections.abc import Hashable, Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -9,7 +9,13 @@ from riskbound.checks import Indices, InputError, check_labels, named_columns
 from riskbound.results import name_labels
 
 _MOST_SUBGROUPS = 10_000
+# The groups of a column share this many bins, and each gets a number within these limits.
+_BINS_A_COLUMN = 2**21
+_BINS_A_GROUP = 2**9, 2**14
 _SAME_NAME = "subgroups gives two groups the same name; rename one of its columns."
+
+SummarisedGroups: TypeAlias = dict[str | None, dict[Hashable, Any]]
+"""Each label's summary, by column. A summary has `merge(other, most)` and `coarsened(most)`."""
 
 
 def read_groups(subgroups: Any, n_rows: int) -> dict[str | None, dict[Hashable, Indices]]:
@@ -42,6 +48,32 @@ def check_group_names(n_names: int, n_groups: int) -> None:
     """Require a name for each group of all the columns."""
     if n_names < n_groups:
         raise InputError(_SAME_NAME)
+
+
+def merge_groups(first: SummarisedGroups, second: SummarisedGroups) -> SummarisedGroups:
+    """Return the summaries of the rows of both, which have the same columns."""
+    groups: SummarisedGroups = {}
+    for column, mine in first.items():
+        theirs = second[column]
+        check_group_count(len(either := mine | theirs), column)
+        most, shared = _bins_a_group(len(either)), mine.keys() & theirs.keys()
+        groups[column] = {
+            label: mine[label].merge(one, most) if label in shared else one.coarsened(most)
+            for label, one in either.items()
+        }
+    return groups
+
+
+def coarsen_groups(groups: SummarisedGroups) -> SummarisedGroups:
+    """Return the summaries in memory that does not grow with the rows."""
+    return {
+        column: {label: one.coarsened(_bins_a_group(len(held))) for label, one in held.items()}
+        for column, held in groups.items()
+    }
+
+
+def _bins_a_group(n_groups: int) -> int:
+    return min(max(_BINS_A_COLUMN // n_groups, _BINS_A_GROUP[0]), _BINS_A_GROUP[1])
 
 
 def check_group_count(n_groups: int, column: str | None) -> None:

@@ -12,15 +12,11 @@ from riskbound.bounds.ranges import Range
 from riskbound.checks import InputError, check_aligned, check_vector
 from riskbound.parts import cut_into_blocks, fold_blocks, is_out_of_core
 
-from .bins import MOST_BINS, Bins
-from .grouping import check_group_count, read_groups
+from .bins import Bins
+from .grouping import coarsen_groups, merge_groups, read_groups
 from .units import UnitCodes, UnitTotals, hold_draws, read_units
 
 Draws: TypeAlias = Bins | UnitTotals
-
-# The groups of a column share this many bins, and each gets a number within these limits.
-_BINS_A_COLUMN = 2**21
-_BINS_A_GROUP = 2**9, 2**14
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,33 +86,18 @@ class Summary:
                 "These summaries differ in their bounds, cap, units or columns of subgroups; "
                 "make every one with the same options."
             )
-        groups = {}
-        for column, mine in self.groups.items():
-            theirs = other.groups[column]
-            merged = groups[column] = mine | theirs
-            check_group_count(len(merged), column)
-            most = bins_a_group(len(merged))
-            for label, draws in merged.items():
-                if label in mine and label in theirs:
-                    merged[label] = _merge(mine[label], draws, most)
-                elif isinstance(draws, Bins) and draws.lows.size > most:
-                    merged[label] = draws.coarsened(most)
         return replace(
             self,
             n_rows=self.n_rows + other.n_rows,
-            overall=_merge(self.overall, other.overall, MOST_BINS),
-            groups=groups,
-            above_cap=self.above_cap and _merge(self.above_cap, other.above_cap, MOST_BINS),
+            overall=_merge(self.overall, other.overall),
+            groups=merge_groups(self.groups, other.groups),
+            above_cap=self.above_cap and _merge(self.above_cap, other.above_cap),
             is_binary=self.is_binary and other.is_binary,
         )
 
     def coarsened(self) -> Self:
         """Return the summary in memory that does not grow with the rows."""
-        groups = {
-            column: {key: one.coarsened(bins_a_group(len(held))) for key, one in held.items()}
-            for column, held in self.groups.items()
-        }
-        return replace(self, overall=self.overall.coarsened(), groups=groups)
+        return replace(self, overall=self.overall.coarsened(), groups=coarsen_groups(self.groups))
 
     def __repr__(self) -> str:
         return f"<Summary of {self.n_rows:,} rows>"
@@ -221,11 +202,6 @@ def summarise_blocks(work: Callable[..., _M], columns: Mapping[str, Any]) -> _M:
     )
 
 
-def _merge(first: Any, second: Any, most: int) -> Draws:
-    merged: Draws = first.merge(second, most)
+def _merge(first: Any, second: Any) -> Draws:
+    merged: Draws = first.merge(second)
     return merged
-
-
-def bins_a_group(n_groups: int) -> int:
-    """Return the room for each group of a column that has this many."""
-    return min(max(_BINS_A_COLUMN // n_groups, _BINS_A_GROUP[0]), _BINS_A_GROUP[1])

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from riskbound.audit.claims import Claim, hold_together
-from riskbound.audit.comparing import check_comparison, compare_summaries
+from riskbound.audit.comparing import compare_summaries
 from riskbound.audit.measured import MetricSummary
 from riskbound.audit.metrics import Metric
 from riskbound.audit.metrics.means import MeanLoss
 from riskbound.audit.metrics.setting import Outcomes, Setting
+from riskbound.bounds.comparison import check_comparison
 from riskbound.checks import InputError
 from riskbound.phrases import counted, one_line, quoted
 from riskbound.results import ModelComparison

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from riskbound.bounds.comparison import MOST_MODELS
 from riskbound.bounds.proxy import ProxyRows
-from riskbound.bounds.proxy_comparison import MOST_RANKED, rank_models
+from riskbound.bounds.proxy_comparison import rank_models
 from riskbound.bounds.question import Question
 from riskbound.bounds.ranges import Range
 from riskbound.bounds.subgroups import CHOSEN_IN_ADVANCE, KNOWN_GROUPS
@@ -81,7 +82,7 @@ def rank_by_proxy(
         ((values, proxy),), labels, rows = pairs.values(), written_labels(table, by), {}
         table.refuse(by, labels.missing, "names no model.")
         codes = _whole(labels.positions_in(labels.keys))
-        for code, name in enumerate(map(one_line, labels.spellings[: MOST_RANKED + 1])):
+        for code, name in enumerate(map(one_line, labels.spellings[: MOST_MODELS + 1])):
             at = codes == code
             rows[name] = ProxyRows.of(values[at], proxy[at], units[at], _SEED)
             if n_absent := groups.units.count - rows[name].values.size:
