@@ -5,6 +5,7 @@ import pytest
 from scipy.sparse import coo_matrix, csc_array, csr_array
 
 from riskbound.grids import Places, accumulate, interpolate
+from riskbound.solver import constants
 from riskbound.solver.design import N_HASHES, as_design
 from riskbound.solver.design.codes import CodedRows, Coding
 
@@ -22,7 +23,9 @@ STORAGE = {
 @pytest.mark.parametrize("store", STORAGE.values(), ids=STORAGE)
 @pytest.mark.parametrize("offset", [0, 10, 1e5])
 @pytest.mark.parametrize("density", [0.03, 1])
-def test_sums_match_plain_arithmetic(store, offset, density):
+@pytest.mark.parametrize("most_copied", [0, 2**21])
+def test_sums_match_plain_arithmetic(store, offset, density, most_copied, monkeypatch):
+    monkeypatch.setattr(constants, "MOST_CELLS_COPIED", (most_copied, most_copied))
     rng = np.random.default_rng(0)
     X = rng.integers(-9, 9, (9000, 40)) * (rng.random((9000, 40)) < density) * 1.0
     X[:, 0] += offset
@@ -76,7 +79,7 @@ def check_sums(stored, X, rng):
             def weigh(_, block, count=count):
                 return weights[:count, block], weights[count:, block]
 
-            grams, sums = data.second_moments(weigh, rows)
+            grams, sums = data.second_moments(weigh, rows, n_grams=count)
             np.testing.assert_allclose(grams, expected, 1e-9, 1e-6)
             np.testing.assert_allclose(sums, lines @ part, 1e-9, 1e-7)
             diagonals = data.second_moments(weigh, rows, diagonal=True)[0]

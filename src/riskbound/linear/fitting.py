@@ -22,7 +22,7 @@ from riskbound.checks import Floats, Indices, InputError
 from riskbound.parts import WHOLE, Parts
 from riskbound.solver import Fit, Objective, Penalty, fit_linear
 from riskbound.solver.constants import FEWEST_ROWS_THREADED
-from riskbound.solver.design import wrap
+from riskbound.solver.design import copied_if_small, wrap
 from riskbound.solver.design.indicators import ColumnLayout, code_indicators
 from riskbound.solver.losses import Loss
 from riskbound.solver.repeats import merge_repeats
@@ -229,7 +229,7 @@ def build_problem(
     targets = parts.each(lambda: make_targets(loss, y, exposures, center))
     alpha = 1 / sample.size if settings.alpha == "auto" else float(settings.alpha)
     penalty = Penalty.elastic(data.n_features, alpha, settings.l1_ratio, settings.max_norm)
-    objective = Objective(data, targets, sample, loss, ambiguity, penalty)
+    objective = Objective(copied_if_small(data), targets, sample, loss, ambiguity, penalty)
     has_exposure = exposure is not None
     return LinearProblem(settings, objective, y, n_classes, center, alpha, has_exposure, layout)
 

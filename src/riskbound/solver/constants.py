@@ -81,8 +81,7 @@ BACKTRACKING = tuple(0.4**k for k in range(14))  # the lengths tried for a proje
 PRICE_FACTORS = 1.02, 4.0  # the first move of the norm's price: from a known price, and from none
 
 # The line search accepts a slope that is this share of the first.
-FLAT = 0.6
-FLAT_ON_KINKS = 0.35
+FLAT = 0.35
 FLAT_AT_START = 0.15
 FLAT_AFTER_NARROWING = 0.05
 MOST_TRIALS = 40
@@ -124,7 +123,9 @@ CELLS_IN_CACHE = 65_536  # the size of a block
 MOST_LINES_COUNTED = 3  # coded rows sum more lines of weights than this by a sparse product
 MANY_CLASSES = 24  # from here, class scores are found without a product with their basis
 MOST_CROSSED = 0.1  # with more rows across the expected threshold, a fused gradient does not pay
-MOST_CELLS_COPIED = 2**21  # a larger table is always read where it lies
+MOST_CELLS_COPIED = 2**18, 2**21  # a table is copied up to here, or here if each pass would copy it
+CELLS_TRANSPOSED = 4096  # in one block of that copy
+BLAS_WIDTH = 4  # a narrow Gram matrix is up to four times as quick if its width is a multiple
 PILOT_ROWS = 31  # the rows that the center is taken from
 FAR_CENTER = 1e3  # in spreads; subtracting it after a product would lose so large a factor
 FEWEST_ROWS_THREADED = 200_000  # a longer pass is cut into runs for the fit's own threads,

@@ -92,8 +92,7 @@ def minimise(
             continue
         line = Line.through(objective, point, step.direction, -step.decrease)
         del point  # Its other arrays would be half of the search's memory.
-        flat = constants.FLAT_ON_KINKS if near_kinks else constants.FLAT
-        found = search_line(objective, line, flat=flat, rounding=rule.rounding(value))
+        found = search_line(objective, line, flat=constants.FLAT, rounding=rule.rounding(value))
         point, length = found or (objective.at(line.params, line.scores, line.smoothing), 0.0)
         del found, line
         if not length:

@@ -11,7 +11,7 @@ from riskbound.checks import Floats, Indices
 from riskbound.parts import Parts
 
 from . import constants
-from .design import DesignMatrix
+from .design import DesignMatrix, copied_if_small
 from .fused_gradient import FusedGradient, ThresholdEstimate
 from .losses import Loss, Targets
 from .penalty import Penalty
@@ -167,9 +167,8 @@ class Objective:
     def on_rows(self, rows: Indices) -> Self:
         """Return the same problem on a copy of some rows."""
         targets = self.parts.each(lambda: self.targets[..., rows])
-        return replace(
-            self, data=self.data.take(rows), targets=targets, sample=self.sample.take(rows)
-        )
+        data = copied_if_small(self.data.take(rows))
+        return replace(self, data=data, targets=targets, sample=self.sample.take(rows))
 
     def on_features(self, features: Indices) -> Self:
         """Return the same problem on a copy of some features, with the others held at zero."""

@@ -39,7 +39,7 @@ def merge_repeats(objective: Objective) -> tuple[Objective, Indices] | None:
     if rows.size > constants.MOST_DISTINCT * data.n_rows:
         return None
     merged = Sample(rows.size, sample.size, totals[rows] / totals.sum(), is_even=sample.is_even)
-    return replace(objective, data=data.take(rows), targets=targets[rows], sample=merged), rows
+    return replace(objective.on_rows(rows), sample=merged), rows
 
 
 def _like_rows(keys: Floats) -> Indices:

@@ -66,6 +66,8 @@ def _step_from_zero(objective: Objective, rule: StoppingRule, selector: StepSele
     zero = plain.at_zero(first_smoothing(rule.scale))
     gradient = plain.gradient(zero)
     step = selector.first_step(plain, zero, gradient)
+    if selector.models.has_one_gram:
+        return objective.at(step)  # It is the plain optimum, so there is nothing to search for.
     if rule.ceiling is None:
         slope = plain.first_order_change(zero.params, gradient, step)
         point = _search(plain, Line.through(plain, zero, step, slope)) or zero

@@ -8,9 +8,10 @@ from riskbound.parts import WHOLE, Parts
 from .base import N_HASHES, DesignMatrix, Weigh
 from .coded import CodedDesign
 from .dense import DenseDesign
+from .small import copied_if_small
 from .sparse import SparseDesign
 
-__all__ = ["N_HASHES", "DesignMatrix", "Weigh", "as_design", "multiply", "wrap"]
+__all__ = ["N_HASHES", "DesignMatrix", "Weigh", "as_design", "copied_if_small", "multiply", "wrap"]
 
 # The first that accepts a table holds it.
 _KINDS: tuple[type[DesignMatrix], ...] = (CodedDesign, SparseDesign, DenseDesign)
@@ -20,7 +21,7 @@ def as_design(X: Any, *, intercept: bool, names: Any = None, parts: Parts = WHOL
     """Wrap an array or a sparse matrix. A value that is not finite is an error naming its cell."""
     data = wrap(X, parts)
     data.scan(names, intercept=intercept)
-    return data
+    return copied_if_small(data)
 
 
 def multiply(X: Any, coef: Floats, names: Any = None) -> Floats:

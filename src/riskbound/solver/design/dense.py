@@ -1,4 +1,4 @@
-"""Blocks of a float64 or float32 array in either memory order, copied only if it is small."""
+"""Blocks of a float64 or float32 array in either memory order, read where it lies."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -32,10 +32,21 @@ class DenseDesign(DesignMatrix):
         width = self.n_features
         return 0.17 * width, 12 + 0.35 * width + 0.007 * width**2
 
+    @property
+    def is_off_center(self) -> bool:
+        """Whether the center has yet to be subtracted from what is stored."""
+        return self._center_early or self._center_late
+
+    @property
+    def is_read_in_place(self) -> bool:
+        """Whether BLAS can read the rows as they are, so that a pass copies nothing."""
+        X = self._X
+        readable = X.dtype == np.float64 and X.flags.aligned and 8 in X.strides
+        return bool(readable and not self._center_early)
+
     def row_products(self, feature_weights: Floats) -> Floats:
         products, roots = np.zeros((self.n_rows, self.n_rows)), np.sqrt(feature_weights)
-        is_off = self._center_early or self._center_late
-        center = np.asarray(self.center) if is_off else np.zeros(self.n_features)
+        center = np.asarray(self.center) if self.is_off_center else np.zeros(self.n_features)
         width = max(2 * constants.CELLS_IN_CACHE // self.n_rows, self.n_rows)
         for start in range(0, self.n_features, width):
             span = slice(start, start + width)
@@ -62,16 +73,6 @@ class DenseDesign(DesignMatrix):
         else:
             far = np.abs(self.center) > constants.FAR_CENTER * np.where(spread > 0, spread, 1)
             self._center_early, self._center_late = bool(far.any()), not far.any()
-        self._copy_if_quicker()
-
-    def _copy_if_quicker(self) -> None:
-        """Hold a small table centered and in float64, if each pass would otherwise do that."""
-        small = self.parts.is_whole and self._X.size <= constants.MOST_CELLS_COPIED
-        if small and (self._center_early or self._X.dtype != np.float64):
-            X = np.array(self._X, np.float64)
-            if self._center_early or self._center_late:
-                X -= np.asarray(self.center)
-            self._X, self._center_early, self._center_late = X, False, False
 
     def _times(self, coef: Floats, rows: Indices | None) -> Floats:
         products = np.empty((len(coef), self._count(rows)))
@@ -109,10 +110,8 @@ class DenseDesign(DesignMatrix):
         self, rows: Indices | None, run: slice, whole: bool = True
     ) -> Iterator[tuple[slice, Floats]]:
         """Yield a run's rows in float64: all at once if BLAS can read them where they lie."""
-        X = self._X
-        readable = X.dtype == np.float64 and X.flags.aligned and 8 in X.strides
-        if whole and readable and rows is None and not self._center_early:
-            yield run, X[run]
+        if whole and rows is None and self.is_read_in_place:
+            yield run, self._X[run]
             return
         size = max(constants.CELLS_IN_CACHE // self.n_features, 64)
         for place, chosen in self._chunks(rows, run, size):
