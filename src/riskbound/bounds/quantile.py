@@ -2,15 +2,14 @@
 
 import math
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.checks import Floats, check_aligned, check_bounded, check_number
+from riskbound.checks import check_aligned, check_bounded, check_number
 from riskbound.results import Certificate, Side
 
-from .methods.ranks import safe_rank
+from .methods.ranks import bracket_quantile
 from .question import Question
-from .summaries.units import UnitTotals, read_units
+from .summaries.units import hold_draws, read_units
 
 
 def quantile_bound(
@@ -58,23 +57,7 @@ def quantile_bound(
         target=f"the {level} quantile{'' if units is None else ' of the unit means'}",
         sampled="row" if units is None else "unit",
     )
-    if (codes := read_units(units, vector.size)) is not None:
-        vector = UnitTotals.of(vector, codes).unit_means()
-    n, delta = vector.size, question.delta()
-    # Ranks count from 1, so that the range's ends stand at ranks 0 and n + 1.
-    ranks = [
-        safe_rank(n, level, delta),
-        math.ceil(level * n),
-        n + 1 - safe_rank(n, 1 - level, delta),
-    ]
-    lower, estimate, upper = _at_ranks(np.concatenate([limits[:1], vector, limits[1:]]), ranks)
-    return question.certificate(estimate, n, lower=lower, upper=upper)
-
-
-def _at_ranks(values: Floats, ranks: list[int]) -> Floats:
-    """Reorder the values in place. NumPy selects one rank several times faster than it does two."""
-    first, last = min(ranks), max(ranks)
-    values.partition(first)
-    values[first:].partition(last - first)
-    values[first:last].sort()
-    return values[ranks]
+    sample = hold_draws(vector, read_units(units, vector.size)).bins()
+    lower, upper = bracket_quantile(sample, level, limits, question.delta())
+    estimate, _ = sample.at_rank(math.ceil(level * sample.size) - 1)
+    return question.certificate(estimate, sample.size, lower=lower, upper=upper)

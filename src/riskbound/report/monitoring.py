@@ -58,6 +58,8 @@ def plot_monitor(
         values = [min(one.evidence, _HIGHEST * level) for one in periods]
         ax.set_yscale("log")
         label_log_axis(ax.yaxis)
+        # Evidence starts at 1, which keeps that label on the scale.
+        ax.update_datalim([(0, 1)])
     ax.plot(values, marker="o" if len(values) <= _MOST_MARKED else "", markersize=4)
     ax.axhline(level, color="black", linestyle="--", linewidth=1, label=name)
     if history.alarm_period is not None:
