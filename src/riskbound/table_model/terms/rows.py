@@ -2,15 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from riskbound.checks import Floats, Indices
-from riskbound.grids import Places, accumulate, count_nodes, interpolate, node_matrix
-from riskbound.solver.constants import MOST_LINES_COUNTED
+from riskbound.grids import Places, count_nodes, node_matrix
 from riskbound.table_model.encoding import FEWEST_HOLDERS
 
 from .knots import count_holders
@@ -27,27 +24,16 @@ class NodeRows:
     def __init__(self, axes: Sequence[Axis], grid: Sequence[Places]) -> None:
         self.axes, self.grid = tuple(axes), grid
         self.n_rows, self.n_nodes = grid[0].codes.size, count_nodes(grid)
-
-    @cached_property
-    def _matrix(self) -> csr_array:
-        return node_matrix(self.grid)
-
-    @cached_property
-    def _transposed(self) -> Any:
-        return self._matrix.T
+        self._matrix = node_matrix(grid)
+        self._transposed = self._matrix.T
 
     def at_rows(self, values: Floats) -> Floats:
         """Return B·values, for a column of values or several."""
-        if len(self.grid) > 1 or values.shape[1] > MOST_LINES_COUNTED:
-            return np.asarray(self._matrix @ values)
-        return interpolate(values.T, self.grid).T
+        return np.asarray(self._matrix @ values)
 
     def at_nodes(self, values: Floats) -> Floats:
         """Return Bᵀ·values, for a vector or for columns."""
-        if len(self.grid) > 1 or values.size > MOST_LINES_COUNTED * self.n_rows:
-            return np.asarray(self._transposed @ values)
-        totals = accumulate(np.atleast_2d(values.T), self.grid)
-        return totals.T if values.ndim > 1 else totals[0]
+        return np.asarray(self._transposed @ values)
 
     def gram(self, shapes: Floats, weights: Floats) -> Floats:
         """Return the weighted Gram matrix of B·shapes."""
