@@ -49,6 +49,18 @@ def test_a_curve_and_a_pair_are_recovered_as_terms():
     assert not pairs_of(TableRegressor(terms="curves").fit(X, y))
 
 
+def test_rows_far_from_a_kink_are_no_evidence_for_a_wild_pair():
+    rng = np.random.default_rng(3)
+    X = pd.DataFrame(rng.normal(size=(3000, 4)))
+    y = 100 * np.exp(X[0] + 0.7 * X[1] + 0.5 * X[2]) + rng.normal(0, 10, 3000)
+    # The two losses are nearly the same on this scale, and so should their fits be.
+    absolute, huber = (
+        TableRegressor(loss=loss).fit(X[:600], y[:600]).losses(X[600:], y[600:]).mean()
+        for loss in ("absolute", "huber")
+    )
+    assert absolute == pytest.approx(huber, rel=0.1)
+
+
 @pytest.mark.parametrize(
     ("options", "draw", "shift"),
     [

@@ -137,7 +137,10 @@ class LinearBlock(Component):
         widths = [block.shape[1] for block in features]
         self._owners, self._ends = np.repeat(np.arange(len(widths)), widths), np.cumsum(widths)[:-1]
         self._scales = np.ones(self._owners.size)
-        super().__init__(DenseRows(np.hstack(features)), np.diag(self._scales), state)
+        # Its Gram matrix and its products are quicker with each column in one piece.
+        matrix = np.empty((len(features[0]), sum(widths)), order="F")
+        np.concatenate(features, axis=1, out=matrix)
+        super().__init__(DenseRows(matrix), np.diag(self._scales), state)
 
     def by_column(self) -> list[tuple[Floats, Floats]]:
         """Return each column's coefficients, and its features' scales for a ridge of one."""

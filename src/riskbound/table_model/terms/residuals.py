@@ -56,6 +56,8 @@ class Residuals:
             self._smooth = self.loss.smoothed(width)
             self.total_loss, self.slopes = self._evaluate(self.scores)
         curvature = self._smooth.curvature(self.scores, self.targets) * self.weights
+        if np.isfinite(self.loss.lipschitz):
+            curvature = np.maximum(curvature, self._least_curvature(curvature))
         total, before = max(curvature.sum(), 1e-100), self.total_loss
         self.move(self.slopes.sum(axis=1, keepdims=True) / -total)
         if np.abs(curvature - self.curvature).sum() > CURVATURE_DRIFT * total:
@@ -85,7 +87,7 @@ class Residuals:
         return 0.0
 
     def clipped_slopes(self) -> Floats | None:
-        """Return the slopes with outliers drawn in, or None if the loss does that itself."""
+        """Return the slopes with outliers drawn in, or None if the loss limits them itself."""
         if self._limits is None:
             return None
         slopes: Floats = np.minimum(np.maximum(self.slopes, -self._limits), self._limits)
@@ -105,6 +107,17 @@ class Residuals:
     def design_effect(self, rows_per_unit: Any) -> Any:
         """Return Moulton's factor, by which correlated rows raise the variance of an estimate."""
         return 1 + self._correlation * (rows_per_unit - 1)
+
+    def _least_curvature(self, curvature: Floats) -> Floats:
+        """Return the curvature at which each row's slope is `LARGEST_SLOPE` standard deviations.
+
+        A row with a slope and no curvature would pass for endless evidence, and a term that held a
+        few such rows would not be shrunk at all.
+        """
+        squares: Floats = np.square(self.slopes).mean(axis=0) / self.weights
+        if self.loss.task == "regress":
+            squares *= curvature.sum() / (squares.sum() or 1.0)
+        return squares / LARGEST_SLOPE**2
 
     def _unit_correlation(self, curvature: Floats, squares: float) -> float:
         """Return the correlation between the slopes of two rows of one unit."""
