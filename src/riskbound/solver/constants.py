@@ -70,6 +70,15 @@ LEAST_STIFFNESS = 0.01  # a row with less curvature, as a share of the ridge, is
 MOST_COMMON_COLUMNS = 200  # so many columns are inverted exactly,
 LEAST_COMMON_SPREAD = 1  # if each makes up this many of the stiff rows, in sum
 
+# A wide table with kinks is first tried through its dual.
+FEWEST_DUAL_ROWS = 150
+DUAL_ACCURACY = 0.1  # of a step's sums, in what the rows' moves would add up to by chance
+FIRST_DUAL_PROOF = 300  # it is first sought at a move of this many times `tol`
+FEWEST_DUAL_STEPS = 50  # after so many steps, the dual is given up
+DUAL_STEPS_PER_DIGIT = 120  # if it looks to need this many more for each digit of `tol`,
+MOST_DUAL_TRIALS = 12  # or if a step's searches average this many trials
+DUAL_STEPS_COUNTED = 10  # so many count as one step in `max_iter`
+
 # Under an L1 penalty.
 FEWEST_JOINING = 100  # the features that may leave zero in one step, at least
 JOINING_SHARE = 1 / 8  # or this share of those that would

@@ -9,6 +9,7 @@ import numpy as np
 from riskbound.checks import Floats
 
 from .collinear import shortest_optimum
+from .dual_ascent.ascent import solve_dual, suits_dual_ascent
 from .losses import Targets
 from .minimise import Outcome, Status
 from .objective import Objective
@@ -81,7 +82,9 @@ def _fit(
     objective: Objective, rule: StoppingRule, guess: Floats | None, selector: StepSelector | None
 ) -> Fit:
     try:
-        outcome = solve_in_row_span(objective, rule, guess) if suits_row_span(objective) else None
+        outcome = solve_dual(objective, rule) if suits_dual_ascent(objective) else None
+        if outcome is None and suits_row_span(objective):
+            outcome = solve_in_row_span(objective, rule, guess)
         if outcome is None or (outcome.status == "converged" and not outcome.gap_is_proved):
             outcome = solve(objective, rule, outcome.point.params if outcome else guess, selector)
     except ZeroIsOptimal as collapse:
