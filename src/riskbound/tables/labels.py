@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -31,6 +31,7 @@ _LABEL_KEY = (
     .str.replace(r"^([+-]?\d+),(\d{1,2}|\d{4,})$", "${1}.${2}")
     .str.replace(r"^\+?(-?)0*(\d+)(?:\.0+|(\.\d*[1-9])0*)?$", "${1}${2}${3}")
 )
+_KEY_OR_EMPTY = _LABEL_KEY.str.replace(f"^({'|'.join(map(re.escape, MISSING_SPELLINGS))})$", "")
 
 
 @dataclass(frozen=True)
@@ -132,8 +133,7 @@ def parse_labels(cells: Chunked[pl.Series]) -> Labels:
 
     def with_keys(chunk: pl.Series) -> DistinctValues:
         forms = distinct_values(chunk)
-        keys = label_keys(forms.frame["cell"])
-        return forms.with_columns(key=keys.set(keys.is_in(MISSING_SPELLINGS), ""))
+        return replace(forms, frame=forms.frame.with_columns_seq(key=_KEY_OR_EMPTY))
 
     return Labels(each(with_keys, cells).kept())
 
