@@ -233,7 +233,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
                 raise InputError(f"Every row needs a target here. {progress.notes[-1]}")
             if must_be_known and target.classes is not None:
                 table.refuse(target.name, each(lambda at: at < 0, truth), "is new to the model.")
-        return np.concatenate(list(truth))
+        return truth.whole()
 
     def _predict(self, X: Any, exposure: Any = None) -> tuple[Predictions, Floats | None]:
         """Return the predictions, and the exposures by which they were multiplied."""
@@ -254,9 +254,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
             exposures = read_exposure(table, name)
             chunks = model.predictor.predict(model.read(table), exposures).kept()
             refuse_overflow(table, each(lambda some: some.overflowed, chunks))
-        return Predictions.joined(list(chunks)), None if exposures is None else np.concatenate(
-            list(exposures)
-        )
+        return Predictions.joined(list(chunks)), None if exposures is None else exposures.whole()
 
     def _predict_covering(self, X: Any, coverage: float, exposure: Any = None) -> NDArray[Any]:
         check_is_fitted(self)

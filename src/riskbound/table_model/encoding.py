@@ -212,10 +212,8 @@ class _Learner:
             common = common[self._in_enough_units(labels, keys[common], self.units)]
         kept = np.sort(common[np.argsort(-counts[common], kind="stable")[: self.most_levels]])
         is_filled = (keys != "").to_numpy()
-        n_filled, n_kept = (
-            len(self.train) - counts[~is_filled].sum(),
-            counts[kept] @ is_filled[kept],
-        )
+        n_filled = len(self.train) - counts[~is_filled].sum()
+        n_kept = counts[kept] @ is_filled[kept]
         # Rows whose labels were too rare to be counted are each taken for a label of its own.
         n_uncounted = len(self.train) - counts.sum()
         if not stated and is_filled.sum() + n_uncounted > FEW_VALUES and 2 * n_kept < n_filled:
@@ -287,7 +285,7 @@ def _is_identifier(name: str, values: Chunked[Floats], found: ColumnStatistics) 
 
 
 def _has_uneven_steps(values: Chunked[Floats]) -> bool:
-    steps = np.diff(np.concatenate(list(values)))
+    steps = np.diff(values.whole())
     return bool(np.unique(steps, return_counts=True)[1].max() < 0.6 * len(steps))
 
 

@@ -149,7 +149,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         """Return each label's position in `classes_` by the rules for tables; -1 if it is new."""
         table = table_from_frame(one_column(y, "y"), self._read_options(), Progress())
         target = replace(self.model_.target, name=table.names[0])
-        return np.append(self._places, -1).take(np.concatenate(list(target.read(table))))
+        return np.append(self._places, -1).take(target.read(table).whole())
 
     def _sign_of_scores(self) -> int:
         return -1 if self._places.tolist() == [1, 0] else 1

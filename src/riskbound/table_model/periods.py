@@ -78,10 +78,8 @@ def read_periods(
 
     Dates are gathered into days, or into what `every` says. Any other value is a period.
     """
-    problem, has_dates = (
-        "names no period. With --time, every row needs one.",
-        _holds_dates(table, name),
-    )
+    problem = "names no period. With --time, every row needs one."
+    has_dates = _holds_dates(table, name)
     if not has_dates and every is not None:
         raise InputError(f"--every needs whole dates, and {quoted(name)} holds other values.")
     if not has_dates and not holds_numbers(table, name, table.every_row):

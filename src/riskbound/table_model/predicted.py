@@ -93,10 +93,8 @@ def _is_quantity(table: Table, name: str, column: str, task: Task | None) -> boo
         return task == "regress"
     if not holds_numbers(table, name, table.every_row):
         return False
-    truths, predicted = (
-        few_distinct(table.numbers(name), FEW_VALUES),
-        table.numbers_and_words(column),
-    )
+    truths = few_distinct(table.numbers(name), FEW_VALUES)
+    predicted = table.numbers_and_words(column)
     is_foreign = each(lambda values: ~np.isin(values, truths or []), predicted.values)
     if truths is None or len(truths) > 2:
         if predicted.is_word is not None and count(predicted.is_word) == len(table):
@@ -165,10 +163,8 @@ def _read_probabilities(
     target = Target(name, tuple(classes))
     no_column = each(lambda at: at < 0, target.read(table))
     table.refuse(name, no_column, "is a class that has no --probabilities column.")
-    totals, slack = (
-        each(lambda *cells: np.sum(cells, axis=0), *values),
-        min(_ROUNDING * len(classes), 0.05),
-    )
+    totals = each(lambda *cells: np.sum(cells, axis=0), *values)
+    slack = min(_ROUNDING * len(classes), 0.05)
     unequal = outside(totals, (1 - slack - 1e-12, 1 + slack + 1e-12))
     table.refuse(columns[0], unequal, "is in a row whose probabilities do not sum to 1.")
     return target, each(lambda *cells: (np.array(cells) / sum(cells)).T, *values)

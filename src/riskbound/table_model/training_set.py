@@ -19,6 +19,7 @@ from .copies import count_equals, units_of_copies
 from .encoding import FEWEST_HOLDERS, Encoding, learn_encoding
 from .features import Column, read_columns, read_exposure, standardised
 from .groups import Groups
+from .predictor import Predictions, Predictor
 from .target import Target, Task, learn_target
 
 TERMS = "linear", "curves", "pairs"
@@ -101,6 +102,11 @@ class TrainingSet:
         if not copies or copies.count < _FEWEST_UNITS or count_equals(self.table, self.columns) > 1:
             return self
         return replace(self, groups=replace(self.groups, units=copies))
+
+    def predict(self, predictor: Predictor, rows: RowSelection) -> Chunked[Predictions]:
+        """Return a model's predictions for these rows."""
+        exposure = self.exposure and rows.of(self.exposure)
+        return predictor.predict(list(map(rows.of, self.columns)), exposure).kept()
 
     def some_rows(self, column: Chunked[Column]) -> Column:
         """Return a column's entries for a few thousand evenly spaced training rows, or all."""

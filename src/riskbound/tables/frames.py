@@ -148,7 +148,7 @@ def _typed(table: Table, name: str) -> pl.Series:
 
 
 def _joined(values: Chunked[Floats]) -> pl.Series:
-    return pl.Series(np.concatenate(list(values)), nan_to_null=True)
+    return pl.Series(values.whole(), nan_to_null=True)
 
 
 def _are_codes(table: Table, name: str, text: pl.Series, values: pl.Series) -> bool:
@@ -174,7 +174,7 @@ def _are_codes(table: Table, name: str, text: pl.Series, values: pl.Series) -> b
 
 def _labels(table: Table, name: str, cells: pl.Series) -> pl.Series:
     labels, cells = table.exact_labels(name), cells.cast(pl.String)
-    if not (is_missing := pl.Series(np.concatenate(list(labels.missing)))).any():
+    if not (is_missing := pl.Series(labels.missing.whole())).any():
         return cells
     is_code = cells.str.strip_chars().is_in(codes_like_missing(labels.keys)).fill_null(False)
     if (is_missing & is_code).any():

@@ -90,9 +90,8 @@ class Labels:
         if counts["count"].sum() < n_rows:
             recounted = (chunk.join(counts, "key", "semi") for chunk in chunks)
             counts = _added_up(recounted, ["key"], most=np.inf)
-        return counts[np.flatnonzero(counts["count"].to_numpy() * MOST_COUNTED > n_rows)].sort(
-            "key"
-        )
+        is_common = counts["count"].to_numpy() * MOST_COUNTED > n_rows
+        return counts[np.flatnonzero(is_common)].sort("key")
 
     @cached_property
     def _known(self) -> pl.DataFrame:

@@ -25,11 +25,8 @@ def run(
     progress: Progress,
     needs: Sequence[Requirement] = (),
 ) -> Measured:
-    claims, asked, whole = (
-        claim_settings(options),
-        metric_settings(options, needs),
-        options.stratified,
-    )
+    claims, asked = claim_settings(options), metric_settings(options, needs)
+    whole = options.stratified
     check_usage(files, options, "check" if needs else "certify")
     check_page(options.report, *files, *filter(None, [whole]))
     refuse_tail(options.share, options.shift, in_shell=True)

@@ -29,7 +29,8 @@ def with_calibration(model: TableModel, data: TrainingSet, confidence_level: flo
     units = data.groups.units
     if (rows := draw_sample(RowSelection(~data.train.rows), units, _MOST_ROWS)) is None:
         return model
-    predicted, y, band = _predict(data, predictor, rows), rows.gather(data.y), None
+    predicted = Predictions.joined(list(data.predict(predictor, rows)))
+    y, band = rows.gather(data.y), None
     if data.target.classes is None:
         band = _shape(data, predictor)
         scores = band.scores(predicted.values, predicted.values, y)
@@ -46,20 +47,14 @@ def with_calibration(model: TableModel, data: TrainingSet, confidence_level: flo
     return replace(model, calibration=Calibration(*stored, confidence_level, n, sampled, band))
 
 
-def _predict(data: TrainingSet, predictor: Predictor, rows: RowSelection) -> Predictions:
-    exposure = data.exposure and rows.of(data.exposure)
-    return Predictions.joined(list(predictor.predict(list(map(rows.of, data.columns)), exposure)))
-
-
 def _shape(data: TrainingSet, predictor: Predictor) -> Band:
     # The floor is no assumption: a held-out value below it counts as missed.
     is_signed = any(some.min() < 0 for some in data.train.of(data.y))
     bounds = (-math.inf if is_signed else 0.0), math.inf
-    if (rows := draw_sample(data.train, None, MOST_TO_SHAPE)) is None or len(
-        rows
-    ) < FEWEST_TO_SHAPE:
+    rows = draw_sample(data.train, None, MOST_TO_SHAPE)
+    if rows is None or len(rows) < FEWEST_TO_SHAPE:
         return Band.constant(bounds)
-    predicted = _predict(data, predictor, rows).values
+    predicted = Predictions.joined(list(data.predict(predictor, rows))).values
     band = Band.learn(predicted, predicted, rows.gather(data.y), _SHAPED_FOR, bounds)
     gaps = np.diff(band.knots, prepend=-math.inf, append=math.inf)
     knots = (

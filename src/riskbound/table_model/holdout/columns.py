@@ -98,6 +98,5 @@ def widen(
     low, high = min(map(np.min, values)), max(map(np.max, values))
     means = (sums / counts).clip(float(low if cap is None else min(low, cap)), float(high))
     units = Units(whole(np.arange(n_units, dtype=np.int32)), n_units)
-    return dict(zip(names, map(whole, means), strict=True)), Groups(
-        subgroups, units, groups.progress
-    )
+    columns = dict(zip(names, map(whole, means), strict=True))
+    return columns, Groups(subgroups, units, groups.progress)

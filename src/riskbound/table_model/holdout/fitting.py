@@ -17,7 +17,7 @@ from riskbound.solver.losses import loss_class
 from riskbound.table_model.features import Column
 from riskbound.table_model.groups import read_groups
 from riskbound.table_model.periods import describe_range, period_assumptions
-from riskbound.table_model.predictor import Predictions, Predictor
+from riskbound.table_model.predictor import Predictions
 from riskbound.table_model.split import draw_holdout, draw_sample, latest_rows
 from riskbound.table_model.target import Task, rows_with_target
 from riskbound.table_model.training import Trained, TuneSettings, train, train_references
@@ -93,8 +93,8 @@ def fit_and_certify(
         )
     references = train_references(trained, client)
     with table.progress.step("Certifying on the held-out rows"):
-        predictions = _predict(data, trained.predictors, rows)
-        every = _predict(data, references, rows) | predictions
+        predictions = {name: data.predict(one, rows) for name, one in trained.predictors.items()}
+        every = {name: data.predict(one, rows) for name, one in references.items()} | predictions
         note_exact_fit(held_out, trained, every.values())
         differences, reference_losses = _compare(held_out, trained, every, claims.confidence_level)
         is_capped = metric.is_capped_in_fit and claims.cap is None and holdout.by is None
@@ -132,22 +132,16 @@ def fit_and_certify(
         )
 
 
-def _predict(
-    data: TrainingSet, predictors: dict[str, Predictor], rows: RowSelection
-) -> dict[str, Chunked[Predictions]]:
-    columns, exposure = list(map(rows.of, data.columns)), data.exposure and rows.of(data.exposure)
-    return {name: one.predict(columns, exposure).kept() for name, one in predictors.items()}
-
-
 def _training_losses(
     held_out: HeldOut, trained: Trained, metric: Metric
 ) -> tuple[RowSelection, dict[str, Chunked[Floats]]] | None:
-    if (
-        rows := draw_sample(trained.data.train, held_out.groups.units, _ROWS_FOR_REFERENCE)
-    ) is None:
+    data = trained.data
+    if (rows := draw_sample(data.train, held_out.groups.units, _ROWS_FOR_REFERENCE)) is None:
         return None
-    predictions = _predict(trained.data, trained.predictors, rows).items()
-    return rows, {name: held_out.unchecked_losses(one, rows, metric) for name, one in predictions}
+    return rows, {
+        name: held_out.unchecked_losses(data.predict(one, rows), rows, metric)
+        for name, one in trained.predictors.items()
+    }
 
 
 def _compare(
@@ -180,9 +174,8 @@ def _totals(
 ) -> dict[str, float]:
     """Return each model's total prediction over the actual one, for a mean that is not negative."""
     y = held_out.rows.of(held_out.y)
-    if not trained.fit.loss.predicts_mean or any(
-        some.min(initial=0) < 0 for some in trained.data.y
-    ):
+    is_signed = any(some.min(initial=0) < 0 for some in trained.data.y)
+    if is_signed or not trained.fit.loss.predicts_mean:
         return {}
     actual = float(total(np.sum, y))
     sums = {name: total(lambda some: some.values.sum(), one) for name, one in predictions.items()}

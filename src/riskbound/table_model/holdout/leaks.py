@@ -13,7 +13,7 @@ from riskbound.tables.chunks.statistics import moments
 
 from .scoring import HeldOut
 
-_FEWEST_ROWS = 50
+_FEWEST_ROWS, _FEWEST_RARE = 50, 20
 _EXACT = 0.01
 
 
@@ -27,8 +27,10 @@ def note_exact_fit(
     if n_rows < _FEWEST_ROWS or all(map(any_row, is_off)):
         return
     # A rare class may have no errors by luck.
-    if classes and n_rows - total(partial(np.bincount, minlength=len(classes)), y).max() < 20:
-        return
+    if classes:
+        counts = total(partial(np.bincount, minlength=len(classes)), y)
+        if n_rows - counts.max() < _FEWEST_RARE:
+            return
     weights, terms = trained.importances, trained.predictors["robust"].term_names
     # A classifier also leans on honest columns, where an exact formula gives them nothing.
     least = weights.max(initial=0) * (_EXACT if classes is None else 1 / 3)

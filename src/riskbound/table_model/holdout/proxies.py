@@ -42,12 +42,10 @@ def bound_by_proxy(
     part, subgroups = 1 / (1 + len(groups.subgroups)), dict[Hashable, Certificate]()
     assumptions = (CHOSEN_IN_ADVANCE, *[KNOWN_GROUPS] * (units is not None))
     for column, one in groups.subgroups.items():
-        codes = _whole(one.codes)
+        codes = one.codes.whole()
         for code in (seen := np.unique(codes)):
-            at, label = (
-                codes == code,
-                f"{column}={one.names[int(code)] if code >= 0 else '(missing)'}",
-            )
+            at = codes == code
+            label = f"{column}={one.names[int(code)] if code >= 0 else '(missing)'}"
             asked = replace(question, where=f" in subgroup {label}", assumptions=assumptions)
             rows = ProxyRows.of(values[at], proxy[at], None if units is None else units[at], _SEED)
             subgroups[label] = rows.answer(asked, part / seen.size, _SEED)
@@ -81,7 +79,7 @@ def rank_by_proxy(
         assert units is not None
         ((values, proxy),), labels, rows = pairs.values(), written_labels(table, by), {}
         table.refuse(by, labels.missing, "names no model.")
-        codes = _whole(labels.positions_in(labels.keys))
+        codes = labels.positions_in(labels.keys).whole()
         for code, name in enumerate(map(one_line, labels.spellings[: MOST_MODELS + 1])):
             at = codes == code
             rows[name] = ProxyRows.of(values[at], proxy[at], units[at], _SEED)
@@ -103,12 +101,8 @@ def _declare(claims: ClaimSettings) -> Range:
 
 
 def _units(groups: Groups) -> NDArray[Any] | None:
-    return None if groups.units is None else _whole(groups.units.codes)
-
-
-def _whole(column: Chunked[NDArray[Any]]) -> NDArray[Any]:
-    return np.concatenate(list(map(np.array, column)))
+    return None if groups.units is None else groups.units.codes.whole()
 
 
 def _capped(column: Chunked[NDArray[Any]], declared: Range) -> Floats:
-    return _whole(column).astype(np.float64).clip(max=declared.limits[1])
+    return column.whole().astype(np.float64).clip(max=declared.limits[1])

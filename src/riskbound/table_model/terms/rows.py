@@ -58,9 +58,8 @@ class NodeRows:
         The rows' own weights on the nodes would give away the value of a row that lies alone.
         Where a pair has few rows for each node, neighbouring knots pool their rows.
         """
-        run = math.ceil(math.sqrt(_ROWS_A_POOL * self.n_nodes / self.n_rows)) ** (
-            len(self.grid) - 1
-        )
+        is_pair = len(self.grid) > 1
+        run = math.ceil(math.sqrt(_ROWS_A_POOL * self.n_nodes / self.n_rows)) if is_pair else 1
         nodes, pools = np.zeros(self.n_rows, np.intp), np.zeros(1, np.intp)
         for n_nodes, codes, fractions in self.grid:
             own = np.arange(n_nodes)

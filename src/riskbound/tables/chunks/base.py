@@ -60,6 +60,10 @@ class Chunked(Generic[T_co]):
         """Return the entries of just these rows. A chunk may be left with none."""
         return each(lambda values, mask: values if mask.all() else _taken(values, mask), self, rows)
 
+    def whole(self: "Chunked[NDArray[Any]]") -> NDArray[Any]:
+        """Return all the entries as one array, which must fit in memory."""
+        return np.concatenate(list(map(np.array, self)))
+
     def __invert__(self: "Chunked[Mask]") -> "Chunked[Mask]":
         return each(np.logical_not, self)
 
@@ -85,7 +89,7 @@ class RowSelection:
 
     def gather(self, column: Chunked[NDArray[Any]]) -> NDArray[Any]:
         """Return a column's entries for these rows as one array, which must fit in memory."""
-        return np.concatenate(list(map(np.array, self.of(column))))
+        return self.of(column).whole()
 
     def in_table(self, marks: Chunked[Mask]) -> Chunked[Mask]:
         """Turn a mask of these rows into one of the whole table."""
@@ -126,10 +130,7 @@ def joined(*columns: Chunked[NDArray[Any]]) -> list[Chunked[NDArray[Any]]]:
         room -= size
 
     def join(column: Chunked[NDArray[Any]]) -> Chunked[NDArray[Any]]:
-        def fetch(run: int) -> NDArray[Any]:
-            return np.concatenate([np.array(column[index]) for index in runs[run]])
-
-        return Chunked(fetch, len(runs), column._store)
+        return Chunked(lambda run: column.pick(runs[run]).whole(), len(runs), column._store)
 
     return list(map(join, columns))
 
