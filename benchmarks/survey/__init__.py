@@ -25,7 +25,7 @@ def run(data, plan):
         except ModuleNotFoundError as error:
             print(f"  timed alone, without {error.name}", file=sys.stderr)
         both = [ours] if rival is None else [ours, rival.call]
-        times = race(*both, seconds=plan.seconds or SECONDS, at_least=1, clock=cpu_seconds)
+        times = race(*both, seconds=plan.seconds or SECONDS, clock=cpu_seconds)
         plan.times[f"{case.name}; {source.label}"] = times[0]
         cells = case.name, source.label, milliseconds(times[0])
         if rival is None:

@@ -21,6 +21,8 @@ START_STEP_TIME_IN_PARTS = 2e7  # where every sum costs a visit to the parts, th
 START_TOL = 0.3  # its relative gap, in parameters over rows: about how it differs from the table
 START_STEPS = 12  # its most steps
 START_TARGET = 1e-3  # it also stops at this share of the loss at zero
+SINGLE_TOL = 1e-7  # float32 rows are read in single precision down to this relative gap,
+SINGLE_STEPS = 20  # for at most this many steps
 MOST_GAIN = 1.5  # the first step's predicted share of the loss counts up to this in its length
 
 # Hessians.

@@ -9,6 +9,7 @@ from riskbound.checks import Floats, Indices
 
 from . import constants
 from .collapse import collapse_problem, collapse_test
+from .design import in_single_precision
 from .line_search import Line, search_line
 from .minimise import Outcome, minimise
 from .newton.costs import estimate_costs
@@ -39,19 +40,23 @@ def solve(
 def _find_start(
     objective: Objective, rule: StoppingRule, guess: Floats | None, selector: StepSelector
 ) -> Point:
-    """Start from `guess`, from a fit to a sample of the rows, or from a plain Newton step.
+    """Start from `guess`, from a fit in single precision or to a sample, or a plain Newton step.
 
     A classifier's losses all tie at zero, where the objective has a kink that traps solvers.
     So it starts lower than zero does, unless there is no such point.
     """
     smoothing, estimate = None, None
-    if (
+    if rough := _fit_in_single_precision(objective, rule, guess, selector):
+        guess = rough.point.params if selector.next_params is None else selector.next_params
+        smoothing = rough.smoothing
+    elif (
         guess is None
         and not selector.models.has_one_gram
         and (rough := _fit_sample(objective, rule))
     ):
         guess, smoothing = rough.point.params, rough.smoothing
         estimate = objective.threshold_near(rough.point)
+    del rough
     if guess is not None:
         point = objective.at(objective.penalty.shrink_inside(guess), estimate=estimate)
         if rule.ceiling is None or point.value < rule.ceiling:
@@ -113,6 +118,21 @@ def _find_way_down(objective: Objective, zero: Point, test: CollapseTest) -> Flo
             return guess
         if not lasso or least > previous * (1 - 1e-8):
             raise ZeroIsOptimal(test.limit(min(max(least, test.level), 1.0)))
+
+
+def _fit_in_single_precision(
+    objective: Objective, rule: StoppingRule, guess: Floats | None, selector: StepSelector
+) -> Outcome | None:
+    """Take the early steps on float32 rows as they are. The `selector` keeps what they show."""
+    data = in_single_precision(objective.data) if objective.penalty.is_smooth else None
+    if data is None:
+        return None
+    tol, steps = max(rule.tol, constants.SINGLE_TOL), min(rule.max_iter, constants.SINGLE_STEPS)
+    rough = replace(rule, tol=tol, max_iter=steps, rough=True, report=None)
+    try:
+        return solve(replace(objective, data=data), rough, guess, selector)
+    except FloatingPointError:
+        return None
 
 
 def _fit_sample(objective: Objective, rule: StoppingRule) -> Outcome | None:

@@ -8,10 +8,20 @@ from riskbound.parts import WHOLE, Parts
 from .base import N_HASHES, DesignMatrix, Weigh
 from .coded import CodedDesign
 from .dense import DenseDesign
+from .single import in_single_precision
 from .small import copied_if_small
 from .sparse import SparseDesign
 
-__all__ = ["N_HASHES", "DesignMatrix", "Weigh", "as_design", "copied_if_small", "multiply", "wrap"]
+__all__ = [
+    "N_HASHES",
+    "DesignMatrix",
+    "Weigh",
+    "as_design",
+    "copied_if_small",
+    "in_single_precision",
+    "multiply",
+    "wrap",
+]
 
 # The first that accepts a table holds it.
 _KINDS: tuple[type[DesignMatrix], ...] = (CodedDesign, SparseDesign, DenseDesign)

@@ -22,6 +22,7 @@ class DenseDesign(DesignMatrix):
     name = "dense"
     # Whether the center is subtracted from each block before any product.
     _center_early = False
+    _precision: type = np.float64  # of scores and sums
 
     @staticmethod
     def accepts(X: Any) -> bool:
@@ -41,7 +42,7 @@ class DenseDesign(DesignMatrix):
     def is_read_in_place(self) -> bool:
         """Whether BLAS can read the rows as they are, so that a pass copies nothing."""
         X = self._X
-        readable = X.dtype == np.float64 and X.flags.aligned and 8 in X.strides
+        readable = X.dtype == self._precision and X.flags.aligned and X.itemsize in X.strides
         return bool(readable and not self._center_early)
 
     def row_products(self, feature_weights: Floats) -> Floats:
@@ -76,6 +77,7 @@ class DenseDesign(DesignMatrix):
 
     def _times(self, coef: Floats, rows: Indices | None) -> Floats:
         products = np.empty((len(coef), self._count(rows)))
+        coef = coef.astype(self._precision, copy=False)
 
         def fill(run: slice) -> None:
             for place, block in self._blocks(rows, run):
@@ -90,9 +92,10 @@ class DenseDesign(DesignMatrix):
         whole = is_dense or self._X.flags.c_contiguous
 
         def add(run: slice) -> Any:
-            total: Any = 0
+            total: Any = np.float64(0)
             for place, block in self._blocks(rows, run, whole):
                 own = weights if len(block) == weights.shape[1] else weights[:, place]
+                own = own.astype(self._precision, copy=False)
                 # With few results `@` holds the interpreter's lock, but `dot` copies a view.
                 total += np.dot(own, block) if is_dense and block.flags.forc else own @ block
             return total
@@ -109,13 +112,13 @@ class DenseDesign(DesignMatrix):
     def _blocks(
         self, rows: Indices | None, run: slice, whole: bool = True
     ) -> Iterator[tuple[slice, Floats]]:
-        """Yield a run's rows in float64: all at once if BLAS can read them where they lie."""
+        """Yield a run's rows: all at once if BLAS can read them where they lie."""
         if whole and rows is None and self.is_read_in_place:
             yield run, self._X[run]
             return
         size = max(constants.CELLS_IN_CACHE // self.n_features, 64)
         for place, chosen in self._chunks(rows, run, size):
-            block = self._gather(chosen).astype(np.float64, copy=False)
+            block = self._gather(chosen).astype(self._precision, copy=False)
             yield place, block - self.center if self._center_early else block
 
     def _centered_blocks(
