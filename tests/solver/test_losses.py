@@ -90,3 +90,11 @@ def test_extreme_scores_keep_their_digits():
     counts = losses.Poisson.prepare(np.array([1e12]))
     value = losses.Poisson().evaluate(np.log([[1e12]]) + 2.0**-20, counts)[0]
     assert value == pytest.approx(1e12 * 2.0**-41, rel=1e-6)
+
+
+@pytest.mark.parametrize("reduced", [True, False])
+@pytest.mark.parametrize("n_classes", [3, 40])
+def test_class_scores_are_a_product_with_the_basis(n_classes, reduced):
+    loss = losses.Softmax(n_classes, reduced=reduced)
+    scores = draw_scores(loss, 1)
+    np.testing.assert_allclose(loss.model_scores(scores), loss.basis.T @ scores, atol=1e-13)

@@ -63,6 +63,7 @@ CASES = {
     "weak ridge": (correlated, (20_000, 20), "logistic", 2, None, {"alpha": 1e-12}, (6, 16, 4, 2)),
     "classes": (correlated, (5000, 10), "logistic", 5, KL(0.05), {}, (9, 19, 4, 3)),
     "many classes": (correlated, (4000, 40), "logistic", 60, None, {}, (11, 125, 660, 150)),
+    "many classes, tail": (correlated, (1000, 40), "logistic", 60, CVaR(0.8), {}, (0, 0, 0, 0)),
     "wide ridge": (correlated, (100, 5000), "squared", 0, KL(0.1), {}, (7, 24, 9, 9)),
     "wide lasso": (correlated, (100, 5000), "squared", 0, None, LASSO, (90, 190, 92, 92)),
     "wide hinge": (sparse, (1500, 5000), "hinge", 2, None, {}, (6, 100, 0, 0)),

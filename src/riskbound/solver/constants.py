@@ -62,8 +62,10 @@ MANY_PRODUCTS = 30  # after a longer solve, the rows of most curvature are inver
 FEWEST_STIFF_ROWS = 256  # this many at first, and then twice as many each time
 PRECONDITIONER_BUDGET = 0.4  # the share of the last solve's time that a preconditioner may take
 CHEAP_BLOCKS = 100  # in steps; dearer blocks, one for each class, wait until products cost as much
+FRESH_PRODUCTS = 2  # in a solve with new blocks; only those beyond count towards renewing them
 BLOCK_ROWS_PER_COLUMN = 3  # the rows that are drawn for a block,
 FEWEST_BLOCK_ROWS = 1000  # at least
+TIED_STIFFNESS = 10  # a row so much stiffer than the usual curvature is inverted exactly
 MOST_BLOCK_CELLS = 2**25  # in all the blocks
 
 # A wide table near kinks is solved through its rows.

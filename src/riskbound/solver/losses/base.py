@@ -162,6 +162,10 @@ class Loss(ABC):
         """Return the weighted sum of the rows' Hessians."""
         return np.reshape(self.curvature(scores, targets) @ weights, (1, 1))
 
+    def model_scores(self, values: Floats) -> Floats:
+        """Return `basis`ᵀ times scores, slopes or parameters."""
+        return self.basis.T @ values
+
     def model_curvatures(self, scores: Floats, targets: Targets) -> Floats:
         """Return each row's second derivative in each of a model's scores: see `basis`."""
         return self.curvature(scores, targets)[None]

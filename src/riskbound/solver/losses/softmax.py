@@ -97,6 +97,12 @@ class Softmax(Loss):
         np.fill_diagonal(total, -total.sum(axis=1))
         return np.asarray(self.basis @ total @ self.basis.T)
 
+    def model_scores(self, values: Floats) -> Floats:
+        logits = self._logits(values)
+        if self.reduced and self.n_scores >= constants.MANY_CLASSES:
+            logits += self.basis[0, 1] * values.sum(axis=0)
+        return logits
+
     def model_curvatures(self, scores: Floats, targets: Targets) -> Floats:
         chances = self._probabilities(scores)
         chances *= 1 - chances
@@ -118,7 +124,7 @@ class Softmax(Loss):
 
     def _other_chances(self, slopes: Floats, targets: Targets) -> Floats:
         """Return the probabilities that `slopes` stand for, with zero for the true class."""
-        others = self.basis.T @ slopes
+        others = self.model_scores(slopes)
         others[targets, np.arange(targets.size)] = 0
         return others.clip(0, np.inf, out=others)
 

@@ -36,19 +36,12 @@ def row_curvatures(objective: Objective, point: Point) -> Floats:
     return objective.parts.each(own_curvatures)
 
 
-def class_curvatures(objective: Objective, point: Point) -> Floats:
-    """Return each row's weight in the Hessian of each of a model's scores."""
-
-    def own_curvatures() -> Floats:
-        curvatures = point.loss.model_curvatures(point.scores, objective.targets)
-        curvatures *= point.loss_weights
-        if _rows_are_stiff(objective, point):
-            squares = np.square(point.loss.basis.T @ point.slopes)
-            squares *= objective.ambiguity.stiffness(point.worst, objective.sample, slice(None))
-            curvatures += squares
-        return curvatures
-
-    return objective.parts.each(own_curvatures)
+def row_stiffness(objective: Objective, point: Point) -> Floats | None:
+    """Return the weight of each row's g gᵀ in the Hessian, if there are such terms."""
+    if not _rows_are_stiff(objective, point):
+        return None
+    stiffness = objective.ambiguity.stiffness
+    return objective.parts.each(lambda: stiffness(point.worst, objective.sample, slice(None)))
 
 
 def sample_rows(objective: Objective, point: Point, n_rows: int) -> RowSample:
@@ -129,10 +122,10 @@ def _sum_over_rows(
     return grams, sums, sum(held[1:], held[0]) if held else None
 
 
-def hessian_product(objective: Objective, point: Point, curvatures: Floats) -> Operator:
+def hessian_product(objective: Objective, point: Point, curvatures: Floats | None) -> Operator:
     """Return a function that multiplies by the Hessian, in two passes over the data.
 
-    With one score, the `row_curvatures` hold both a row's own curvature and its stiffness.
+    Only one score needs the `row_curvatures`, which hold a row's own curvature and its stiffness.
     """
     data, penalty, one_score = objective.data, objective.penalty, objective.loss.n_scores == 1
     needed = _constraints_matter(objective, point) if one_score else point.worst.gain
@@ -146,7 +139,7 @@ def hessian_product(objective: Objective, point: Point, curvatures: Floats) -> O
         extra = None if of_set is None else of_set(change)
 
         def own_product() -> Floats:
-            if one_score:
+            if one_score and curvatures is not None:
                 slopes = curvatures * change
             else:
                 slopes = own(change)

@@ -36,6 +36,10 @@ class Cholesky:
         """Estimate, from below, the least eigenvalue of the scaled matrix before damping."""
         return float(lapack.dpocon(self._upper, 1.0)[0]) - 3 * self._damping
 
+    def root(self) -> Floats:
+        """Return a triangle R whose RᵀR is the inverse."""
+        return np.asarray(lapack.dtrtri(self._upper)[0].T * self._scale)
+
     def __call__(self, gradient: Floats) -> Floats:
         steps = gradient.reshape(-1, self._scale.size) * self._scale
         for step in steps:

@@ -10,10 +10,11 @@ from riskbound.solver import constants
 from riskbound.solver.conjugate_gradients import Operator, conjugate_gradients
 from riskbound.solver.objective import Objective, Point
 
+from .class_blocks import ClassBlocks
 from .costs import Costs, estimate_costs, factor_time
 from .hessian import hessian_product, hessian_terms, row_curvatures, sample_rows
 from .inverse_hessian import Cholesky, QuasiNewton
-from .preconditioners import Diagonal, class_blocks, stiffest_rows
+from .preconditioners import Diagonal, stiffest_rows
 from .row_system import RowSystem
 from .sampling import RowSample
 
@@ -55,7 +56,7 @@ class NewtonModels:
         self._may_sample = True
         self._precise = objective.penalty.ridge < constants.LEAST_SINGLE_RIDGE
         self._n_products = 0  # in the last solve without a matrix
-        self._blocks: Operator | None = None
+        self._blocks: ClassBlocks | None = None
         self._spent = 0.0  # on products, since those blocks were formed
         self._n_stiff_rows = 0
         self._row_system: RowSystem | None = None
@@ -149,15 +150,16 @@ class NewtonModels:
         return inverse
 
     def _by_products(self, objective: Objective, point: Point, accuracy: float) -> Operator:
-        curvatures = row_curvatures(objective, point)
+        by_rows = self._suits_row_system(objective, point)
+        precondition = None if by_rows else self._class_blocks(objective, point)
+        curvatures = None
+        if precondition is None or objective.loss.n_scores == 1:
+            curvatures = row_curvatures(objective, point)
+            if by_rows:
+                precondition = self._row_system = RowSystem(objective, curvatures)
+            precondition = precondition or self._preconditioner(objective, curvatures)
         times = hessian_product(objective, point, curvatures)
-        if self._suits_row_system(objective, point):
-            precondition: Operator
-            precondition = self._row_system = RowSystem(objective, curvatures)
-            most = constants.MOST_ROW_SOLVES
-        else:
-            precondition = self._preconditioner(objective, point, curvatures)
-            most = constants.MOST_PRODUCTS
+        most = constants.MOST_ROW_SOLVES if by_rows else constants.MOST_PRODUCTS
 
         def inverse(gradient: Floats) -> Floats:
             solved = conjugate_gradients(
@@ -176,21 +178,27 @@ class NewtonModels:
         slow = self._n_products > constants.MANY_PRODUCTS and objective.is_near_kinks(point)
         return wide and slow and data.parts.is_whole and objective.penalty.ridge > 0
 
-    def _preconditioner(self, objective: Objective, point: Point, curvatures: Floats) -> Operator:
-        """Choose the best one that costs less than the products do."""
+    def _class_blocks(self, objective: Objective, point: Point) -> Operator | None:
+        """Return the blocks, if affordable. They are renewed once products have cost as much."""
         data, (n_scores, n_columns) = objective.data, objective.shape
+        if n_columns > 2 * data.n_rows or n_scores * n_columns**2 > constants.MOST_BLOCK_CELLS:
+            return None
+        n_rows = max(constants.BLOCK_ROWS_PER_COLUMN * n_columns, constants.FEWEST_BLOCK_ROWS)
+        drawn = max(min(n_rows, data.n_rows), data.n_rows / constants.MOST_COPIES)
+        time = n_scores * (drawn * data.row_times[1] + factor_time(n_columns))
+        self._spent += max(self._n_products - constants.FRESH_PRODUCTS, 0) * self._costs.step
+        at_once = 0 if self._blocks else constants.CHEAP_BLOCKS * self._costs.step
+        blocks = self._blocks
+        if time < max(self._spent, at_once):
+            blocks = ClassBlocks(objective, point, n_rows, precise=self._precise)
+            # Those at zero are all alike, and would not serve elsewhere.
+            self._blocks, self._spent = blocks if point.params.any() else None, 0.0
+        return blocks.inverse(point) if blocks else None
+
+    def _preconditioner(self, objective: Objective, curvatures: Floats) -> Operator:
+        """Choose the best one that costs less than the products do."""
+        data = objective.data
         budget = constants.PRECONDITIONER_BUDGET * self._n_products * self._costs.step
-        if n_columns <= 2 * data.n_rows and n_scores * n_columns**2 <= constants.MOST_BLOCK_CELLS:
-            n_rows = max(constants.BLOCK_ROWS_PER_COLUMN * n_columns, constants.FEWEST_BLOCK_ROWS)
-            drawn = max(min(n_rows, data.n_rows), data.n_rows / constants.MOST_COPIES)
-            time = n_scores * (drawn * data.row_times[1] + factor_time(n_columns))
-            self._spent += self._n_products * self._costs.step
-            at_once = 0 if self._blocks else constants.CHEAP_BLOCKS * self._costs.step
-            if time < max(self._spent, at_once):
-                self._blocks = class_blocks(objective, point, n_rows, precise=self._precise)
-                self._spent = 0.0
-            if self._blocks is not None:
-                return self._blocks
         more = max(2 * self._n_stiff_rows, constants.FEWEST_STIFF_ROWS)
         more = min(more, data.n_rows, constants.LARGEST_MATRIX)
         slow = self._n_products > constants.MANY_PRODUCTS and data.parts.is_whole

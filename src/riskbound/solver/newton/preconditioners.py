@@ -5,11 +5,9 @@ import numpy as np
 from riskbound.checks import Floats
 from riskbound.solver import constants
 from riskbound.solver.conjugate_gradients import Operator
-from riskbound.solver.objective import Objective, Point
+from riskbound.solver.objective import Objective
 
-from .hessian import class_curvatures
 from .inverse_hessian import Cholesky, reciprocal
-from .sampling import draw_rows
 
 
 class Diagonal:
@@ -50,36 +48,6 @@ class Diagonal:
             return step
 
         return apply
-
-
-def class_blocks(objective: Objective, point: Point, n_rows: int, *, precise: bool) -> Operator:
-    """Invert the Hessian within each of a model's scores, from about `n_rows` rows for each.
-
-    A class's curvature lies on the rows near its own boundary, which one shared matrix would miss.
-    """
-    data, basis, uneven = objective.data, objective.loss.basis, objective.is_near_kinks(point)
-    curvatures = class_curvatures(objective, point)
-
-    def inverse_of(place: int) -> Cholesky:
-        drawn = draw_rows(data, data.parts.each(lambda: curvatures[place]), n_rows, uneven=uneven)
-
-        def own_gram() -> Floats:
-            def weigh(rows: slice, _: object) -> tuple[Floats, None]:
-                return drawn.curvatures[None, rows], None
-
-            return np.asarray(data.second_moments(weigh, drawn.rows, precise=precise)[0][0])
-
-        gram = data.parts.total(own_gram)
-        objective.penalty.coef(np.einsum("ii->i", gram)[None])[...] += objective.penalty.ridge
-        return Cholesky(gram, noise=1e-13 if precise else 1e-6)
-
-    inverses = [inverse_of(place) for place in range(basis.shape[1])]
-
-    def apply(gradient: Floats) -> Floats:
-        lines = zip(inverses, basis.T @ gradient, strict=True)
-        return np.asarray(basis @ np.array([inverse(line) for inverse, line in lines]))
-
-    return apply
 
 
 def stiffest_rows(objective: Objective, curvatures: Floats, n_rows: int) -> Operator:
