@@ -128,6 +128,12 @@ def wide_softmax(X, y):
     yield Peer("lbfgs, at its default tol", partial(peer.fit, X, y))
 
 
+@case(rb.RobustClassifier, on=sized(hundreds_of_classes, 60, grows=False))
+def wide_softmax_cvar(X, y):
+    yield partial(rb.RobustClassifier(rb.CVaR(0.9)).fit, X, y)
+    yield Floor("one plain fit", partial(LogisticRegression(max_iter=1000).fit, X, y))
+
+
 @case(rb.RobustRegressor, on=sized(wide, 20_000), label="wide ridge, KL", ambiguity=rb.KL(0.1))
 @case(rb.RobustRegressor, on=sized(wide, 20_000), label="wide ridge, absolute", loss="absolute")
 @case(rb.RobustRegressor, on=sized(wide, 20_000))

@@ -210,9 +210,7 @@ class NewtonModels:
 
 
 def _suits_one_gram(objective: Objective, costs: Costs) -> bool:
-    if not (
-        objective.loss.is_quadratic and objective.penalty.is_smooth and objective.parts.is_whole
-    ):
+    if not (objective.loss.is_quadratic and objective.parts.is_whole):
         return False
     radius = objective.ambiguity.radius_at(objective.sample.size)
     nearly_plain = radius is not None and radius <= constants.SMALL_RADIUS

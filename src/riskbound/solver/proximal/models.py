@@ -28,7 +28,7 @@ class ProximalModels(NewtonModels):
 
     _last: "_ProximalModel | None" = None
     _cost = 0.0
-    _n_builds = 0
+    _n_proofs = 0
 
     def can_reuse(self, gradient: Floats) -> bool:
         return self.has_matrix and self._last is not None and self._last.covers(gradient)
@@ -39,9 +39,11 @@ class ProximalModels(NewtonModels):
     def build(
         self, objective: Objective, point: Point, gradient: Floats, *, first: bool = False
     ) -> QuadraticModel:
-        return self._build(objective, point, gradient, constants.STEP_ACCURACY, self._may_sample)
+        sampled = self._may_sample and not self.has_one_gram
+        return self._build(objective, point, gradient, constants.STEP_ACCURACY, sampled)
 
     def exact_step(self, point: Point, gradient: Floats) -> Floats:
+        self._n_proofs += 1
         model = self._build(self._objective, point, gradient, constants.PROOF_ACCURACY, False)
         return model.step(point.params, gradient)
 
@@ -58,14 +60,13 @@ class ProximalModels(NewtonModels):
             objective, columns = objective.on_features(features), np.append(features, intercept)
         costs, step_time = estimate_costs(objective), self._costs.step
         time = costs.sampled_hessian if sampled else costs.full_hessian
-        self._n_builds += 1
-        budget = constants.MATRIX_BUDGET * self._n_builds
+        budget = constants.MATRIX_BUDGET + self._spent / step_time
         singular = math.prod(objective.shape) > rank
-        if singular or objective.is_near_kinks(point) or accuracy < constants.STEP_ACCURACY:
+        if singular or objective.is_near_kinks(point) or self._n_proofs > 1:
             budget = constants.MATRIX_BUDGET_ON_KINKS
+        # A step also factorises, about twice, in its search for the signs. A matrix serves two.
         small = math.prod(objective.shape) <= constants.LARGEST_MATRIX
-        self.has_matrix = small and time < budget * step_time
-        # A step also factorises, about twice, in its search for the signs.
+        self.has_matrix = small and time + 4 * costs.factor < budget * step_time
         self._cost = time / (step_time + 2 * costs.factor)
         hessian: SubspaceHessian
         if self.has_matrix:
@@ -76,7 +77,12 @@ class ProximalModels(NewtonModels):
         else:
             curvatures = row_curvatures(objective, point)
             times = hessian_product(objective, point, curvatures)
-            hessian = HessianProducts(times, Diagonal(objective, curvatures), accuracy)
+
+            def counted(step: Floats) -> Floats:
+                self._spent += costs.step
+                return times(step)
+
+            hessian = HessianProducts(counted, Diagonal(objective, curvatures), accuracy)
         self._last = _ProximalModel(hessian, objective.penalty, columns, price)
         return self._last
 
