@@ -91,6 +91,15 @@ def test_the_loop_takes_over_where_the_rows_are_nearly_dependent(outcomes):
     assert model.objective_ == pytest.approx(conic_objective(model, X.toarray(), y), rel=1e-6)
 
 
+def test_the_loop_also_proves_a_wide_tail(monkeypatch):
+    monkeypatch.setattr(constants, "FEWEST_DUAL_ROWS", np.inf)
+    rng = np.random.default_rng(0)
+    X = random_array((2500, 12_500), density=0.004, rng=rng).tocsr()
+    model = estimator("logistic", 2, CVaR(0.5)).fit(X, rng.integers(2, size=2500))
+    assert model.gap_is_proved_
+    assert model.n_iter_ <= 25
+
+
 def test_a_collapse_is_left_to_the_loop(outcomes):
     X, y = table(2)
     twice = np.arange(80) % 40

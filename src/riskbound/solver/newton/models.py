@@ -160,6 +160,9 @@ class NewtonModels:
             precondition = precondition or self._preconditioner(objective, curvatures)
         times = hessian_product(objective, point, curvatures)
         most = constants.MOST_ROW_SOLVES if by_rows else constants.MOST_PRODUCTS
+        if by_rows and point.worst.slack:
+            # A common rise of the tied losses hardly shows in the residual, and would be missed.
+            accuracy = min(accuracy, constants.PROOF_ACCURACY)
 
         def inverse(gradient: Floats) -> Floats:
             solved = conjugate_gradients(
