@@ -91,6 +91,19 @@ def tuning_rows(tables):
         )
 
 
+def leave_one_out_rows(tables):
+    for name, table in tables.items():
+        if table.units is not None:
+            continue
+        changes = []
+        for train, test in table.splits(N_SPLITS):
+            model = tune(train, cv=None)
+            if model.tuning_.n_folds == len(train.y):
+                changes.append(change(model, tune(train), test))
+        if changes:
+            yield name, pair(changes)
+
+
 def set_rows(tables):
     for name, table in tables.items():
         changes = []
@@ -186,6 +199,11 @@ def run(data):
             ],
             tuning_rows(tables),
         )
+    print_table(
+        f"Leave-one-out, over {N_SPLITS} splits: change from five folds in %",
+        ["table", "mean / tail"],
+        leave_one_out_rows(some("Adult", "crime", "wine", "abalone")),
+    )
     print_table(
         f"Each set, tuned, over {FEW_SPLITS} splits: change in %, mean / tail",
         ["table", "`ChiSquare`", "`KL`", "`CVaR`"],

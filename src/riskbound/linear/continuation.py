@@ -49,8 +49,8 @@ class Continuation:
         return fit
 
     def branch(self, at: float, position: float) -> None:
-        """Turn to another coordinate, in which the solution `at` lies at `position`."""
-        self._solutions = {position: self._solutions[at]}
+        """Turn to another coordinate, in which the solution `at` lies at `position`, if known."""
+        self._solutions = {position: self._solutions[at]} if at in self._solutions else {}
 
 
 def _extrapolate(

@@ -16,25 +16,32 @@ from riskbound.solver.newton.hessian import row_curvatures
 
 from .fitting import LinearProblem
 from .folds import HeldOutLosses, continuation_of
+from .ridge_path import RidgePath
 
 # With fewer rows, folds are quick, and one Newton step is less to be trusted.
 _FEWEST_ROWS = 1000
 _FEWEST_ROWS_A_COLUMN = 20
+# Under the squared loss the step is exact at radius 0, and errs only as the weights move.
+_FEWEST_ROWS_A_COLUMN_IF_QUADRATIC = 10
 _MOST_COLUMNS = 500
 _CELLS_IN_BLOCK = 2**17
 
 
 def suits_leave_one_out(problem: LinearProblem, units: Indices | None) -> bool:
-    """Say whether this is a long, smooth problem of two classes, on rows that count alike."""
+    """Say whether this is a long, smooth problem with one score, on rows that count alike."""
     objective, (n_scores, n_columns) = problem.objective, problem.objective.shape
-    is_smooth = objective.loss.link == "logit" and objective.ambiguity.divergence_order is not None
-    is_ridge = not objective.penalty.l1_ratio and objective.penalty.is_smooth
-    is_long = objective.data.n_rows >= max(_FEWEST_ROWS, _FEWEST_ROWS_A_COLUMN * n_columns)
+    loss, penalty = objective.loss, objective.penalty
+    is_smooth = loss.is_quadratic or loss.link == "logit"
+    is_smooth &= objective.ambiguity.divergence_order is not None
+    is_ridge = not penalty.l1_ratio and penalty.is_smooth
+    per_column = _FEWEST_ROWS_A_COLUMN_IF_QUADRATIC if loss.is_quadratic else _FEWEST_ROWS_A_COLUMN
+    is_long = objective.data.n_rows >= max(_FEWEST_ROWS, per_column * n_columns)
     alike = units is None and objective.sample.shares is None
     if not (is_smooth and is_ridge and is_long and alike and n_scores == 1):
         return False
     # A class's only row would leave no model behind.
-    return n_columns <= _MOST_COLUMNS and bool(np.bincount(problem.y).min() > 1)
+    has_lone_row = problem.n_classes and np.bincount(problem.y).min() <= 1
+    return n_columns <= _MOST_COLUMNS and not has_lone_row
 
 
 class LeaveOneOut(HeldOutLosses):
@@ -43,25 +50,31 @@ class LeaveOneOut(HeldOutLosses):
     def __init__(self, problem: LinearProblem) -> None:
         super().__init__(problem.objective, np.arange(problem.objective.data.n_rows), None)
         self._problem, self._fits = problem, continuation_of(problem)
+        self._path = RidgePath(problem.objective) if RidgePath.suits(problem.objective) else None
 
     def __len__(self) -> int:
         return self.sample.n_rows
 
     def losses(self, alpha: float, ambiguity: AmbiguitySet, position: float) -> Floats | None:
         problem = self._problem.with_alpha(alpha).under(ambiguity)
+        if self._path and not ambiguity.radius_at(self.size):
+            losses = self._path.left_out_losses(problem.objective.penalty.ridge)
+            if losses is not None:
+                return losses
         fit = self._solve(self._fits, problem, position)
-        return None if fit is None else left_out_losses(problem.objective, fit)
+        if fit is None:
+            return None
+        shift = problem.balanced(fit).intercept[0] - fit.intercept[0]
+        return left_out_losses(problem.objective, fit, shift)
 
     def branch(self, at: float, position: float) -> None:
         self._fits.branch(at, position)
 
 
-def left_out_losses(objective: Objective, fit: Fit) -> Floats:
-    """Return the estimates, for a smooth objective with one score."""
-    data, point = (
-        objective.data,
-        objective.at(as_params(objective, fit.coef, fit.intercept), fit.scores),
-    )
+def left_out_losses(objective: Objective, fit: Fit, shift: float = 0.0) -> Floats:
+    """Return the estimates, for a smooth objective with one score, which `shift` is added to."""
+    data = objective.data
+    point = objective.at(as_params(objective, fit.coef, fit.intercept), fit.scores)
     curvatures = row_curvatures(objective, point)
     hessian = data.second_moments(lambda rows, _: (curvatures[None, rows], None))[0][0]
     diagonal = np.einsum("ii->i", hessian)
@@ -76,4 +89,5 @@ def left_out_losses(objective: Objective, fit: Fit) -> Floats:
         spreads[start : start + step] = np.einsum("ki,ki->i", whitened, whitened)
     spreads /= np.maximum(1 - curvatures * spreads, 1e-9)
     spreads *= point.worst.weights
-    return objective.loss.evaluate(point.scores + spreads * point.slopes, objective.targets)[0]
+    scores = point.scores + (spreads * point.slopes + shift)
+    return objective.loss.evaluate(scores, objective.targets)[0]

@@ -103,7 +103,8 @@ class RobustClassifierCV(ClassifierMixin, _TunedModel):  # type: ignore[misc]
         The tail loss is the mean loss of this worst share of the rows.
     cv : int, splitter or iterable of (train, test), optional
         A number gives shuffled folds, which keep each group whole and spread each class. None
-        is five folds or, for a long table of two classes, the quicker approximate leave-one-out.
+        is five folds or, on a long table with two classes or the squared loss, the quicker
+        approximate leave-one-out.
     alphas, radii : array-like, optional
         The values to try; radius 0 is always tried. By default the search finds its own, on the
         scale of the data.
