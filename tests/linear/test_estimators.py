@@ -7,11 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
+from scipy.special import expit
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine, make_classification
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.linear_model import ElasticNet, LogisticRegression, PoissonRegressor, Ridge
 
 from riskbound import ChiSquare, RobustClassifier, RobustRegressor, WorstGroup
+from riskbound.linear.links import probabilities
 
 PLAIN = ChiSquare(0)
 X, Y = make_classification(200, 5, n_redundant=0, n_informative=3, random_state=0)
@@ -267,3 +269,9 @@ def test_l1_ratio_means_nothing_without_a_penalty():
 def test_the_score_of_a_constant_target_is_one_or_zero():
     model = RobustRegressor().fit(X[:3], [0.1] * 3)
     assert (model.score(X[:3], [0.1] * 3), model.score(X[:3], [0.7] * 3)) == (1, 0)
+
+
+def test_both_chances_of_two_classes_keep_their_digits():
+    scores = np.array([-np.inf, -800, -700, -40, -1e-12, 0, 3, 40, 700, 800, np.inf])
+    expected = np.column_stack([expit(-scores), expit(scores)])
+    np.testing.assert_allclose(probabilities(scores[:, None]), expected, rtol=1e-15)

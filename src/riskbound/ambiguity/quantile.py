@@ -2,11 +2,13 @@
 
 import math
 
+import numpy as np
+
 from riskbound.checks import Floats
 from riskbound.parts import WHOLE, Parts
 
 from .sample import Sample
-from .subset import FEW_ROWS, Subset, bracket, draw_pilot, middle_loss, order_statistic
+from .subset import FEW_ROWS, PILOT_ROWS, Subset, bracket, draw_pilot, middle_loss, order_statistic
 
 
 def upper_quantile(losses: Floats, sample: Sample, share: float) -> float:
@@ -21,6 +23,8 @@ def _search(parts: Parts, rows: Subset, wanted: float, equal: bool) -> float:
     while True:
         if equal and parts.is_whole:
             return order_statistic(rows.losses, max(rows.losses.size - math.ceil(wanted), 0))
+        if parts.is_whole and rows.losses.size <= PILOT_ROWS:
+            return _by_sorting(rows, wanted)
         n_rows, share = _measure(parts, rows)
         if n_rows <= FEW_ROWS and not parts.is_whole:
             parts, rows = WHOLE, _collect(parts, rows)
@@ -29,6 +33,13 @@ def _search(parts: Parts, rows: Subset, wanted: float, equal: bool) -> float:
             found, rows, wanted = _cut(parts, rows, wanted, pivot)
             if found:
                 return pivot
+
+
+def _by_sorting(rows: Subset, wanted: float) -> float:
+    """Find the edge among rows of unequal shares, too few to be worth cutting in halves."""
+    order = rows.losses.argsort()[::-1]
+    place = np.asarray(rows.shares)[order].cumsum().searchsorted(wanted)
+    return float(rows.losses[order[min(place, order.size - 1)]])
 
 
 def _measure(parts: Parts, rows: Subset) -> tuple[int, float]:

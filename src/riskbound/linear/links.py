@@ -41,6 +41,8 @@ LINKS = {
 
 def probabilities(scores: Floats) -> Floats:
     """Return each class's probability. A lone score is the second class's log-odds."""
+    if scores.shape[1] == 1:
+        return _two_chances(scores[:, 0])
     lines = _below_largest(scores)
     np.exp(lines, out=lines)
     lines /= lines.sum(axis=0)
@@ -72,6 +74,15 @@ def check_exposure(
         wanted = "zero or more" if allow_zero else "above zero. Drop the rows that have none"
         raise InputError(f"exposure is {values[row]:g} at {name_row(row)}; it must be {wanted}.")
     return values
+
+
+def _two_chances(log_odds: Floats) -> Floats:
+    """Return 1/(1 + odds) and 1/(1 + 1/odds), so that a small chance keeps its digits."""
+    lines = np.empty((2, log_odds.size))
+    with np.errstate(over="ignore", divide="ignore"):
+        np.divide(1, np.exp(log_odds, out=lines[0]), out=lines[1])
+    lines += 1
+    return np.divide(1, lines, out=lines).T
 
 
 def _below_largest(scores: Floats) -> Floats:

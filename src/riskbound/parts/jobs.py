@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
+from functools import reduce
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -82,10 +83,8 @@ def fold_blocks(work: Callable[..., T], merge: Callable[[T, T], T], blocks: Sequ
     """Return ``work(*columns)`` merged over the blocks that have rows, in order and in one pass."""
 
     def merged(*results: T | None) -> T | None:
-        total = None
-        for result in results:
-            total = total if result is None else result if total is None else merge(total, result)
-        return total
+        found = [result for result in results if result is not None]
+        return reduce(merge, found) if found else None
 
     def worked(index: int, first_row: int | None, columns: tuple[Any, ...]) -> T | None:
         try:
