@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import riskbound
 from riskbound import Certificate, WorstCase, mean_bound, robust_lstsq
 from riskbound.audit import certify_losses, weak_spots_in_losses
+from riskbound.results import Condition
 from riskbound.results.formatting import as_json
 from riskbound.theory.robust_expansion import variance_expansion
 
@@ -168,3 +169,46 @@ def test_control_codes_stay_text_and_wide_labels_line_up():
         assert r"a\x1b[2J\x07\u202e\nb" in shown
     rows = {row.split()[0]: len(row) for row in str(report).splitlines()[3:7]}
     assert (rows["東京"], rows["e\u0301"]) == (rows["(all)"] - 2, rows["(all)"] + 1)
+
+
+def test_a_report_as_a_frame_has_every_claim_and_shows_trimming():
+    trimmed = certificate(upper=3.0, excluded_share=0.02, trimmed_estimate=0.1)
+    subgroups = riskbound.SubgroupBounds({1: certificate(n=400), None: certificate(n=600)})
+    report = riskbound.Report(
+        mean=certificate(), tail=trimmed, subgroups=subgroups, loss="error", n_rows=1000
+    )
+    columns = "claim", "subgroup", "n", "upper", "excluded_share", "trimmed_estimate"
+    assert report.to_frame().select(columns).rows() == [
+        ("mean", None, 1000, 0.15601, 0, None),
+        ("tail", None, 1000, 3, 0.02, 0.1),
+        ("subgroups", "1", 400, 0.15601, 0, None),
+        ("subgroups", "(missing)", 600, 0.15601, 0, None),
+    ]
+    assert subgroups.to_frame().equals(report.to_frame().drop("claim")[2:])
+    alone = dataclasses.replace(report, tail=None, subgroups={})
+    assert alone.to_frame().schema == report.to_frame().schema
+
+
+def test_weak_spots_as_a_frame_stand_under_all_the_rows():
+    rule = (Condition("age", ">", 60.0),)
+    spot = riskbound.WeakSpot(
+        conditions=rule, certificate=certificate(n=90), confirmed=True, rows=np.arange(90)
+    )
+    found = riskbound.WeakSpots(spots=(spot,), overall=certificate(), loss="error", n_searched=5)
+    rows = found.to_frame().select("rule", "confirmed", "n").rows()
+    assert rows == [(None, False, 1000), ("age > 60", True, 90)]
+    assert dataclasses.replace(found, spots=()).to_frame().equals(found.to_frame()[:1])
+
+
+def test_a_path_and_a_search_as_frames_have_a_row_for_each_radius():
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    y, radii = X[:, 0] + X[:, 1] ** 2, [0, 1, 3]
+    path = riskbound.risk_path(riskbound.RobustRegressor(), X, y, radii)
+    assert path.to_frame().columns == ["radius", "robust_risk", "mean", "tail"]
+    model = riskbound.RobustRegressor(riskbound.CVaR(0.5))
+    path = riskbound.risk_path(model, X[:40], y[:40], radii, held_out=(X[40:], y[40:]))
+    assert path.to_frame()["share"].to_list() == [1, 0.5, 0.25]
+    assert path.to_frame()["held_out_tail"].to_list() == path.held_out_tail.tolist()
+    tuning = riskbound.RobustRegressorCV(alphas=[0.1], radii=radii).fit(X, y).tuning_
+    assert tuning.to_frame()["tail_error"].to_list() == tuning.tail_error.tolist()
+    assert tuning.to_frame().filter("chosen")["radius"].to_list() == [tuning.radius]

@@ -77,7 +77,7 @@ REFUSALS = [
     (
         "rademacher_complexity",
         {"loss_matrix": [[1, 2], [3, math.nan]]},
-        "column 1 of loss_matrix contains NaN at row 1",
+        "loss_matrix contains NaN at [1, 1]",
     ),
     (
         "rademacher_complexity",

@@ -38,7 +38,7 @@ def _search(parts: Parts, rows: Subset, wanted: float, equal: bool) -> float:
 def _by_sorting(rows: Subset, wanted: float) -> float:
     """Find the edge among rows of unequal shares, too few to be worth cutting in halves."""
     order = rows.losses.argsort()[::-1]
-    place = np.asarray(rows.shares)[order].cumsum().searchsorted(wanted)
+    place = int(np.asarray(rows.shares)[order].cumsum().searchsorted(wanted))
     return float(rows.losses[order[min(place, order.size - 1)]])
 
 

@@ -1,9 +1,10 @@
 """Argument checks. Each error names the argument, the place and what would work."""
 
 from .alignment import check_aligned, is_reordered
-from .arrays import as_array
+from .arrays import EPSILON, as_array
 from .errors import InputError
 from .labels import check_classes, check_labels, is_missing
+from .matrices import check_array, name_entry, read_floats
 from .times import refuse_times
 from .values import (
     Floats,
@@ -33,11 +34,13 @@ from .values import (
 )
 
 __all__ = [
+    "EPSILON",
     "Floats",
     "Indices",
     "InputError",
     "as_array",
     "check_aligned",
+    "check_array",
     "check_bounded",
     "check_bounds",
     "check_choice",
@@ -56,8 +59,10 @@ __all__ = [
     "is_dask",
     "is_missing",
     "is_reordered",
+    "name_entry",
     "name_row",
     "named_columns",
+    "read_floats",
     "real_array",
     "refuse_dask",
     "refuse_masked",

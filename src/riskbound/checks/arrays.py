@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+EPSILON = float(np.finfo(np.float64).eps)
+
 
 def as_array(values: Any) -> NDArray[Any]:
     """Return `values` as `numpy.asanyarray` would. The result may share memory with them.

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import blas, eigh, qr
 
-from riskbound.checks import Floats
+from riskbound.checks import EPSILON, Floats
 
-from .norms import EPSILON, norm
+from .norms import norm
 
 _BLOCK_ENTRIES = 2**15
 _SPARE_AXES = 12

@@ -6,7 +6,6 @@ import numpy as np
 
 from riskbound.checks import Floats
 
-EPSILON = float(np.finfo(np.float64).eps)
 _NARROW, _BLOCK_ROWS = 8, 4096
 
 

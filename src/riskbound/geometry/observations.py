@@ -4,9 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from riskbound.checks import Floats, Indices, InputError, check_labels, check_vector
-
-from .norms import EPSILON
+from riskbound.checks import EPSILON, Floats, Indices, InputError, check_labels, check_vector
 
 
 class Observations:

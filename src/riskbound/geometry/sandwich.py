@@ -3,12 +3,19 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.checks import Floats, InputError, check_aligned, check_confidence_level, check_vector
+from riskbound.checks import (
+    EPSILON,
+    Floats,
+    InputError,
+    check_aligned,
+    check_confidence_level,
+    check_vector,
+)
 from riskbound.results import ConfidenceBall
 
 from .asymptotic import FEWEST_OBSERVATIONS, sum_radius, too_alike, too_few
 from .inputs import euclidean_distance, read_like, read_rows
-from .norms import EPSILON, norm
+from .norms import norm
 from .observations import Observations, weigh_rows_equally
 from .radius import Radius, make_ball, untrusted
 from .spaces.matrices import read_symmetric

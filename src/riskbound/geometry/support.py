@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from riskbound.checks import Floats, InputError, check_number, check_pair
+from riskbound.checks import EPSILON, Floats, InputError, check_number, check_pair
 
 from .finite import bures_mean_radius, manifold_mean_radius, metric_mean_radius
 from .inputs import Namer, count_items, items_of, read_like, read_stack, require_within, take
-from .norms import EPSILON, norm
+from .norms import norm
 from .observations import Observations, refuse_units
 from .radius import Radius, proved
 from .spaces import Bures, Mean, Space

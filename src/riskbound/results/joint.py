@@ -2,11 +2,15 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import fields, is_dataclass, replace
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from .certificate import Certificate, describe_basis, describe_level, tabulate
 from .formatting import name_labels
+from .frames import as_frame, subgroup_rows
 from .layout import Block, Result
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _R = TypeVar("_R")
 
@@ -27,6 +31,10 @@ class SubgroupBounds(Result, dict[Hashable, Certificate]):
     def to_dict(self) -> dict[str, Any]:
         """Return the certificates as JSON values, keyed by their subgroups' printed names."""
         return {n: c.to_dict() for n, c in zip(name_labels(self), self.values(), strict=True)}
+
+    def to_frame(self) -> "pl.DataFrame":
+        """Return a polars frame with a row for each subgroup."""
+        return as_frame(subgroup_rows({}, self))
 
 
 def describe_jointly(certificates: list[Certificate]) -> list[Block]:

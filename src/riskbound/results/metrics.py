@@ -1,11 +1,12 @@
 """Certified metrics of one model, and a certified threshold."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from .certificate import Certificate, describe_basis, tabulate
 from .formatting import format_number, name_labels, show_limit
+from .frames import Row, as_frame, subgroup_rows
 from .joint import SubgroupBounds, certificates_in, describe_jointly
 from .layout import Block, Paragraph, Result, TextTable
 
@@ -105,17 +106,15 @@ class MetricReport(Result):
     def to_frame(self) -> "pl.DataFrame":
         """Return a polars frame with a row for each metric, in all, by subgroup and as a gap."""
 
-        def rows() -> Iterator[tuple[dict[str, Any], Certificate]]:
+        def rows() -> Iterator[Row]:
             for name, claim in self.metrics.items():
                 keys = {"metric": name, "subgroup": None, "gap": None}
                 yield keys, claim
-                groups: Mapping[Hashable, Certificate] = self.metrics_by_subgroup.get(name, {})
-                for label, one in zip(name_labels(groups), groups.values(), strict=True):
-                    yield keys | {"subgroup": label}, one
+                yield from subgroup_rows(keys, self.metrics_by_subgroup.get(name, {}))
                 for column, one in self.gaps.get(name, {}).items():
                     yield keys | {"gap": column or "subgroups"}, one
 
-        return as_frame(list(rows()))
+        return as_frame(rows())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -176,12 +175,3 @@ def tabulate_claims(heading: str, claims: list[Certificate]) -> TextTable:
 def as_dicts(results: Mapping[str, Any]) -> dict[str, Any]:
     """Return named results as JSON values."""
     return {name: result.to_dict() for name, result in results.items()}
-
-
-def as_frame(rows: list[tuple[dict[str, Any], Certificate]]) -> "pl.DataFrame":
-    """Return some keys of each certificate beside its numbers."""
-    import polars as pl
-
-    numbers = ("n", "estimate", "lower", "upper", "target")
-    records = [keys | {name: getattr(claim, name) for name in numbers} for keys, claim in rows]
-    return pl.DataFrame(records, infer_schema_length=None).cast({pl.Null: pl.String})

@@ -9,9 +9,9 @@ from riskbound.phrases import listed, quoted
 
 from .certificate import Certificate, tabulate
 from .formatting import finite_or_none, name_labels, show_limit
+from .frames import as_frame, subgroup_rows
 from .joint import SubgroupBounds, certificates_in, describe_jointly
 from .layout import Block, Paragraph, Result, TextTable
-from .metrics import as_frame
 
 if TYPE_CHECKING:
     import polars as pl
@@ -140,14 +140,9 @@ class ModelComparison(Result):
         """Return a polars frame with a row for each difference, a minus b."""
         rows = []
         for (a, b), claim in self.pairs.items():
-            groups: Mapping[Hashable, Certificate] = self.subgroup_pairs.get((a, b), {})
-            for label, one in zip(
-                [None, *name_labels(groups)], [claim, *groups.values()], strict=True
-            ):
-                rows.append(
-                    ({"a": str(a), "b": str(b), "subgroup": label, "a_is": self.judge(one)}, one)
-                )
-        return as_frame(rows)
+            keys = {"a": str(a), "b": str(b), "subgroup": None}
+            rows += [(keys, claim), *subgroup_rows(keys, self.subgroup_pairs.get((a, b), {}))]
+        return as_frame((keys | {"a_is": self.judge(one)}, one) for keys, one in rows)
 
     def _leaders(self, *outcomes: str) -> list[Hashable]:
         differences = self.differences

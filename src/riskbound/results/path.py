@@ -1,13 +1,17 @@
 """Mean and tail loss along the radius, and the choice of a radius from them."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .formatting import as_json, format_number
+from .frames import columns_as_frame
 from .layout import Block, Paragraph, Result, TextTable
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _TOO_FEW = "those rows are too few for a standard error"
 
@@ -66,6 +70,11 @@ class RiskPath(Result):
     def to_dict(self) -> dict[str, Any]:
         """Return the fields as JSON values."""
         return as_json(vars(self))
+
+    def to_frame(self) -> "pl.DataFrame":
+        """Return a polars frame with the losses at each radius."""
+        names = "robust_risk", "mean", "tail", "held_out_mean", "held_out_tail"
+        return columns_as_frame(_by_radius(self, names))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -188,6 +197,16 @@ class Tuning(Result):
         """Return the fields, the two changes and the summary as JSON values."""
         changes = {"mean_change": self.mean_change, "tail_change": self.tail_change}
         return as_json(vars(self) | changes | {"summary": self.summary})
+
+    def to_frame(self) -> "pl.DataFrame":
+        """Return a polars frame with a row for each radius tried, in units of loss."""
+        names = "mean", "tail", "mean_error", "tail_error", "within_budget"
+        return columns_as_frame(_by_radius(self, names) | {"chosen": self.radii == self.radius})
+
+
+def _by_radius(result: RiskPath | Tuning, names: tuple[str, ...]) -> dict[str, Any]:
+    sizes = {} if result.size_name == "radius" else {result.size_name: result.sizes}
+    return {"radius": result.radii, **sizes, **{name: getattr(result, name) for name in names}}
 
 
 def _percent(value: float, digits: int = 4) -> str:

@@ -3,14 +3,18 @@
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from riskbound.phrases import quoted
 
 from .certificate import Certificate, describe_basis, tabulate
 from .formatting import finite_or_none, format_number, name_labels
+from .frames import as_frame, subgroup_rows
 from .joint import describe_jointly
 from .layout import Block, Paragraph, Result, TextTable
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,6 +142,15 @@ class Report(Result):
             "shifted": self.shifted and self.shifted.to_dict(),
             "baseline": self.baseline and self.baseline.to_dict(),
         }
+
+    def to_frame(self) -> "pl.DataFrame":
+        """Return a polars frame with a row for each certificate. `claim` names its attribute."""
+        overall = [
+            ({"claim": name, "subgroup": None}, certificate)
+            for name in ("mean", "shifted", "tail", "above_cap")
+            if (certificate := getattr(self, name)) is not None
+        ]
+        return as_frame([*overall, *subgroup_rows({"claim": "subgroups"}, self.subgroups)])
 
     def _headline(self, certificate: Certificate) -> str:
         if certificate is self.mean and self.subgroups:

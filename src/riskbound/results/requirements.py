@@ -10,8 +10,8 @@ from riskbound.phrases import counted
 
 from .certificate import Certificate, describe_basis
 from .formatting import format_level
+from .frames import as_frame
 from .layout import Block, Items, Paragraph, Result, TextTable
-from .metrics import as_frame
 
 if TYPE_CHECKING:
     import polars as pl

@@ -2,15 +2,19 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .certificate import Certificate, tabulate
 from .formatting import show_limit
+from .frames import as_frame
 from .joint import describe_jointly
 from .layout import Block, Items, Result, TextTable
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -120,3 +124,8 @@ class WeakSpots(Result):
         """Return the fields as JSON values."""
         spots = [spot.to_dict() for spot in self.spots]
         return vars(self) | {"spots": spots, "overall": self.overall.to_dict()}
+
+    def to_frame(self) -> "pl.DataFrame":
+        """Return a polars frame with a row for all (where `rule` is null), and for each slice."""
+        spots = [({"rule": s.rule, "confirmed": s.confirmed}, s.certificate) for s in self.spots]
+        return as_frame([({"rule": None, "confirmed": False}, self.overall), *spots])

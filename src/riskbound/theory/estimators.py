@@ -3,10 +3,11 @@
 import math
 from dataclasses import dataclass
 
+from riskbound.results.record import Record
+
 from .hypotheses import allowed_failure, at_least, count, nonnegative, positive, require
 from .matrices import covariance_tail, covariance_width
 from .minimizers import minimizer_moment, quadratic_minimizer_radius
-from .record import Record
 from .tails import subgamma_width
 
 

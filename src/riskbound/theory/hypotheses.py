@@ -3,18 +3,12 @@
 import math
 from typing import Literal, TypeAlias
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from riskbound.checks import (
-    Floats,
     InputError,
     check_bounds,
     check_choice,
     check_confidence_level,
     check_number,
-    check_vector,
-    refuse_times,
 )
 
 Tail: TypeAlias = Literal["upper", "lower"]
@@ -95,21 +89,6 @@ def is_upper(side: object) -> bool:
 def at_least(value: float, limit: float) -> bool:
     """Compare with a positive limit that a user may have copied to ten digits."""
     return value >= limit * (1 - 1e-9)
-
-
-def finite_matrix(values: ArrayLike, name: str) -> Floats:
-    """Return a table of finite numbers. The result may share memory with `values`."""
-    refuse_times(values, name)
-    try:
-        table = np.asanyarray(values)
-    except ValueError:
-        raise InputError(f"{name} must be a matrix, with rows of equal length.") from None
-    if table.ndim != 2 or table.size == 0:
-        raise InputError(f"{name} must be a matrix with a row and a column; got {table.shape}.")
-    if np.ma.is_masked(table) or table.dtype.kind not in "biuf" or not np.isfinite(table).all():
-        for index, column in enumerate(table.T):
-            check_vector(column, f"column {index} of {name}")
-    return np.asarray(table, dtype=np.float64)
 
 
 def risk_within(value: object, name: str, bounds: object) -> float:

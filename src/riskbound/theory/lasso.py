@@ -7,14 +7,13 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.checks import Floats
+from riskbound.checks import Floats, check_array
 
 from .estimators import ErrorBounds, quadratic_error
 from .hypotheses import (
     allowed_failure,
     at_least,
     count,
-    finite_matrix,
     nonnegative,
     positive,
     require,
@@ -40,7 +39,7 @@ def lasso_hoffman_constant(A: ArrayLike, *, penalty: float) -> float:
     >>> round(lasso_hoffman_constant([[1]], penalty=1), 5)
     1.61803
     """
-    design, penalty = finite_matrix(A, "A"), positive(penalty, "penalty")
+    design, penalty = check_array(A, "A"), positive(penalty, "penalty")
     m = design.shape[1]
     require(m <= MAX_FEATURES, f"at most {MAX_FEATURES} features", features=m)
     rows = np.vstack(
@@ -73,7 +72,7 @@ def lasso_growth(
     >>> round(lasso_growth([[1]], penalty=1, target_norm=1, coefficient_bound=2), 8)
     0.00318305
     """
-    design, penalty = finite_matrix(A, "A"), positive(penalty, "penalty")
+    design, penalty = check_array(A, "A"), positive(penalty, "penalty")
     size = nonnegative(target_norm, "target_norm")
     radius = positive(coefficient_bound, "coefficient_bound")
     reach = size * size / (2 * penalty)
@@ -150,7 +149,7 @@ def _growth(hoffman: float, top: float, penalty: float, size: float, radius: flo
 
 
 def _positive_root(feature_moments: ArrayLike) -> Floats:
-    moments = finite_matrix(feature_moments, "feature_moments")
+    moments = check_array(feature_moments, "feature_moments")
     m, columns = moments.shape
     require(m == columns, "square feature_moments", rows=m, columns=columns)
     skew = float(np.abs(moments - moments.T).max())

@@ -7,19 +7,18 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from riskbound.checks import check_aligned, check_number, check_vector
+from riskbound.checks import check_aligned, check_array, check_number, check_vector
+from riskbound.results.record import Record
 
 from .hypotheses import (
     allowed_failure,
     at_least,
     count,
-    finite_matrix,
     nonnegative,
     positive,
     require,
 )
 from .means import hilbert_bernstein_width
-from .record import Record
 
 
 @dataclass(frozen=True)
@@ -169,7 +168,7 @@ def random_design_oracle(
     0.0049
     """
     check_aligned(X=X, y=y)
-    features = finite_matrix(X, "X")
+    features = check_array(X, "X")
     n, x_bound, y_bound = len(features), positive(x_bound, "x_bound"), positive(y_bound, "y_bound")
     radius = positive(coefficient_bound, "coefficient_bound")
     delta = allowed_failure(confidence_level, failure_chance)

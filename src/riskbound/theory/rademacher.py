@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.checks import Floats, check_number
+from riskbound.checks import Floats, check_array, check_number
+from riskbound.results.record import Record
 
-from .hypotheses import allowed_failure, count, finite_matrix, nonnegative, positive
+from .hypotheses import allowed_failure, count, nonnegative, positive
 from .means import hoeffding_width
-from .record import Record
 
 MAX_ENUMERATED_ROWS = 16
 BLOCK_ROWS = 1024
@@ -82,7 +82,7 @@ def rademacher_complexity(
     >>> print(rademacher_complexity(np.eye(4)))
     The Rademacher complexity of the sample is 0.25.
     """
-    losses = finite_matrix(loss_matrix, "loss_matrix")
+    losses = check_array(loss_matrix, "loss_matrix")
     delta = allowed_failure(confidence_level, failure_chance)
 
     def largest(sums: Floats) -> Floats:
@@ -112,7 +112,7 @@ def linear_rademacher_complexity(
     >>> round(linear_rademacher_complexity([[1, 0], [1, 0], [0, 1], [0, 1]]).estimate, 7)
     0.4267767
     """
-    features, radius = finite_matrix(X, "X"), nonnegative(coefficient_bound, "coefficient_bound")
+    features, radius = check_array(X, "X"), nonnegative(coefficient_bound, "coefficient_bound")
     inverse = 0 if order == math.inf else 1 / check_number(order, "order", low=1)
     dual = 1 / (1 - inverse) if inverse < 1 else math.inf
     delta = allowed_failure(confidence_level, failure_chance)
@@ -131,7 +131,7 @@ def linear_rademacher_bound(X: ArrayLike, *, coefficient_bound: float = 1.0) -> 
     >>> linear_rademacher_bound([[1, 0], [1, 0], [0, 1], [0, 1]])
     0.5
     """
-    features = finite_matrix(X, "X")
+    features = check_array(X, "X")
     size = float(_row_norms(features.reshape(1, -1), 2)[0])
     return nonnegative(coefficient_bound, "coefficient_bound") * size / len(features)
 

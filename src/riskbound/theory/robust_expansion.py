@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from numpy.typing import ArrayLike
 
 from riskbound.checks import check_vector
+from riskbound.results.record import Record
 
 from .hypotheses import (
     count,
@@ -19,7 +20,6 @@ from .hypotheses import (
     require,
     variance_within,
 )
-from .record import Record
 
 
 @dataclass(frozen=True)

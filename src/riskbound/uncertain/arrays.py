@@ -7,8 +7,6 @@ import numpy as np
 
 from riskbound.checks import Floats
 
-EPSILON = float(np.finfo(np.float64).eps)
-
 
 def length(array: Floats) -> float:
     """Return the Euclidean norm of all the entries."""

@@ -10,10 +10,9 @@ from scipy import sparse
 from riskbound.checks import (
     Floats,
     InputError,
-    describe_nonfinite,
-    real_array,
-    refuse_times,
-    refuse_unreadable,
+    check_array,
+    name_entry,
+    read_floats,
 )
 
 MAX_DENSE_ENTRIES = 250_000_000
@@ -28,15 +27,7 @@ def is_sparse(values: object) -> bool:
 
 def as_floats(values: Any, name: str) -> Floats:
     """Return a dense float64 array, which may share memory with `values`."""
-    refuse_unreadable(values, name)
-    refuse_times(values, name)
-    if is_sparse(values):
-        check_dense_size(values.shape, name)
-        values = values.toarray()
-    try:
-        return real_array(values)
-    except (TypeError, ValueError) as error:
-        raise TypeError(f"{name} must be a regular array of real numbers: {error}") from None
+    return read_floats(_densify(values, name), name)
 
 
 def check_dense_size(shape: tuple[int, ...], name: str) -> None:
@@ -49,29 +40,19 @@ def check_dense_size(shape: tuple[int, ...], name: str) -> None:
         )
 
 
-def check_array(
+def checked_copy(
     values: Any, name: str, *, ndim: tuple[int, ...], low: float = -math.inf, finite: bool = True
 ) -> Floats:
-    """Return a read-only copy with one of the allowed numbers of axes, and no NaN."""
-    array = as_floats(values, name).copy()
-    if array.ndim not in ndim or array.size == 0:
-        kinds = ["a number", "a vector", "a matrix", "a stack of matrices"]
-        raise InputError(
-            f"{name} must be {' or '.join(kinds[axes] for axes in ndim)}, and not empty; "
-            f"got shape {array.shape}."
-        )
-    bad = ~np.isfinite(array) if finite else np.isnan(array)
-    if bad.any():
-        raise InputError(
-            f"{name} contains {describe_nonfinite(array[bad][0])}{_place(bad)}; "
-            f"every value must be {'finite' if finite else 'a number'}."
-        )
+    """Return a dense, read-only copy of `check_array`, with values that are safe to square."""
+    array = check_array(_densify(values, name), name, ndim=ndim, finite=finite).copy()
     if (bad := array < low).any():
-        raise InputError(f"{name} is {array[bad][0]:g}{_place(bad)}; it must be at least {low:g}.")
+        raise InputError(
+            f"{name} is {array[bad][0]:g}{name_entry(bad)}; it must be at least {low:g}."
+        )
     if (bad := np.isfinite(array) & (np.abs(array) > LARGEST)).any():
         raise InputError(
-            f"{name} is too large to square safely{_place(bad)}; change its units so that every "
-            f"value is within ±{LARGEST:g}."
+            f"{name} is too large to square safely{name_entry(bad)}; change its units so that "
+            f"every value is within ±{LARGEST:g}."
         )
     array.flags.writeable = False
     return array
@@ -97,8 +78,8 @@ def check_ends(lo: ArrayLike, hi: ArrayLike, kind: str) -> tuple[Floats, Floats]
             f"The ends of a {kind} must be numbers, not CVXPY expressions. Move the expression "
             "into nominal or coef, with one row for each end."
         )
-    lo = check_array(lo, "lo", ndim=(0, 1), finite=False)
-    hi = check_array(hi, "hi", ndim=(0, 1), finite=False)
+    lo = checked_copy(lo, "lo", ndim=(0, 1), finite=False)
+    hi = checked_copy(hi, "hi", ndim=(0, 1), finite=False)
     if lo.ndim and hi.ndim:
         check_shape(hi, "hi", lo.shape, "that of lo")
     lo, hi = np.broadcast_arrays(lo, hi)
@@ -111,6 +92,8 @@ def check_ends(lo: ArrayLike, hi: ArrayLike, kind: str) -> tuple[Floats, Floats]
     return lo, hi
 
 
-def _place(bad: Any) -> str:
-    index = np.argwhere(bad)[0].tolist()
-    return f" at {index} (counting from 0)" if index else ""
+def _densify(values: Any, name: str) -> Any:
+    if not is_sparse(values):
+        return values
+    check_dense_size(values.shape, name)
+    return values.toarray()

@@ -20,7 +20,7 @@ from riskbound.checks import (
 )
 from riskbound.progress import warn_caller
 
-from .inputs import check_array, is_sparse, spread
+from .inputs import checked_copy, is_sparse, spread
 from .lstsq.api import robust_lstsq
 from .lstsq.columnwise import Columnwise
 from .lstsq.labels import check_order, labels_of
@@ -122,5 +122,7 @@ class RobustLeastSquares(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         intercept = [n_features] if self.fit_intercept else []
         if self.uncertainty == "norm":
             return NormBall(self.rho, self.b_weight, intercept)
-        rho = spread(check_array(self.rho, "rho", ndim=(0, 1), low=0), "rho", n_features, "feature")
+        rho = spread(
+            checked_copy(self.rho, "rho", ndim=(0, 1), low=0), "rho", n_features, "feature"
+        )
         return Columnwise(np.pad(rho, (0, len(intercept))))

@@ -13,9 +13,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy.linalg import lapack
 
-from riskbound.checks import Floats, InputError
+from riskbound.checks import EPSILON, Floats, InputError
 
-from .arrays import EPSILON, length, probes, unit
+from .arrays import length, probes, unit
 
 Resolvent: TypeAlias = Callable[[Floats], Floats]
 

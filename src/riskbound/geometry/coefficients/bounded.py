@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 
-from riskbound.checks import Floats, InputError, check_number
+from riskbound.checks import EPSILON, Floats, InputError, check_number
 from riskbound.geometry.finite import mean_norm_bound, shrink
 from riskbound.geometry.inputs import items_of, require_within
-from riskbound.geometry.norms import EPSILON, norm, squared_norms
+from riskbound.geometry.norms import norm, squared_norms
 from riskbound.geometry.radius import Radius, proved
 
 from .models import FittedObjective

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from riskbound.checks import Floats
-from riskbound.geometry.norms import EPSILON, norm
+from riskbound.checks import EPSILON, Floats
+from riskbound.geometry.norms import norm
 
 from .derivatives import Derivatives
 from .models import FittedObjective

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from riskbound.checks import Floats, name_row
+from riskbound.checks import EPSILON, Floats, name_row
 from riskbound.geometry.asymptotic import (
     FEWEST_OBSERVATIONS,
     count_contributors,
@@ -12,7 +12,7 @@ from riskbound.geometry.asymptotic import (
     replicate_radius,
     sum_radius,
 )
-from riskbound.geometry.norms import EPSILON, in_safe_units, norm, norms, squared_norms
+from riskbound.geometry.norms import in_safe_units, norm, norms, squared_norms
 from riskbound.geometry.observations import Observations, effective_size
 from riskbound.geometry.radius import Radius, untrusted
 from riskbound.geometry.sandwich import DRAWS_PER_PARAMETER, SINGULAR_HESSIAN, invert_hessian

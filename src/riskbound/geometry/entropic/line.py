@@ -6,8 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg import solveh_banded
 
-from riskbound.checks import Floats
-from riskbound.geometry.norms import EPSILON
+from riskbound.checks import EPSILON, Floats
 from riskbound.geometry.observations import Observations
 
 from .grid import bin_edges, quantiles, total_variation

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
-from riskbound.checks import Floats
+from riskbound.checks import EPSILON, Floats
 from riskbound.geometry.inputs import Namer
-from riskbound.geometry.norms import EPSILON
 from riskbound.solver.conjugate_gradients import conjugate_gradients
 
 from .base import TOLERANCE, Mean, Space, warn_unconverged

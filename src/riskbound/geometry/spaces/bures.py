@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskbound.checks import Floats, InputError
+from riskbound.checks import EPSILON, Floats, InputError
 from riskbound.geometry.inputs import Namer
-from riskbound.geometry.norms import EPSILON, norms
+from riskbound.geometry.norms import norms
 from riskbound.solver.conjugate_gradients import conjugate_gradients
 
 from .base import TOLERANCE, Mean, Space, warn_unconverged

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from riskbound.checks import Floats
+from riskbound.checks import EPSILON, Floats
 from riskbound.geometry.inputs import Namer, read_array
-from riskbound.geometry.norms import EPSILON, norm, norms
+from riskbound.geometry.norms import norm, norms
 
 from .base import Mean, Space
 

@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskbound.checks import Floats, InputError
+from riskbound.checks import EPSILON, Floats, InputError
 from riskbound.geometry.inputs import Namer, read_array
-from riskbound.geometry.norms import EPSILON
 
 from .base import TOLERANCE, Mean, Space, warn_unconverged
 

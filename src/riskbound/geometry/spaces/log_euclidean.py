@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskbound.checks import Floats
+from riskbound.checks import EPSILON, Floats
 from riskbound.geometry.inputs import Namer
-from riskbound.geometry.norms import EPSILON, norms
+from riskbound.geometry.norms import norms
 
 from .base import Mean, Space
 from .matrices import SINGULAR, apply, compose, pack, read_symmetric, require_definite, square

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskbound.checks import Floats, InputError, check_number
+from riskbound.checks import EPSILON, Floats, InputError, check_number
 from riskbound.geometry.inputs import Namer
-from riskbound.geometry.norms import EPSILON
 
 from .base import Mean, Space
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskbound.checks import Floats, InputError, check_aligned, check_vector
+from riskbound.checks import EPSILON, Floats, InputError, check_aligned, check_vector
 from riskbound.geometry.inputs import Namer, count_axes, read_array
-from riskbound.geometry.norms import EPSILON, norm, norms, squared_norms, unit_of
+from riskbound.geometry.norms import norm, norms, squared_norms, unit_of
 
 from .base import Mean, Space
 from .euclidean import Euclidean

@@ -6,7 +6,7 @@ import numpy as np
 
 from riskbound.checks import Floats, InputError, check_number
 from riskbound.uncertain.conic import Expression, cp
-from riskbound.uncertain.inputs import as_floats, check_array, is_sparse
+from riskbound.uncertain.inputs import as_floats, checked_copy, is_sparse
 
 _TINY = 1e-3
 
@@ -29,7 +29,7 @@ def as_affine(value: Any, name: str) -> Expression:
             "and choose any other relation with target."
         )
     if not isinstance(value, cp.Expression):
-        return cp.Constant(check_array(value, name, ndim=(0, 1, 2)))
+        return cp.Constant(checked_copy(value, name, ndim=(0, 1, 2)))
     if not value.is_affine() or value.is_complex():
         raise InputError(
             f"{name} must be real and affine in the decisions. Bound a convex term by a new "

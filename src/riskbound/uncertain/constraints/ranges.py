@@ -13,7 +13,7 @@ from scipy.optimize import linprog
 from riskbound.checks import Floats, InputError, check_number
 from riskbound.uncertain.arrays import ratio, unit
 from riskbound.uncertain.conic import Constraints, Expression, cp, repeat_column
-from riskbound.uncertain.inputs import check_array, check_ends, check_shape, spread
+from riskbound.uncertain.inputs import check_ends, check_shape, checked_copy, spread
 
 from .corners import box_corners, budget_corners, can_list_corners, polytope_corners
 from .norms import row_norm_expression, row_norms
@@ -102,7 +102,7 @@ class Ellipsoid(NormalRange):
     """
 
     def __init__(self, c: ArrayLike = 0.0, P: ArrayLike = 1.0) -> None:
-        self.c, self.P = check_array(c, "c", ndim=(0, 1)), check_array(P, "P", ndim=(0, 2))
+        self.c, self.P = checked_copy(c, "c", ndim=(0, 1)), checked_copy(P, "P", ndim=(0, 2))
         if self.P.ndim:
             spread(self.c, "c", len(self.P), "row of P")
         else:
@@ -170,7 +170,7 @@ class Polytope(NormalRange):
     """
 
     def __init__(self, C: ArrayLike, d: ArrayLike) -> None:
-        C, d = check_array(C, "C", ndim=(2,)), check_array(d, "d", ndim=(1,))
+        C, d = checked_copy(C, "C", ndim=(2,)), checked_copy(d, "d", ndim=(1,))
         check_shape(d, "d", (len(C),), "one number for each row of C")
         lengths = row_norms(C, 2)
         lengths[lengths == 0] = 1
@@ -248,7 +248,7 @@ class Vertices(NormalRange):
     """
 
     def __init__(self, points: ArrayLike) -> None:
-        self.points = check_array(points, "points", ndim=(2,))
+        self.points = checked_copy(points, "points", ndim=(2,))
         self.size = self.points.shape[1]
 
     def support(self, V: Expression) -> tuple[Expression, Constraints]:

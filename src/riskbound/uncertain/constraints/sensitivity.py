@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from riskbound.checks import Floats
 from riskbound.results.formatting import format_between, format_number
-from riskbound.theory.record import Record
+from riskbound.results.record import Record
 from riskbound.uncertain.arrays import probes
 from riskbound.uncertain.conic import cp, minimise
-from riskbound.uncertain.inputs import check_array
+from riskbound.uncertain.inputs import checked_copy
 
 from .cone_ball import ConeBall, fewest_vertices
 from .cones import as_cone
@@ -73,7 +73,7 @@ def psi(
     >>> lower, upper, direction
     (3.0, 3.0, array([0., 0., 1.]))
     """
-    M = check_array(M, "M", ndim=(2,))
+    M = checked_copy(M, "M", ndim=(2,))
     k, size = M.shape
     deviations = ConeBall(as_cone(cone, "cone").sized(size, "cone"), check_norm(norm, "norm"), size)
     recessive = as_cone(target_cone, "target_cone").sized(k, "target_cone")

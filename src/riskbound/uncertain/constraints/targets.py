@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from riskbound.checks import Floats, InputError, check_choice
 from riskbound.uncertain.conic import Constraints, Expression, cp
-from riskbound.uncertain.inputs import check_array, check_ends, spread
+from riskbound.uncertain.inputs import check_ends, checked_copy, spread
 
 from .expressions import as_size, current_value
 from .norms import row_norm_expression, row_norms
@@ -199,8 +199,8 @@ class Preimage(TargetSet):
     """
 
     def __init__(self, A: ArrayLike, b: ArrayLike = 0.0, target: ConeLike = "nonpos") -> None:
-        self.A = check_array(A, "A", ndim=(2,))
-        self.b = spread(check_array(b, "b", ndim=(0, 1)), "b", len(self.A), "row of A")
+        self.A = checked_copy(A, "A", ndim=(2,))
+        self.b = spread(checked_copy(b, "b", ndim=(0, 1)), "b", len(self.A), "row of A")
         self.target = as_target(target, "target").sized(len(self.A), "target")
 
     @property
@@ -244,7 +244,7 @@ class PolyhedralCone(Preimage):
     """
 
     def __init__(self, C: ArrayLike) -> None:
-        super().__init__(check_array(C, "C", ndim=(2,)), 0, "nonneg")
+        super().__init__(checked_copy(C, "C", ndim=(2,)), 0, "nonneg")
 
 
 def as_target(target: ConeLike, name: str) -> TargetSet:

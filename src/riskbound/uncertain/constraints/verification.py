@@ -7,7 +7,7 @@ import numpy as np
 
 from riskbound.checks import Floats
 from riskbound.results.formatting import format_number
-from riskbound.theory.record import Record
+from riskbound.results.record import Record
 
 from .blocks import UncertainTerm
 from .sensitivity import Sensitivity

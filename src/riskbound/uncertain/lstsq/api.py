@@ -7,7 +7,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from riskbound.checks import InputError, check_number
-from riskbound.uncertain.inputs import check_array
+from riskbound.uncertain.inputs import checked_copy
 
 from .affine import Affine
 from .data import check_data
@@ -97,7 +97,7 @@ def robust_lstsq_path(
     >>> [round(fit.value, 4) for fit in path]
     [5.8195, 7.233, 8.5606]
     """
-    rhos = check_array(rhos, "rhos", ndim=(1,), low=0)
+    rhos = checked_copy(rhos, "rhos", ndim=(1,), low=0)
     ball = NormBall(check_radius(rhos.max(), "rhos"), b_weight, exact_columns)
     if structure is None:
         return ball.fit_path(check_data(A, b), rhos, _check_tol(tol))

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import lapack, qr_delete
 
-from riskbound.checks import Floats
-from riskbound.uncertain.arrays import EPSILON, length, ratio, unit
+from riskbound.checks import EPSILON, Floats
+from riskbound.uncertain.arrays import length, ratio, unit
 from riskbound.uncertain.conic import cp, minimise
-from riskbound.uncertain.inputs import check_array, spread
+from riskbound.uncertain.inputs import checked_copy, spread
 
 from .compression import compressions
 from .data import NominalData
@@ -40,7 +40,7 @@ class Columnwise(Uncertainty):
     """
 
     def __init__(self, rho: ArrayLike, rho_b: float = 0.0) -> None:
-        self.rho = check_array(rho, "rho", ndim=(0, 1), low=0)
+        self.rho = checked_copy(rho, "rho", ndim=(0, 1), low=0)
         self.rho_b = check_radius(rho_b, "rho_b")
         self.labels = labels_of("rho", rho, "columns")
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from riskbound.checks import Floats
-from riskbound.uncertain.arrays import EPSILON, length, ratio
+from riskbound.checks import EPSILON, Floats
+from riskbound.uncertain.arrays import length, ratio
 
 from .data import NominalData
 

@@ -9,9 +9,16 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
-from riskbound.checks import Floats, InputError, check_aligned, check_vector, describe_nonfinite
-from riskbound.uncertain.arrays import EPSILON, column_norms, length, probes
-from riskbound.uncertain.inputs import LARGEST, as_floats, check_array, check_shape, is_sparse
+from riskbound.checks import (
+    EPSILON,
+    Floats,
+    InputError,
+    check_aligned,
+    check_vector,
+    describe_nonfinite,
+)
+from riskbound.uncertain.arrays import column_norms, length, probes
+from riskbound.uncertain.inputs import LARGEST, as_floats, check_shape, checked_copy, is_sparse
 
 # Past this ratio of column norms, an error that is small beside the largest swamps the least.
 _UNEVEN = 1e6
@@ -49,7 +56,7 @@ class NominalData:
 
     def check_coefficients(self, x: ArrayLike) -> Floats:
         """Return a copy of the user's x, with a finite number for each column."""
-        coefficients = check_array(x, "x", ndim=(1,))
+        coefficients = checked_copy(x, "x", ndim=(1,))
         check_shape(coefficients, "x", self.norms.shape, "one coefficient for each column of A")
         return coefficients.copy()
 
@@ -100,7 +107,7 @@ def _measure_columns(A: Any) -> Floats:
     if isinstance(A, np.ndarray):
         norms = column_norms(A)
         if not np.isfinite(norms).all():
-            check_array(A, "A", ndim=(2,))
+            checked_copy(A, "A", ndim=(2,))
         return norms
     if is_sparse(A):
         if not (finite := np.isfinite(A.data)).all():

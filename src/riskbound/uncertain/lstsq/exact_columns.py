@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.linalg import blas
 from scipy.sparse.linalg import LinearOperator
 
-from riskbound.checks import Floats
-from riskbound.uncertain.arrays import EPSILON, column_norms, ratio
+from riskbound.checks import EPSILON, Floats
+from riskbound.uncertain.arrays import column_norms, ratio
 from riskbound.uncertain.inputs import check_dense_size
 
 from .data import NominalData

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from riskbound.checks import Floats, InputError, check_count
 from riskbound.uncertain.arrays import least_squares, length
-from riskbound.uncertain.inputs import check_array, check_shape
+from riskbound.uncertain.inputs import check_shape, checked_copy
 from riskbound.uncertain.lstsq.data import NominalData
 from riskbound.uncertain.lstsq.labels import labels_of
 from riskbound.uncertain.lstsq.model import Uncertainty, check_radius
@@ -65,8 +65,8 @@ class Affine(Uncertainty):
         for i, each in enumerate(dAs if isinstance(dAs, list | tuple) else ()):
             self.labels += labels_of(f"dAs[{i}]", each, "rows", "columns")
         self.rho = check_radius(rho, "rho")
-        dAs = check_array(dAs, "dAs", ndim=(3,))
-        dbs = np.zeros(dAs.shape[:2]) if dbs is None else check_array(dbs, "dbs", ndim=(2,))
+        dAs = checked_copy(dAs, "dAs", ndim=(3,))
+        dbs = np.zeros(dAs.shape[:2]) if dbs is None else checked_copy(dbs, "dbs", ndim=(2,))
         check_shape(dbs, "dbs", dAs.shape[:2], "dAs is (p, m, n), and dbs is (p, m)")
         self._unit: Directions = StoredDirections(dAs, dbs, 1.0)
         self.directions = self._unit.at(self.rho)

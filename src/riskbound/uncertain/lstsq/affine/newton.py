@@ -13,8 +13,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riskbound.checks import Floats
-from riskbound.uncertain.arrays import EPSILON, least_squares, length, probes, ratio
+from riskbound.checks import EPSILON, Floats
+from riskbound.uncertain.arrays import least_squares, length, probes, ratio
 from riskbound.uncertain.lstsq.data import NominalData
 from riskbound.uncertain.lstsq.result import is_closed
 from riskbound.uncertain.trust_region import Gain, Multiplier, find_multiplier

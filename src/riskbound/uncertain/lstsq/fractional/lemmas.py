@@ -15,12 +15,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import lapack, solve_triangular
 
-from riskbound.checks import Floats, InputError
+from riskbound.checks import EPSILON, Floats, InputError
 from riskbound.results.formatting import format_number
-from riskbound.theory.record import Record
-from riskbound.uncertain.arrays import EPSILON, length
+from riskbound.results.record import Record
+from riskbound.uncertain.arrays import length
 from riskbound.uncertain.conic import Expression, cp, minimise
-from riskbound.uncertain.inputs import check_array, check_shape
+from riskbound.uncertain.inputs import check_shape, checked_copy
 
 from .structure import Structure
 
@@ -117,7 +117,7 @@ def scaling_faults(S: ArrayLike, G: ArrayLike, basis: ArrayLike) -> list[str]:
     >>> scaling_faults([[-1]], [[0]], [[[1]]])
     ['S is not positive definite']
     """
-    basis = check_array(basis, "basis", ndim=(3,))
+    basis = checked_copy(basis, "basis", ndim=(3,))
     size = basis.shape[1]
     check_shape(basis, "basis", (len(basis), size, size), "each Δ is square")
     S, G = check_scalings(S, G, size)
@@ -138,7 +138,7 @@ def scaling_faults(S: ArrayLike, G: ArrayLike, basis: ArrayLike) -> list[str]:
 
 def check_scalings(S: ArrayLike, G: ArrayLike, size: int) -> tuple[Floats, Floats]:
     """Return S and G as square arrays."""
-    pair = check_array(S, "S", ndim=(2,)), check_array(G, "G", ndim=(2,))
+    pair = checked_copy(S, "S", ndim=(2,)), checked_copy(G, "G", ndim=(2,))
     for name, matrix in zip("SG", pair, strict=True):
         check_shape(matrix, name, (size, size), "that of Δ")
     return pair
@@ -234,7 +234,7 @@ def _check_order(order: int) -> None:
 
 
 def _check_terms(*terms: ArrayLike) -> tuple[Floats, Floats, Floats, Floats]:
-    T1, T2, T3, T4 = (check_array(T, f"T{i}", ndim=(2,)) for i, T in enumerate(terms, 1))
+    T1, T2, T3, T4 = (checked_copy(T, f"T{i}", ndim=(2,)) for i, T in enumerate(terms, 1))
     k, N = T2.shape
     for name, matrix, shape in (("T1", T1, (k, k)), ("T3", T3, (N, k)), ("T4", T4, (N, N))):
         check_shape(matrix, name, shape, f"T2 has shape {T2.shape}")

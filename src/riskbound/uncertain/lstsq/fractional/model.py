@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from riskbound.checks import Floats, check_number
 from riskbound.uncertain.arrays import column_norms, least_squares, length, ratio
 from riskbound.uncertain.conic import cp
-from riskbound.uncertain.inputs import check_array, check_shape
+from riskbound.uncertain.inputs import check_shape, checked_copy
 from riskbound.uncertain.lstsq.data import NominalData, check_data
 from riskbound.uncertain.lstsq.labels import labels_of
 from riskbound.uncertain.lstsq.model import Uncertainty, check_radius
@@ -82,7 +82,7 @@ class LFT(Uncertainty):
         blocks: Iterable[tuple[str, int]],
         rho: float,
     ) -> None:
-        self.L, self.RA = check_array(L, "L", ndim=(2,)), check_array(RA, "RA", ndim=(2,))
+        self.L, self.RA = checked_copy(L, "L", ndim=(2,)), checked_copy(RA, "RA", ndim=(2,))
         N = self.L.shape[1]
         check_shape(self.RA, "RA", (N, self.RA.shape[1]), f"L has {N} columns")
         self.Rb, self.D = _zero_or_array(Rb, "Rb", (N,)), _zero_or_array(D, "D", (N, N))
@@ -244,7 +244,7 @@ def _terms(r: Any, c: Any, L: Floats) -> tuple[Any, Floats, Any]:
 
 
 def _zero_or_array(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Floats:
-    array = check_array(values, name, ndim=(0, 1, 2))
+    array = checked_copy(values, name, ndim=(0, 1, 2))
     if not array.ndim and not array:
         return np.zeros(shape)
     if array.size == math.prod(shape) == 1 or (len(shape) == 1 and array.shape == (*shape, 1)):

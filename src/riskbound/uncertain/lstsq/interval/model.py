@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from riskbound.checks import Floats, InputError
 from riskbound.uncertain.arrays import column_norms, least_squares, length, ratio
 from riskbound.uncertain.conic import cp, minimise
-from riskbound.uncertain.inputs import check_array, spread
+from riskbound.uncertain.inputs import checked_copy, spread
 from riskbound.uncertain.lstsq.data import NominalData
 from riskbound.uncertain.lstsq.exact_columns import ExactColumns
 from riskbound.uncertain.lstsq.labels import labels_of
@@ -62,13 +62,13 @@ class Interval(Uncertainty):
     """
 
     def __init__(self, dA: ArrayLike, db: ArrayLike = 0.0) -> None:
-        self.dA = check_array(dA, "dA", ndim=(0, 1, 2), low=0)
+        self.dA = checked_copy(dA, "dA", ndim=(0, 1, 2), low=0)
         if self.dA.ndim == 1:
             raise InputError(
                 "dA is a flat vector, which could mean rows or columns. Give shape (1, n) for a "
                 "half-width in each column, (m, 1) for each row, or (m, n) for each entry."
             )
-        self.db = check_array(db, "db", ndim=(0, 1), low=0)
+        self.db = checked_copy(db, "db", ndim=(0, 1), low=0)
         self.labels = labels_of("dA", dA, "rows", "columns") + labels_of("db", db, "rows")
 
     def fit(self, data: NominalData, tol: float) -> RobustFit:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from riskbound.checks import Floats
-from riskbound.uncertain.arrays import EPSILON, column_norms, least_squares, length
+from riskbound.checks import EPSILON, Floats
+from riskbound.uncertain.arrays import column_norms, least_squares, length
 from riskbound.uncertain.lstsq.compression import Compression, compressions, inverse_condition
 from riskbound.uncertain.lstsq.data import NominalData
 

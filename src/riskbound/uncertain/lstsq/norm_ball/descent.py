@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.optimize import brentq
 
-from riskbound.checks import Floats
-from riskbound.uncertain.arrays import EPSILON, length
+from riskbound.checks import EPSILON, Floats
+from riskbound.uncertain.arrays import length
 from riskbound.uncertain.lstsq.data import NominalData
 from riskbound.uncertain.lstsq.result import is_closed
 

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.sparse.linalg import lsqr
 
-from riskbound.checks import Floats
-from riskbound.uncertain.arrays import EPSILON, column_norms, length, ratio
+from riskbound.checks import EPSILON, Floats
+from riskbound.uncertain.arrays import column_norms, length, ratio
 from riskbound.uncertain.lstsq.data import NominalData
 
 from .candidates import Candidate

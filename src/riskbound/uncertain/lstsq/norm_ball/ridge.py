@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from scipy.linalg import lapack
 
-from riskbound.checks import Floats
-from riskbound.uncertain.arrays import EPSILON, column_norms, length, ratio
+from riskbound.checks import EPSILON, Floats
+from riskbound.uncertain.arrays import column_norms, length, ratio
 from riskbound.uncertain.lstsq.data import NominalData
 
 

@@ -1,9 +1,9 @@
-"""What the results of the formulas have in common."""
+"""The base of results that are only a few named numbers."""
 
 from typing import Any
 
-from riskbound.results.formatting import as_json
-from riskbound.results.layout import Summarised
+from .formatting import as_json
+from .layout import Summarised
 
 
 class Record(Summarised):
