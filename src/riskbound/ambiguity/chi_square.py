@@ -153,7 +153,8 @@ def _mean_plus_deviation(
 
     def measure() -> tuple[Moments, float]:
         with np.errstate(over="ignore", invalid="ignore"):
-            return Subset(losses, shares).moments(), float(losses.min(initial=math.inf))
+            moments = Subset(losses, shares).moments()
+        return moments, float(losses[losses.argmin()]) if losses.size else math.inf
 
     moments, lowest = parts.reduce(measure, lambda a, b: (a[0].merge(b[0]), min(a[1], b[1])))
     mean, variance = moments.mean, moments.squares

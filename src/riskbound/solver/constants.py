@@ -145,5 +145,6 @@ FEWEST_ROWS_THREADED = 200_000  # a longer pass is cut into runs for the fit's o
 CELLS_IN_RUN = 2**20  # of this many cells, and
 FEWEST_ROWS_IN_RUN = 2**14
 MOST_THREADS = 8  # by default; a pass waits for memory, which more threads only share
+LARGEST_UNTHREADED = 63  # OpenBLAS factorises a matrix of this size on one thread
 THREADED_CELLS = 10_000, 2**25  # BLAS is held to one thread between these sizes of table,
 THREADED_COLUMNS = 256  # up to this width

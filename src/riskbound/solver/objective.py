@@ -145,7 +145,7 @@ class Objective:
     def gradient(self, point: Point) -> Floats:
         """Return the gradient of all but the L1 term, in one pass over the data at most."""
         gradient = self.parts.total(lambda: self._risk_gradient(point))
-        self.penalty.coef(gradient)[...] += self.penalty.ridge * self.penalty.coef(point.params)
+        gradient += self.penalty.ridge_gradient(point.params)
         return gradient
 
     def first_order_change(self, params: Floats, gradient: Floats, step: Floats) -> float:
@@ -156,8 +156,7 @@ class Objective:
         """Return the gradient times `step`, whose scores are given."""
         slopes, weights = point.slopes, point.worst.weights
         of_risk = self.parts.total(lambda: np.vdot(slopes * weights, step_scores))
-        of_ridge = np.vdot(self.penalty.coef(point.params), self.penalty.coef(step))
-        return float(of_risk + self.penalty.ridge * of_ridge)
+        return float(of_risk + np.vdot(self.penalty.ridge_gradient(point.params), step))
 
     def plain(self) -> Self:
         """Return the same problem with the mean loss in place of the worst case."""

@@ -33,12 +33,12 @@ class Penalty:
     ) -> Self:
         """Return the penalty that the estimators' options of these names describe."""
         limit = math.inf if max_norm is None else float(max_norm)
-        return cls(n_features, max_norm=limit, l1_ratio=float(l1_ratio)).of_strength(float(alpha))
+        alpha, l1_ratio = float(alpha), float(l1_ratio)
+        return cls(n_features, alpha * (1 - l1_ratio), alpha * l1_ratio, limit, l1_ratio)
 
     def of_strength(self, alpha: float) -> Self:
         """Return the same mixture and limit at another `alpha`."""
-        ridge, lasso = alpha * (1 - self.l1_ratio), alpha * self.l1_ratio
-        return replace(self, ridge=ridge, lasso=lasso)
+        return self.elastic(self.n_features, alpha, self.l1_ratio, self.max_norm)
 
     def plus(self, term: NormTerm) -> Self:
         """Return the penalty with a term added, as more ridge or lasso if it is either."""
@@ -81,21 +81,22 @@ class Penalty:
 
     def nonsmooth_value(self, params: Floats) -> float:
         """Return the penalty less the ridge."""
-        coef = self.coef(params)
-        value = self.lasso * float(np.abs(coef).sum()) if self.lasso else 0.0
-        return value if self.term is None else value + self.term.value(coef)
+        value = self.lasso * float(np.abs(self.coef(params)).sum()) if self.lasso else 0.0
+        return value if self.term is None else value + self.term.value(self.coef(params))
 
     def nonsmooth_change(self, params: Floats, step: Floats) -> float:
         """Return what a step adds to `nonsmooth_value`, keeping the digits of a short one."""
+        if not self.lasso and self.term is None:
+            return 0.0
         coef, change = self.coef(params), self.coef(step)
         rise = self.lasso * sum_of_rises(coef, change) if self.lasso else 0.0
         return rise if self.term is None else rise + self.term.change(coef, change)
 
-    def without_ridge(self, params: Floats, gradient: Floats) -> Floats:
-        """Return the risk's part of the objective's gradient."""
-        of_risk = gradient.copy()
-        self.coef(of_risk)[...] -= self.ridge * self.coef(params)
-        return of_risk
+    def ridge_gradient(self, params: Floats) -> Floats:
+        """Return the gradient of the ridge alone."""
+        gradient = self.ridge * params
+        gradient[:, self.n_features :] = 0
+        return gradient
 
     def norm(self, params: Floats) -> float:
         """Return the norm that is limited."""

@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from riskbound.ambiguity.collapse import CollapseTest
 from riskbound.checks import Floats, Indices
 
 from . import constants
+from .arrays import row_dots
 from .collapse import collapse_problem, collapse_test
 from .design import in_single_precision
 from .line_search import Line, search_line
@@ -90,7 +89,7 @@ def _step_from_zero(objective: Objective, rule: StoppingRule, selector: StepSele
 def _leave_zero(objective: Objective, zero: Point, step: Floats) -> Point | None:
     line = Line.through(objective, zero, step, 0.0)._replace(smoothing=EXACT, estimate=None)
     # Where all losses tie, the worst case's slope is the worst case of their slopes.
-    rises = objective.parts.each(lambda: np.einsum("ki,ki->i", zero.slopes, line.step_scores))
+    rises = objective.parts.each(lambda: row_dots(zero.slopes, line.step_scores))
     slope = objective.ambiguity.maximise(rises, objective.sample).value
     del rises
     slope += objective.penalty.nonsmooth_value(step)

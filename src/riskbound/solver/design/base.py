@@ -5,7 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -43,19 +43,11 @@ class DesignMatrix(ABC):
         The shape of the whole table.
     row_cells : float
         The numbers stored for each row.
-    row_hashes : ndarray of shape (n_rows,)
-        A number under `N_HASHES` for each row, as if at random, but set by the row's values
-        alone. So samples drawn by hash are the same in any row order, and come to no harm
-        from a sorted or periodic file.
-    outlier_rows : ndarray of row numbers
-        Rows far from the rest, which no sample can stand in for.
     n_jobs : int or None
         The threads for its passes, as in `RobustClassifier`.
     """
 
     name: ClassVar[str]
-    row_hashes: NDArray[np.uint16]
-    outlier_rows: Indices
     center: Floats | None = None
     n_jobs: int | None = None
     # Whether `_times` and `_sum` leave the center to be subtracted from their results.
@@ -72,12 +64,32 @@ class DesignMatrix(ABC):
         self._hold(X, n_features)
 
     def scan(self, names: Any, *, intercept: bool) -> None:
-        """Check the values, and find the hashes, the outliers and the center, in one pass."""
-        keys = self.parts.each(lambda: self.checked_products(_key_weights(self.n_features), names))
-        self.outlier_rows = _outliers(self.parts, keys, self.n_rows)
-        self.row_hashes = self.parts.each(lambda: _hash_keys(keys[0]))
+        """Check the values in one pass, and find the center."""
+        self._keys = self.parts.each(
+            lambda: self.checked_products(_key_weights(self.n_features), names)[0]
+        )
         if intercept:
             self._choose_center()
+
+    @property
+    def row_hashes(self) -> NDArray[np.uint16]:
+        """A number under `N_HASHES` for each row, as if at random, but set by its values alone.
+
+        So samples drawn by hash are the same in any row order, and come to no harm from a sorted
+        or periodic file.
+        """
+        return self._marks[0]
+
+    @property
+    def outlier_rows(self) -> Indices:
+        """The rows far from the rest, which no sample can stand in for."""
+        return self._marks[1]
+
+    @cached_property
+    def _marks(self) -> tuple[NDArray[np.uint16], Indices]:
+        # Most small fits draw no sample, and never come here.
+        keys = vars(self).pop("_keys")
+        return self.parts.each(lambda: _hash_keys(keys)), _outliers(self.parts, keys, self.n_rows)
 
     def checked_products(self, coef: Floats, names: Any) -> Floats:
         """Return coef·Xᵀ, but refuse a cell that is not finite, or is large enough to overflow."""
@@ -181,10 +193,13 @@ class DesignMatrix(ABC):
 
     def take(self, rows: Indices) -> Self:
         """Return a copy of some rows, with the same center and new hashes."""
-        each, some = self.parts.each, copy.copy(self)
+        each, (hashes, outliers) = self.parts.each, self._marks
+        some = copy.copy(self)
         # Rows drawn by hash have low ones; an odd multiplier spreads them out again.
-        some.row_hashes = each(lambda: self.row_hashes[rows] * np.uint16(40_503))
-        some.outlier_rows = each(lambda: np.flatnonzero(np.isin(rows, self.outlier_rows)))
+        some._marks = (
+            each(lambda: hashes[rows] * np.uint16(40_503)),
+            each(lambda: np.flatnonzero(np.isin(rows, outliers))),
+        )
         some._hold(each(lambda: self._gather(rows)), self.n_features)
         return some
 
@@ -294,15 +309,14 @@ def _outliers(parts: Parts, keys: Floats, n_rows: int) -> Indices:
     if n_rows < constants.FEWEST_ROWS_SAMPLED:
         return parts.each(lambda: np.empty(0, np.intp))
     mean = parts.total(lambda: keys.sum()) / n_rows
-    distances = parts.each(lambda: np.abs(keys[0] - mean))
+    distances = parts.each(lambda: np.abs(keys - mean))
     limit = constants.OUTLIER_DEVIATIONS * parts.total(lambda: distances.sum()) / n_rows
     return parts.each(lambda: np.flatnonzero(distances > limit))
 
 
 def _hash_keys(keys: Floats) -> NDArray[np.uint16]:
     # The lowest bits are dropped, as their rounding depends on where a row falls in a product.
-    bits = keys.view(np.uint64)
-    bits >>= np.uint64(22)
+    bits = keys.view(np.uint64) >> np.uint64(22)
     bits *= np.uint64(0x9E3779B97F4A7C15)
     bits >>= np.uint64(48)
     return bits.astype(np.uint16)

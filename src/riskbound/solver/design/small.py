@@ -45,11 +45,10 @@ class SmallDesign(DenseDesign):
         every, width = slice(0, self._count(rows)), len(self._columns)
         of_gram, of_sums = weigh(every, every if rows is None else rows)
         columns = _of_rows(self._columns if precise else self._single, rows)
-        lines = of_gram if of_sums is None else np.vstack([of_gram, of_sums])
-        lines = lines.astype(columns.dtype, copy=False)
-        scaled = columns * np.sqrt(lines[0])
-        gram, sums = np.dot(scaled, scaled.T)[None, :width, :width], lines @ columns[:width].T
-        return gram.astype(np.float64), sums.astype(np.float64)
+        scaled = columns * np.sqrt(of_gram, dtype=columns.dtype)
+        gram = np.dot(scaled, scaled.T)[None, :width, :width].astype(np.float64)
+        own = self.sum_rows(of_gram, rows) if self.center is None else gram[:, -1]
+        return gram, own if of_sums is None else np.vstack([own, self.sum_rows(of_sums, rows)])
 
     @cached_property
     def _single(self) -> NDArray[np.float32]:

@@ -16,6 +16,7 @@ import numpy as np
 
 from riskbound.checks import Floats, Indices
 from riskbound.parts import Parts
+from riskbound.solver.arrays import row_dots
 from riskbound.solver.losses import Loss, Targets
 from riskbound.solver.newton.inverse_hessian import Cholesky
 from riskbound.solver.objective import Objective, Point
@@ -49,7 +50,7 @@ def lower_bound(
         change = parts.each(lambda: data.scores(step, rows))
         if worst.slack:
             losses = parts.each(lambda: loss.evaluate(scores, targets)[0])
-            rises = parts.each(lambda: np.einsum("ki,ki->i", slopes, change))
+            rises = parts.each(lambda: row_dots(slopes, change))
             weights = objective.ambiguity.nudge(
                 worst, losses, rises, objective.sample, point.smoothing.of_set
             )
@@ -60,7 +61,7 @@ def lower_bound(
             return allowed(slopes + change * (curvatures / (weights + 1e-100)), targets)
 
         slopes = parts.each(follow)
-    tilt = penalty.without_ridge(point.params, gradient)
+    tilt = gradient - penalty.ridge_gradient(point.params)
     if data.center is not None:
         left = tilt[:, -1]
         if step is not None:

@@ -58,7 +58,7 @@ class GapChecker:
         """Yield corrections, the cheapest first, with what each is expected to lose."""
         objective, models, penalty = self._objective, self._models, self._objective.penalty
         smooth = penalty.is_smooth and not objective.is_near_kinks(point)
-        fall, scale = penalty.fall(point.params, penalty.without_ridge(point.params, gradient))
+        fall, scale = penalty.fall(point.params, gradient - penalty.ridge_gradient(point.params))
         loss = fall + (1 - scale) ** 2 * point.value + step.decrease / 2
         # The fewer rows are corrected to level the intercept, the further each must go.
         share = 4 * step.decrease / max(room - loss, 4 * step.decrease)

@@ -26,7 +26,7 @@ class Logistic(MarginLoss):
     def evaluate(self, scores: Floats, targets: Targets) -> tuple[Floats, Floats]:
         exponents = scores[0] * targets
         excess = None
-        if exponents.max(initial=0) > LARGEST_EXPONENT:
+        if exponents.size and exponents[exponents.argmax()] > LARGEST_EXPONENT:
             # Out there the loss is linear to the last digit, and exp would overflow.
             excess = np.maximum(exponents - LARGEST_EXPONENT, 0)
             np.minimum(exponents, LARGEST_EXPONENT, out=exponents)

@@ -14,6 +14,7 @@ from riskbound.ambiguity.sample import Rows
 from riskbound.checks import Floats
 from riskbound.parts import WHOLE
 from riskbound.solver import constants
+from riskbound.solver.arrays import diagonal_of, row_dots
 from riskbound.solver.conjugate_gradients import Operator
 from riskbound.solver.objective import Objective, Point
 from riskbound.solver.pairs import pair_indices, pair_products
@@ -28,7 +29,7 @@ def row_curvatures(objective: Objective, point: Point) -> Floats:
         curvatures = point.loss.curvature(point.scores, objective.targets)
         curvatures *= point.loss_weights
         if _rows_are_stiff(objective, point):
-            squares = np.einsum("ki,ki->i", point.slopes, point.slopes)
+            squares = row_dots(point.slopes, point.slopes)
             squares *= objective.ambiguity.stiffness(point.worst, objective.sample, slice(None))
             curvatures += squares if len(point.slopes) == 1 else squares / len(point.slopes)
         return curvatures
@@ -69,7 +70,7 @@ def hessian_terms(
         tiles = np.empty((n_scores, n_columns, n_scores, n_columns))
         tiles[first, :, second] = tiles[second, :, first] = grams
         hessian = tiles.reshape(n_scores * n_columns, -1)
-    diagonal, of_set = np.einsum("ii->i", hessian), None
+    diagonal, of_set = diagonal_of(hessian), None
     if held_gram is not None:
         cross = sums[len(grams) :].reshape(-1, len(hessian))
         of_set = -cross.T @ (invert_constraints(held_gram) @ cross)
@@ -149,7 +150,7 @@ def hessian_product(objective: Objective, point: Point, curvatures: Floats | Non
             return data.sum_rows(slopes)
 
         product = data.parts.total(own_product)
-        penalty.coef(product)[...] += penalty.ridge * penalty.coef(step)
+        product += penalty.ridge_gradient(step)
         return product
 
     return times
@@ -169,7 +170,7 @@ def _set_product(objective: Objective, point: Point) -> Operator:
     counted = objective.loss.n_scores == 1 and groups is None
 
     def times(change: Floats) -> Floats:
-        rises = rows.each(lambda: np.einsum("ki,ki->i", slopes, change))
+        rises = rows.each(lambda: row_dots(slopes, change))
         rises = rises if groups is None else groups.means(rises)
         prices = -inverse @ parts.total(lambda: stiff_held @ rises)
         held_back = parts.each(lambda: prices @ stiff_held)
@@ -205,5 +206,5 @@ def _between_groups(objective: Objective, point: Point, varying: NDArray[np.bool
 
 def invert_constraints(held_gram: Floats) -> Floats:
     """Invert the constraints' Gram matrix, which is singular when they coincide."""
-    np.einsum("ii->i", held_gram)[...] = held_gram.diagonal() * (1 + 1e-15) + 1e-300
+    diagonal_of(held_gram)[...] = held_gram.diagonal() * (1 + 1e-15) + 1e-300
     return np.asarray(np.linalg.inv(held_gram), dtype=np.float64)

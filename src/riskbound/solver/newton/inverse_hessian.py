@@ -5,6 +5,7 @@ from scipy.linalg import blas, lapack
 
 from riskbound.checks import Floats
 from riskbound.solver import constants
+from riskbound.solver.arrays import diagonal_of
 from riskbound.solver.conjugate_gradients import Operator
 
 
@@ -16,16 +17,14 @@ class Cholesky:
     """
 
     def __init__(self, matrix: Floats, noise: float = 1e-15) -> None:
-        self._scale = np.sqrt(reciprocal(matrix.diagonal()))
+        diagonal = diagonal_of(matrix)
+        self._scale = np.sqrt(reciprocal(diagonal))
         matrix *= self._scale
         matrix *= self._scale[:, None]
-        diagonal = np.einsum("ii->i", matrix)
         while True:
             diagonal[...] = 1 + noise
             try:
-                # NumPy's, as SciPy's would wake a second pool of BLAS threads.
-                self._upper = np.linalg.cholesky(matrix).T
-                self._damping = noise
+                self._upper, self._damping = _upper_factor(matrix), noise
                 return
             except np.linalg.LinAlgError:
                 if noise > 1e30:
@@ -41,11 +40,23 @@ class Cholesky:
         return np.asarray(lapack.dtrtri(self._upper)[0].T * self._scale)
 
     def __call__(self, gradient: Floats) -> Floats:
-        steps = gradient.reshape(-1, self._scale.size) * self._scale
-        for step in steps:
-            step[...] = blas.dtrsv(self._upper, blas.dtrsv(self._upper, step, trans=1))
-        steps *= self._scale
-        return steps.reshape(gradient.shape)
+        scale, upper = self._scale, self._upper
+        if gradient.size > scale.size:
+            lines = gradient.reshape(-1, scale.size)
+            return np.array([self(line) for line in lines]).reshape(gradient.shape)
+        step: Floats = blas.dtrsv(upper, blas.dtrsv(upper, gradient.ravel() * scale, trans=1))
+        step *= scale
+        return step.reshape(gradient.shape)
+
+
+def _upper_factor(matrix: Floats) -> Floats:
+    # SciPy's call is the quicker, but on a larger matrix it would wake a second pool of threads.
+    if len(matrix) > constants.LARGEST_UNTHREADED:
+        return np.linalg.cholesky(matrix).T
+    upper, failed = lapack.dpotrf(matrix.T)
+    if failed:
+        raise np.linalg.LinAlgError("The matrix is not positive definite.")
+    return np.asarray(upper)
 
 
 class QuasiNewton:
@@ -74,7 +85,8 @@ class QuasiNewton:
             lengths.append(float(np.vdot(step, left)) / curvature)
             left -= lengths[-1] * change
         result = self._inverse(left)
-        result *= self._size
+        if self._rescale:
+            result *= self._size
         for step, change, curvature in self._pairs:
             result += (lengths.pop() - float(np.vdot(change, result)) / curvature) * step
         return result

@@ -132,7 +132,7 @@ class NewtonModels:
         with np.errstate(over="ignore", invalid="ignore"):
             of_rows, of_set = hessian_terms(objective, point, drawn, precise=precise, shared=shared)
             matrix = of_rows if of_set is None else of_rows + of_set
-            usable = precise or math.isfinite(matrix.trace())
+            usable = precise or math.isfinite(sum(matrix.diagonal().tolist()))
         if objective.penalty.is_absent:
             # A direction whose rows have all lost their curvature would take a step without end.
             diagonal = np.einsum("ii->i", matrix).reshape(-1, objective.data.n_columns)

@@ -28,7 +28,7 @@ def draw_rows(data: DesignMatrix, curvatures: Floats, n_rows: int, *, uneven: bo
     """
     if n_rows >= data.n_rows:
         return RowSample(curvatures)
-    parts = data.parts
+    parts, hashes, outliers = data.parts, data.row_hashes, data.outlier_rows
 
     def scaled(chances: Floats, least: float) -> Floats:
         factor = n_rows / (parts.total(lambda: chances.sum()) + 1e-300)
@@ -41,8 +41,8 @@ def draw_rows(data: DesignMatrix, curvatures: Floats, n_rows: int, *, uneven: bo
     chances = scaled(chances, 1 / constants.MOST_COPIES)
 
     def draw() -> tuple[Floats, Indices, Floats]:
-        chances[data.outlier_rows] = 1
-        rows = np.flatnonzero(data.row_hashes < np.multiply(chances, N_HASHES, out=chances))
+        chances[outliers] = 1
+        rows = np.flatnonzero(hashes < np.multiply(chances, N_HASHES, out=chances))
         copies = N_HASHES / chances[rows]
         return curvatures[rows] * copies, rows, copies
 
