@@ -9,6 +9,7 @@ from scipy.sparse import random_array
 
 from riskbound import KL, ChiSquare, CVaR, RobustClassifierCV, WorstGroup
 from riskbound.solver.design import DesignMatrix
+from riskbound.solver.design.small import SmallDesign
 
 
 @pytest.fixture
@@ -16,19 +17,22 @@ def work(monkeypatch):
     """Count the rows that are read for scores and sums, the Hessians, and their rows."""
     counts = Counter()
 
-    def count(method, key):
-        original = getattr(DesignMatrix, method)
+    def count(kind, method, key):
+        original = getattr(kind, method)
 
         def counted(self, given, rows=None, **options):
-            counts[key] += self.n_rows if rows is None else rows.size
-            counts[method] += 1
+            # A small table hands some of its Hessians on to the base class.
+            if (kind is SmallDesign) == isinstance(self, SmallDesign):
+                counts[key] += self.n_rows if rows is None else rows.size
+                counts[method] += 1
             return original(self, given, rows, **options)
 
-        monkeypatch.setattr(DesignMatrix, method, counted)
+        monkeypatch.setattr(kind, method, counted)
 
-    count("scores", "rows read")
-    count("sum_rows", "rows read")
-    count("second_moments", "Hessian rows")
+    for kind in (DesignMatrix, SmallDesign):
+        count(kind, "scores", "rows read")
+        count(kind, "sum_rows", "rows read")
+        count(kind, "second_moments", "Hessian rows")
     return counts
 
 
@@ -76,7 +80,7 @@ CASES = {
     "wide lasso": (correlated, (100, 5000), "squared", 0, None, LASSO, (90, 190, 92, 92)),
     "wide hinge": (sparse, (1500, 5000), "hinge", 2, None, {}, (6, 100, 0, 0)),
     "wide tail": (sparse, (1500, 5000), "logistic", 2, CVaR(0.5), {}, (6, 100, 0, 0)),
-    "wide hinge, KL": (sparse, (1500, 5000), "hinge", 2, KL(0.01), {}, (33, 5800, 40, 40)),
+    "wide hinge, KL": (sparse, (1500, 5000), "hinge", 2, KL(0.01), {}, (33, 7000, 40, 40)),
     "wide": (sparse, (1500, 5000), "logistic", 2, ChiSquare(0.1), {}, (7, 80, 8, 8)),
     "hinge": (correlated, (10_000, 20), "hinge", 2, None, {}, (18, 48, 22, 7)),
     "tail": (correlated, (10_000, 20), "squared", 0, CVaR(0.2), {}, (17, 49, 22, 8)),

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable
 
+_PATIENCE = 20
+
 
 def rising_root(
     function: Callable[[float], tuple[float, float]],
@@ -18,14 +20,18 @@ def rising_root(
     bracketed, a step goes no further than `reach`, which grows each time that it binds.
     """
     below, above = -math.inf, math.inf
-    x, last_move = start, math.inf
+    x, last_move, n_trials = start, math.inf, 0
     while True:
+        n_trials += 1
         value, slope = function(x)
         if abs(value) <= tolerance or (value < 0 and x >= high):
             return x
         below, above = (x, above) if value < 0 else (below, x)
         move = -value / slope if slope > 0 else math.copysign(math.inf, -value)
         if math.isinf(above - below):
+            if n_trials > _PATIENCE:
+                # Slopes that are too steep would creep towards the root without end.
+                move = math.copysign(max(abs(move), 2 * last_move), move)
             if abs(move) > reach:
                 move, reach = math.copysign(reach, move), 3 * reach
         elif not below < x + move < above or abs(move) > 0.7 * last_move:

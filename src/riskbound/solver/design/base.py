@@ -65,9 +65,8 @@ class DesignMatrix(ABC):
 
     def scan(self, names: Any, *, intercept: bool) -> None:
         """Check the values in one pass, and find the center."""
-        self._keys = self.parts.each(
-            lambda: self.checked_products(_key_weights(self.n_features), names)[0]
-        )
+        weights = _key_weights(self.n_features)
+        self._keys = self.parts.each(lambda: self.checked_products(weights, names)[0])
         if intercept:
             self._choose_center()
 
