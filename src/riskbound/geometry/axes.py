@@ -16,7 +16,7 @@ _SPARE_AXES = 12
 _SMALLEST_ITERATED = 500
 
 
-class Scores(NamedTuple):
+class AxisScores(NamedTuple):
     """The rows' coordinates on each axis that was found, as lines, and the rows less those parts.
 
     `remainder` is None where every axis was found.
@@ -34,7 +34,7 @@ class Axes(NamedTuple):
 
     vectors: Floats
     values: Floats
-    scores: Callable[[], Scores]
+    scores: Callable[[], AxisScores]
 
 
 def find_axes(rows: Floats, origin: Floats, k: int, *, needs_scores: bool) -> Axes:
@@ -45,12 +45,12 @@ def find_axes(rows: Floats, origin: Floats, k: int, *, needs_scores: bool) -> Ax
     count = d if needs_scores else min(k + 1, d)
     if n >= d:
         values, vectors = _top_eigenvectors(_scatter(rows, origin), count)
-        return Axes(vectors[:k], values / n, lambda: Scores(vectors @ (rows - origin).T))
+        return Axes(vectors[:k], values / n, lambda: AxisScores(vectors @ (rows - origin).T))
     centered = rows - origin
     values, lines = _top_eigenvectors(centered @ centered.T, min(count, n))
     # Unlike a division by the singular values, this also serves where they are zero.
     vectors = _orthonormal(lines[:k] @ centered)
-    scores = Scores(lines * np.sqrt(np.maximum(values, 0))[:, None])
+    scores = AxisScores(lines * np.sqrt(np.maximum(values, 0))[:, None])
     return Axes(vectors, np.append(values, 0) / n, lambda: scores)
 
 
@@ -89,8 +89,8 @@ def _by_lanczos(rows: Floats, k: int) -> Axes | None:
     vectors, lines = mixes @ basis[:size], mixes @ scores[:size]
     values[k] += norm(misses[k])  # A Ritz value is too small, and so would overstate the gap.
 
-    def split() -> Scores:
-        return Scores(lines, blas.dgemm(-1, vectors.T, lines, 1, rows.T, overwrite_c=1).T)
+    def split() -> AxisScores:
+        return AxisScores(lines, blas.dgemm(-1, vectors.T, lines, 1, rows.T, overwrite_c=1).T)
 
     return Axes(vectors[:k], values / n, split)
 
