@@ -42,7 +42,7 @@ def test_a_robust_fit_is_close_to_refitting(ambiguity, balance):
     for row in range(30):
         model.fit(np.delete(X, row, axis=0), np.delete(Y, row))
         exact.append(model.losses(X[[row]], Y[[row]])[0])
-    assert np.abs(found - exact).mean() < 0.2 * np.abs(own - exact).mean()
+    assert np.abs(found - exact).mean() < (0.05 if balance else 0.2) * np.abs(own - exact).mean()
 
 
 def test_other_regressions_use_folds():
@@ -62,3 +62,10 @@ def test_an_exact_or_empty_fit_stays_plain(rows, y, alphas):
     model = RobustRegressorCV(alphas=alphas).fit(rows, y)
     assert model.radius_ == 0
     np.testing.assert_allclose(model.predict(rows), y if y is not Y else Y.mean(), rtol=1e-5)
+
+
+@pytest.mark.parametrize("ambiguity", [None, KL(0.1)], ids=repr)
+def test_losses_that_all_tie_stay_plain(ambiguity):
+    tuning = RobustRegressorCV(ambiguity).fit(np.zeros((1000, 2)), np.arange(1000) % 2).tuning_
+    assert tuning.radius == 0
+    np.testing.assert_allclose(tuning.tail, 0.125, rtol=0.01)

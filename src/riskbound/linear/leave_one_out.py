@@ -13,6 +13,7 @@ from riskbound.checks import Floats, Indices
 from riskbound.solver import Fit, Objective
 from riskbound.solver.fit import as_params
 from riskbound.solver.newton.hessian import row_curvatures
+from riskbound.solver.objective import Point
 
 from .fitting import LinearProblem
 from .folds import HeldOutLosses, continuation_of
@@ -64,18 +65,31 @@ class LeaveOneOut(HeldOutLosses):
         fit = self._solve(self._fits, problem, position)
         if fit is None:
             return None
-        shift = problem.balanced(fit).intercept[0] - fit.intercept[0]
-        return left_out_losses(problem.objective, fit, shift)
+        return left_out_losses(problem.objective, fit, balance=problem.balanced(fit) is not fit)
 
     def branch(self, at: float, position: float) -> None:
         self._fits.branch(at, position)
 
 
-def left_out_losses(objective: Objective, fit: Fit, shift: float = 0.0) -> Floats:
-    """Return the estimates, for a smooth objective with one score, which `shift` is added to."""
-    data = objective.data
+def left_out_losses(objective: Objective, fit: Fit, *, balance: bool = False) -> Floats:
+    """Return the estimates, for a smooth objective with one score.
+
+    `balance`, for the squared loss, shifts each model so that its own rows' errors sum to zero.
+    """
     point = objective.at(as_params(objective, fit.coef, fit.intercept), fit.scores)
-    curvatures = row_curvatures(objective, point)
+    scores, targets, n_rows = point.scores, objective.targets, objective.data.n_rows
+    # Where many rows tie for the largest loss, the fit stays on that kink without one of them.
+    moves = 0.0 if point.worst.gain == np.inf else _moves(objective, point, balance)
+    if balance:
+        errors = scores - targets
+        # The row also leaves the mean error that the shift cancels.
+        moves = (errors - errors.mean() + moves) * (n_rows / (n_rows - 1)) - errors
+    return objective.loss.evaluate(scores + moves, targets)[0]
+
+
+def _moves(objective: Objective, point: Point, less_mean: bool) -> Floats:
+    """Return how far each row's score moves without it, perhaps less the mean score's move."""
+    data, curvatures = objective.data, row_curvatures(objective, point)
     hessian = data.second_moments(lambda rows, _: (curvatures[None, rows], None))[0][0]
     diagonal = np.einsum("ii->i", hessian)
     # The damping keeps collinear columns apart under a very weak ridge.
@@ -87,7 +101,8 @@ def left_out_losses(objective: Objective, fit: Fit, shift: float = 0.0) -> Float
         rows = None if step >= data.n_rows else np.arange(start, min(start + step, data.n_rows))
         whitened = data.scores(root, rows)
         spreads[start : start + step] = np.einsum("ki,ki->i", whitened, whitened)
-    spreads /= np.maximum(1 - curvatures * spreads, 1e-9)
-    spreads *= point.worst.weights
-    scores = point.scores + (spreads * point.slopes + shift)
-    return objective.loss.evaluate(scores, objective.targets)[0]
+    pulls = point.slopes * (point.worst.weights / np.maximum(1 - curvatures * spreads, 1e-9))
+    if less_mean:
+        mean_row = data.sum_rows(np.full((1, data.n_rows), 1 / data.n_rows))
+        spreads -= data.scores(mean_row @ root.T @ root)[0]
+    return np.asarray(pulls * spreads)
