@@ -23,9 +23,10 @@ STORAGE = {
 @pytest.mark.parametrize("store", STORAGE.values(), ids=STORAGE)
 @pytest.mark.parametrize("offset", [0, 10, 1e5])
 @pytest.mark.parametrize("density", [0.03, 1])
-@pytest.mark.parametrize("most_copied", [0, 2**21])
-def test_sums_match_plain_arithmetic(store, offset, density, most_copied, monkeypatch):
-    monkeypatch.setattr(constants, "MOST_CELLS_COPIED", (most_copied, most_copied))
+@pytest.mark.parametrize("limits", [(0, 0), (0, 2**21), (2**21, 2**21)])
+def test_sums_match_plain_arithmetic(store, offset, density, limits, monkeypatch):
+    monkeypatch.setattr(constants, "MOST_CELLS_BY_COLUMN", limits[0])
+    monkeypatch.setattr(constants, "MOST_CELLS_COPIED", limits[1])
     rng = np.random.default_rng(0)
     X = rng.integers(-9, 9, (9000, 40)) * (rng.random((9000, 40)) < density) * 1.0
     X[:, 0] += offset

@@ -14,7 +14,8 @@ SCORES = X @ rng.normal(size=6) / 3 + rng.normal(size=2000)
 
 @pytest.fixture(autouse=True)
 def _nothing_is_copied(monkeypatch):
-    monkeypatch.setattr(constants, "MOST_CELLS_COPIED", (0, 0))
+    monkeypatch.setattr(constants, "MOST_CELLS_BY_COLUMN", 0)
+    monkeypatch.setattr(constants, "MOST_CELLS_COPIED", 0)
 
 
 def assert_as_in_double(model, X, y):

@@ -45,6 +45,13 @@ class DenseDesign(DesignMatrix):
         readable = X.dtype == self._precision and X.flags.aligned and X.itemsize in X.strides
         return bool(readable and not self._center_early)
 
+    def hold_a_copy(self) -> None:
+        """Hold the rows centered and in float64, so that no pass has to make them so."""
+        self._X = np.array(self._X, np.float64)
+        if self.is_off_center:
+            self._X -= np.asarray(self.center)
+        self._center_early = self._center_late = False
+
     def row_products(self, feature_weights: Floats) -> Floats:
         products, roots = np.zeros((self.n_rows, self.n_rows)), np.sqrt(feature_weights)
         center = np.asarray(self.center) if self.is_off_center else np.zeros(self.n_features)

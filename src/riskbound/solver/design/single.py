@@ -32,7 +32,8 @@ class SingleDesign(DenseDesign):
 
 def in_single_precision(data: DesignMatrix) -> SingleDesign | None:
     """Return the same rows, if they are held whole and BLAS can read them as float32."""
-    if type(data) is not DenseDesign or not data.parts.is_whole:
+    # Subtracting a center after the products would lose too many of their digits.
+    if type(data) is not DenseDesign or data.is_off_center or not data.parts.is_whole:
         return None
     single = SingleDesign(data)
     return single if single.is_read_in_place else None

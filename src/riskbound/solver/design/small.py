@@ -73,11 +73,15 @@ class SmallDesign(DenseDesign):
 
 
 def copied_if_small(data: DesignMatrix) -> DesignMatrix:
-    """Return a scanned matrix as a `SmallDesign`, if that is quicker."""
+    """Return a scanned matrix as a copy, if it is small and that is quicker."""
     if type(data) is not DenseDesign or not data.parts.is_whole:
         return data
-    limit = constants.MOST_CELLS_COPIED[not data.is_read_in_place]
-    return SmallDesign(data) if data.n_rows * data.n_features <= limit else data
+    n_cells = data.n_rows * data.n_features
+    if n_cells <= constants.MOST_CELLS_BY_COLUMN:
+        return SmallDesign(data)
+    if n_cells <= constants.MOST_CELLS_COPIED and not data.is_read_in_place:
+        data.hold_a_copy()
+    return data
 
 
 def _of_rows(columns: Any, rows: Indices | None) -> Any:

@@ -52,7 +52,7 @@ class Cholesky:
 def _upper_factor(matrix: Floats) -> Floats:
     # SciPy's call is the quicker, but on a larger matrix it would wake a second pool of threads.
     if len(matrix) > constants.LARGEST_UNTHREADED:
-        return np.linalg.cholesky(matrix).T
+        return np.asarray(np.linalg.cholesky(matrix).T)
     upper, failed = lapack.dpotrf(matrix.T)
     if failed:
         raise np.linalg.LinAlgError("The matrix is not positive definite.")
