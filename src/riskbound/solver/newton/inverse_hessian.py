@@ -42,9 +42,9 @@ class Cholesky:
     def __call__(self, gradient: Floats) -> Floats:
         scale, upper = self._scale, self._upper
         if gradient.size > scale.size:
-            lines = gradient.reshape(-1, scale.size)
-            return np.array([self(line) for line in lines]).reshape(gradient.shape)
-        step: Floats = blas.dtrsv(upper, blas.dtrsv(upper, gradient.ravel() * scale, trans=1))
+            step: Floats = lapack.dpotrs(upper, (gradient.reshape(-1, scale.size) * scale).T)[0].T
+        else:
+            step = blas.dtrsv(upper, blas.dtrsv(upper, gradient.ravel() * scale, trans=1))
         step *= scale
         return step.reshape(gradient.shape)
 
