@@ -79,9 +79,8 @@ def _decades(objective: Objective) -> tuple[int, int]:
     covariance of the loss's slope and the column.
     """
     data, sample, ratio = objective.data, objective.sample, objective.penalty.l1_ratio
-    shares = np.full((1, data.n_rows), sample.all_shares)
-    moments = data.second_moments(lambda rows, _: (shares[:, rows], None), diagonal=True)
-    squares, means = (moment[0, : data.n_features] for moment in moments)
+    moments = data.gram(sample.all_shares, diagonal=True)
+    squares, means = (moment[: data.n_features] for moment in moments)
     variances = squares if data.center is None else squares - np.square(means)
     variances = variances[variances > 1e-12 * squares + 1e-30 * variances.max()]
     zero = objective.plain().at_zero()

@@ -6,13 +6,14 @@ constraints are left out of H: that changes a score by 1/n, where the move is ab
 """
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from riskbound.ambiguity import AmbiguitySet
 from riskbound.checks import Floats, Indices
 from riskbound.solver import Fit, Objective
+from riskbound.solver.arrays import diagonal_of, row_dots
 from riskbound.solver.fit import as_params
 from riskbound.solver.newton.hessian import row_curvatures
+from riskbound.solver.newton.inverse_hessian import Cholesky
 from riskbound.solver.objective import Point
 
 from .fitting import LinearProblem
@@ -90,17 +91,15 @@ def left_out_losses(objective: Objective, fit: Fit, *, balance: bool = False) ->
 def _moves(objective: Objective, point: Point, less_mean: bool) -> Floats:
     """Return how far each row's score moves without it, perhaps less the mean score's move."""
     data, curvatures = objective.data, row_curvatures(objective, point)
-    hessian = data.second_moments(lambda rows, _: (curvatures[None, rows], None))[0][0]
-    diagonal = np.einsum("ii->i", hessian)
+    hessian = data.gram(curvatures)[0]
+    diagonal_of(hessian)[: data.n_features] += objective.penalty.ridge
     # The damping keeps collinear columns apart under a very weak ridge.
-    diagonal[...] = diagonal * (1 + 1e-11) + 1e-300
-    diagonal[: data.n_features] += objective.penalty.ridge
-    root = solve_triangular(np.linalg.cholesky(hessian), np.eye(len(hessian)), lower=True)
+    root = Cholesky(hessian, noise=1e-11).root()
     spreads, step = np.empty(data.n_rows), max(_CELLS_IN_BLOCK // len(root), 1024)
     for start in range(0, data.n_rows, step):
         rows = None if step >= data.n_rows else np.arange(start, min(start + step, data.n_rows))
         whitened = data.scores(root, rows)
-        spreads[start : start + step] = np.einsum("ki,ki->i", whitened, whitened)
+        spreads[start : start + step] = row_dots(whitened, whitened)
     pulls = point.slopes * (point.worst.weights / np.maximum(1 - curvatures * spreads, 1e-9))
     if less_mean:
         mean_row = data.sum_rows(np.full((1, data.n_rows), 1 / data.n_rows))

@@ -20,10 +20,9 @@ class RidgePath:
 
     def __init__(self, objective: Objective) -> None:
         data, width = objective.data, objective.data.n_features
-        shares = np.full((1, data.n_rows), 1 / data.n_rows)
-        grams, sums = data.second_moments(lambda rows, _: (shares[:, rows], None))
+        gram, sums = data.gram(1 / data.n_rows)
         has_intercept = data.center is not None
-        gram, means = grams[0, :width, :width], sums[0, :width] * has_intercept
+        gram, means = gram[:width, :width], sums[:width] * has_intercept
         self._variances, axes = np.linalg.eigh(gram - np.outer(means, means))
         self._least_ridge = _SMALLEST_DIVISOR * gram.trace() - self._variances[0]
         turn = np.column_stack([axes.T, -means @ axes])[:, : data.n_columns]

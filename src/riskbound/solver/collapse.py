@@ -10,6 +10,7 @@ from riskbound.ambiguity import AmbiguitySet
 from riskbound.ambiguity.collapse import CollapseTest as CollapseTest
 from riskbound.checks import Floats
 
+from .arrays import row_dots
 from .losses import Hinge, Loss, SquaredHinge, Targets
 from .objective import Objective, Point
 from .pairs import pair_products
@@ -94,7 +95,7 @@ class _AlongSlopes(Loss):
 
 
 def _along(scores: Floats, targets: Targets) -> Floats:
-    return np.asarray(np.einsum("ki,ki->i", targets, scores))[None]
+    return row_dots(targets, scores)[None]
 
 
 def _multiples(slopes: Floats, targets: Targets) -> Floats:

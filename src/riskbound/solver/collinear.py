@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from riskbound.checks import Floats
-
 from . import constants
 from .minimise import Outcome
 from .objective import Objective
@@ -14,13 +12,8 @@ def shortest_optimum(objective: Objective, outcome: Outcome, rule: StoppingRule)
     """Among equally good coefficients, take the shortest in standard deviations of the columns."""
     if objective.data.n_columns > constants.LARGEST_MATRIX:
         return outcome
-    data, sample, targets = objective.data, objective.sample, objective.targets
-
-    def own_gram() -> Floats:
-        shares = np.broadcast_to(sample.all_shares, (1, targets.shape[-1]))
-        return np.asarray(data.second_moments(lambda rows, _: (shares[:, rows], None))[0][0])
-
-    gram = objective.parts.total(own_gram)
+    data, shares = objective.data, objective.sample.all_shares
+    gram = objective.parts.total(lambda: data.gram(shares)[0])
     means = None
     if objective.data.center is not None:
         means = gram[-1, :-1]

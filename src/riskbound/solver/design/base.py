@@ -15,6 +15,7 @@ from riskbound.ambiguity.sample import Rows
 from riskbound.checks import Floats, Indices, InputError, describe_nonfinite, name_row
 from riskbound.parts import Parts
 from riskbound.solver import constants
+from riskbound.solver.arrays import diagonal_of
 from riskbound.solver.pool import map_runs
 
 N_HASHES = 2**16
@@ -177,6 +178,21 @@ class DesignMatrix(ABC):
         bordered[:, -1] = bordered[:, :, -1] = sums[: len(grams)]
         return bordered, sums
 
+    def gram(
+        self,
+        weights: Floats | float,
+        rows: Indices | None = None,
+        *,
+        precise: bool = True,
+        diagonal: bool = False,
+    ) -> tuple[Floats, Floats]:
+        """Return the one Gram matrix, and the one sum, of rows that have these weights."""
+        line = np.broadcast_to(weights, (1, self._count(rows)))
+        grams, sums = self.second_moments(
+            lambda place, _: (line[:, place], None), rows, precise=precise, diagonal=diagonal
+        )
+        return grams[0], sums[0]
+
     def draw_evenly(self, n_rows: int) -> Indices:
         """Return about so many rows, each with the same chance."""
         hashes, limit = self.row_hashes, -(-N_HASHES * n_rows // self.n_rows)
@@ -225,7 +241,7 @@ class DesignMatrix(ABC):
         if self._row_factor is None:
             products = self.row_products(np.ones(self.n_features))
             noise = 2e-15 * math.sqrt(len(products))
-            np.einsum("ii->i", products)[...] = products.diagonal() * (1 + noise) + 1e-100
+            diagonal_of(products)[...] = products.diagonal() * (1 + noise) + 1e-100
             with suppress(np.linalg.LinAlgError):
                 self._row_factor = np.asarray(np.linalg.cholesky(products), np.float64)
         return self._row_factor

@@ -111,10 +111,8 @@ class DenseDesign(DesignMatrix):
 
     def _runs(self, rows: Indices | None) -> list[slice]:
         count = self._count(rows)
-        if count < constants.FEWEST_ROWS_THREADED:
-            return [slice(0, count)]
-        size = max(constants.CELLS_IN_RUN // self.n_features, constants.FEWEST_ROWS_IN_RUN)
-        return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+        size = max(constants.CELLS_IN_RUN // (self.n_features or 1), constants.FEWEST_ROWS_IN_RUN)
+        return [slice(start, min(start + size, count)) for start in range(0, count or 1, size)]
 
     def _blocks(
         self, rows: Indices | None, run: slice, whole: bool = True

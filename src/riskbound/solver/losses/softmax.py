@@ -8,6 +8,7 @@ import numpy as np
 
 from riskbound.checks import Floats
 from riskbound.solver import constants
+from riskbound.solver.arrays import row_dots
 from riskbound.solver.pairs import pair_products
 
 from .base import Loss, Targets
@@ -82,7 +83,7 @@ class Softmax(Loss):
 
         def times(change: Floats) -> Floats:
             moves = self._logits(change)
-            moves -= np.einsum("ki,ki->i", chances, moves)
+            moves -= row_dots(chances, moves)
             moves *= chances
             return self._in_basis(moves)
 
@@ -117,8 +118,8 @@ class Softmax(Loss):
     def minorant(self, scores: Floats, targets: Targets, slopes: Floats) -> Floats:
         others = self._other_chances(slopes, targets)
         wrong = others.sum(axis=0).clip(0, 1 - 1e-16)
-        heights: Floats = np.einsum("ki,ki->i", slopes, scores)
-        heights -= np.einsum("ki,ki->i", others, np.log(others + 1e-300))
+        heights: Floats = row_dots(slopes, scores)
+        heights -= row_dots(others, np.log(others + 1e-300))
         heights -= (1 - wrong) * np.log1p(-wrong)
         return heights
 

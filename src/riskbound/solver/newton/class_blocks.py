@@ -4,6 +4,7 @@ import numpy as np
 
 from riskbound.checks import Floats, Indices
 from riskbound.solver import constants
+from riskbound.solver.arrays import diagonal_of, row_dots
 from riskbound.solver.conjugate_gradients import Operator
 from riskbound.solver.objective import Objective, Point
 
@@ -44,15 +45,8 @@ class ClassBlocks:
         def inverse_of(place: int) -> Cholesky:
             own = parts.each(lambda: curvatures[place])
             drawn = draw_rows(data, own, n_rows, uneven=objective.is_near_kinks(point))
-
-            def own_gram() -> Floats:
-                def weigh(rows: slice, _: object) -> tuple[Floats, None]:
-                    return drawn.curvatures[None, rows], None
-
-                return np.asarray(data.second_moments(weigh, drawn.rows, precise=precise)[0][0])
-
-            gram = parts.total(own_gram)
-            objective.penalty.coef(np.einsum("ii->i", gram)[None])[...] += objective.penalty.ridge
+            gram = parts.total(lambda: data.gram(drawn.curvatures, drawn.rows, precise=precise)[0])
+            objective.penalty.coef(diagonal_of(gram)[None])[...] += objective.penalty.ridge
             return Cholesky(gram, noise=1e-13 if precise else 1e-6)
 
         # At zero, one block serves for every class.
@@ -78,7 +72,7 @@ class ClassBlocks:
         stiffness = row_stiffness(objective, point) if may_tie and point.params.any() else None
         if stiffness is None:
             return np.empty(0, np.intp)
-        sizes = stiffness * np.einsum("ki,ki->i", point.slopes, point.slopes)
+        sizes = stiffness * row_dots(point.slopes, point.slopes)
         rows = np.flatnonzero(sizes > constants.TIED_STIFFNESS * self._usual)
         return np.sort(rows[np.argsort(-sizes[rows])[: constants.LARGEST_MATRIX]])
 
@@ -102,7 +96,7 @@ class ClassBlocks:
         solve = Cholesky(kernel)
 
         def apply(gradient: Floats) -> Floats:
-            rises = np.einsum("ki,ki->i", pulls, data.scores(self._apply(gradient)))
+            rises = row_dots(pulls, data.scores(self._apply(gradient)))
             return self._apply(gradient - data.sum_rows(pulls * solve(rises)))
 
         return apply

@@ -7,6 +7,7 @@ import numpy as np
 
 from riskbound.checks import Floats
 from riskbound.solver import constants
+from riskbound.solver.arrays import diagonal_of
 from riskbound.solver.conjugate_gradients import Operator, conjugate_gradients
 from riskbound.solver.objective import Objective, Point
 
@@ -135,7 +136,7 @@ class NewtonModels:
             usable = precise or math.isfinite(sum(matrix.diagonal().tolist()))
         if objective.penalty.is_absent:
             # A direction whose rows have all lost their curvature would take a step without end.
-            diagonal = np.einsum("ii->i", matrix).reshape(-1, objective.data.n_columns)
+            diagonal = diagonal_of(matrix).reshape(-1, objective.data.n_columns)
             self._damping = constants.DAMPING * diagonal if shared else self._damping
             diagonal += self._damping
         if usable:

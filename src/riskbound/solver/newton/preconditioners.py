@@ -4,6 +4,7 @@ import numpy as np
 
 from riskbound.checks import Floats
 from riskbound.solver import constants
+from riskbound.solver.arrays import diagonal_of
 from riskbound.solver.conjugate_gradients import Operator
 from riskbound.solver.objective import Objective
 
@@ -15,15 +16,11 @@ class Diagonal:
 
     def __init__(self, objective: Objective, curvatures: Floats) -> None:
         data, width = objective.data, objective.data.n_features
-
-        def weigh(rows: slice, _: object) -> tuple[Floats, None]:
-            return curvatures[None, rows], None
-
-        squares, sums = data.parts.total(lambda: data.second_moments(weigh, diagonal=True))
-        self.spreads, self.means, self.total = squares[0, :width], None, 0.0
+        squares, sums = data.parts.total(lambda: data.gram(curvatures, diagonal=True))
+        self.spreads, self.means, self.total = squares[:width], None, 0.0
         if data.center is not None:
-            self.total = max(float(sums[0, -1]), 1e-300)
-            self.means = sums[0, :width] / self.total
+            self.total = max(float(sums[-1]), 1e-300)
+            self.means = sums[:width] / self.total
             self.spreads = np.maximum(
                 self.spreads - self.total * self.means**2, 1e-14 * self.spreads
             )
@@ -75,7 +72,7 @@ def stiffest_rows(objective: Objective, curvatures: Floats, n_rows: int) -> Oper
         kernel += scales[-1]
     kernel *= roots
     kernel *= roots[:, None]
-    np.einsum("ii->i", kernel)[...] += 1
+    diagonal_of(kernel)[...] += 1
     solve = Cholesky(kernel)
 
     def apply(gradient: Floats) -> Floats:

@@ -62,6 +62,6 @@ def _common_columns(data: DesignMatrix, roots: Floats, spreads: Floats) -> Opera
     if not common.size:
         return lambda line: line * scales
     few, scaled = data.take_features(common), roots * scales
-    gram = few.second_moments(lambda rows, _: ((roots * scaled)[None, rows], None))[0][0]
+    gram = few.gram(roots * scaled)[0]
     inverse = Cholesky(gram + np.eye(len(gram)), noise=1e-10)
     return lambda line: line * scales - scaled * few.scores(inverse(few.sum_rows(scaled * line)))

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from riskbound.checks import Floats
 from riskbound.solver import constants
+from riskbound.solver.arrays import diagonal_of
 from riskbound.solver.conjugate_gradients import Operator, conjugate_gradients
 from riskbound.solver.newton.inverse_hessian import Cholesky
 from riskbound.solver.newton.preconditioners import Diagonal
@@ -42,7 +43,7 @@ class FormedHessian:
 
     def __init__(self, hessian: Floats, rank: float) -> None:
         # Along collinear columns the L1 term alone decides, and steps must stay finite.
-        np.einsum("ii->i", hessian)[...] = hessian.diagonal() * (1 + 1e-14) + 1e-100
+        diagonal_of(hessian)[...] = hessian.diagonal() * (1 + 1e-14) + 1e-100
         self._hessian, self.rank = hessian, rank
 
     def times(self, step: Floats) -> Floats:
@@ -53,7 +54,7 @@ class FormedHessian:
         step = np.zeros(gradient.size)
         if chosen.size:
             matrix = self._hessian.take(chosen, axis=0).take(chosen, axis=1)
-            np.einsum("ii->i", matrix)[...] += ridges.ravel()[chosen]
+            diagonal_of(matrix)[...] += ridges.ravel()[chosen]
             step[chosen] = Cholesky(matrix)(gradient.ravel()[chosen])
         return step.reshape(gradient.shape)
 
