@@ -54,12 +54,23 @@ def test_python_examples(page, tmp_path, monkeypatch):
 
 @pages_with("console")
 def test_shell_examples(page, tmp_path):
+    run_commands(re.findall(r"^\$ ((?:.*\\\n)*.*)", fenced(page, "console"), re.M), tmp_path)
+
+
+def test_the_readmes_commands_follow_from_its_python(tmp_path, monkeypatch):
+    test_python_examples(page := ROOT / "README.md", tmp_path, monkeypatch)
+    commands = re.findall(r"^riskbound .*", fenced(page, "sh"), re.M)
+    assert commands
+    run_commands(commands, tmp_path)
+
+
+def run_commands(commands, folder):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    for command in re.findall(r"^\$ ((?:.*\\\n)*.*)", fenced(page, "console"), re.M):
+    for command in commands:
         done = subprocess.run(
             command,
             shell=True,
-            cwd=tmp_path,
+            cwd=folder,
             env=os.environ | {"PATH": path},
             capture_output=True,
             text=True,

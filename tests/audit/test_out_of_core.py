@@ -112,7 +112,7 @@ def test_a_memory_map_is_read_in_blocks(tmp_path, monkeypatch):
     assert str(rb.certify(model, mapped, y, **options)) == str(rb.certify(model, X, y, **options))
     y[4321] = np.nan
     monkeypatch.setattr(model, "predict", lambda rows: np.zeros(1500))
-    with pytest.raises(ValueError, match="y contains NaN at row 4321 "):
+    with pytest.raises(ValueError, match="y is missing at row 4321 "):
         rb.certify(model, mapped, y)
 
 

@@ -209,3 +209,25 @@ def test_single_precision_scores_meet_a_threshold_that_they_equal(run, option):
     pl.DataFrame({"y": [1, 1, 0, 0] * 10, "p": p}).write_parquet("t.parquet")
     command = f"certify t.parquet --target y {option} p --threshold 0.7 --metrics recall --json"
     assert run(command).json["metrics"]["recall"]["estimate"] == 0.5
+
+
+def test_a_subgroup_with_no_positives_comes_with_a_way_forward(attempt, run):
+    late = [1] * 200 + [0] * 203
+    frame = pl.DataFrame({"late": late, "said": late, "home": ["own", "rent"] * 200 + [None] * 3})
+    frame.with_columns(merged=pl.col("home").fill_null("rent")).write_csv("t.csv")
+    check = "check t.csv --target late --predictions said --report page.html --require"
+    for requirement in ("recall >= 40% by", "gap(recall) <= 0.2 by"):
+        stuck = attempt(check, f"{requirement} home")
+        assert stuck.status == 3
+        assert "A vacuous bound cannot pass" in stuck.out
+        assert "A vacuous bound cannot pass" in Path("page.html").read_text("utf-8")
+        assert "vacuous" not in run(check, f"{requirement} merged").out
+
+
+@pytest.mark.parametrize(("limits", "said"), [("> >", "passing"), ("< <", "failing")])
+def test_the_guarantee_speaks_only_of_bounds_that_are_there(attempt, limits, said):
+    pl.DataFrame({"late": [0, 1] * 100, "said": [0, 1] * 100}).write_csv("t.csv")
+    first, second = limits.split()
+    check = f"check t.csv --target late --predictions said --require recall{first}.5 f1{second}.5"
+    text = attempt(check).out
+    assert [word for word in ("passing", "failing") if word in text] == [said]

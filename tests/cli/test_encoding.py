@@ -17,6 +17,9 @@ NOISE = np.random.default_rng(5).integers(10**6, size=N)
     ("name", "cells", "expected"),
     [
         ("row", ROWS + 1, "an identifier"),
+        ("entry", np.random.default_rng(0).permutation(5 * N)[:N], "an identifier"),
+        ("price", np.random.default_rng(0).integers(5 * N, size=N), "numbers"),
+        ("rownames", NOISE, "an identifier"),
         ("customerId", NOISE, "an identifier"),
         ("account_number", NOISE, "an identifier"),
         ("amount_paid", NOISE, "numbers"),

@@ -235,3 +235,27 @@ def test_version_1_files_load_in_python(target):
     expected = pl.read_csv(folder / f"version-1-{target}-predictions.csv")["prediction"].to_list()
     assert model.predict(rb.read_table(rows))[: len(expected)].tolist() == pytest.approx(expected)
     assert len(model.summary().terms) == len(model.feature_names_in_)
+
+
+@pytest.mark.parametrize("terms", ["linear", "pairs"])
+def test_levels_are_shown_as_the_table_spells_them(run, loans, terms):
+    spelt = pl.col("region").replace({"north": "North  East", "south": "SOUTH"})
+    rare = pl.when(pl.int_range(400) < 20).then(pl.col("region")).otherwise(spelt)
+    frame = loans().with_columns(region=rare).filter(pl.col("region") != "north")
+    frame.write_csv("t.csv")
+    run(f"fit t.csv --target late --terms {terms} --out m.json")
+    for model in (TableClassifier(terms=terms).fit(frame, "late"), load_model("m.json")):
+        (region,) = (term for term in model.summary().terms if term.name == "region")
+        assert set(region.effects) == {"North East", "SOUTH", "côte"}
+        scores = model.decision_function(
+            frame[[0, 0]].with_columns(region=pl.Series(["south", "SOUTH"]))
+        )
+        assert scores[0] == scores[1]
+
+
+def test_both_know_row_numbers_in_a_shuffled_sample(run, loans):
+    frame = loans().with_columns(entry=np.random.default_rng(0).permutation(700)[:400])
+    frame.write_csv("t.csv")
+    assert run("fit t.csv --target late --json").json["columns"]["entry"]["treatment"] == "left out"
+    with pytest.warns(UserWarning, match="Left out 'entry' as an identifier"):
+        TableClassifier().fit(frame, "late")

@@ -81,7 +81,7 @@ def check_requirements(
     parsed, outputs = read_requirements(requirements), Outputs(predictions, probabilities, scores)
     request = MetricRequest(threshold, positive, stratified, max_weight, bounds, cap, target_range)
     subgroups = subgroups_for(parsed, X, subgroups)
-    rows = read_rows(model, X, y, outputs, subgroups, units, exposure, sample_weight)
+    rows = read_rows([model], X, y, outputs, subgroups, units, exposure, sample_weight)
     assumptions = rows.check_fresh(model)
     statistics = find_statistics(one.statistic.name for one in parsed)
     summary = OutcomeReader(model, rows, request, statistics).summarise()
@@ -124,10 +124,12 @@ def _by_name(subgroups: Any, example: str) -> dict[str, Any]:
     return {str(name): subgroups}
 
 
-def read_rows(model: Any, X: Any, y: Any, outputs: Outputs, *columns: Any) -> HeldOutRows:
+def read_rows(
+    models: Sequence[Any], X: Any, y: Any, outputs: Outputs, *columns: Any
+) -> HeldOutRows:
     """Look up the subgroups, units, exposure and weights, and with no model its outputs too."""
-    rows = HeldOutRows.of(X, y, *columns)
-    if model is not None:
+    rows = HeldOutRows.of(X, y, *columns, models=models)
+    if models[0] is not None:
         if outputs.offered:
             raise InputError("Give a model, or None and its saved predictions, but not both.")
         return rows

@@ -11,6 +11,8 @@ import numpy as np
 from riskbound.checks import Floats, Indices, InputError, as_array, check_labels, name_row
 from riskbound.progress import warn_caller
 
+from .targets import naming_missing
+
 # Loose enough for probabilities computed in half precision.
 SUM_TOLERANCE = 1e-2
 # So many different predictions are probably scores, and would fill the memory if they were kept.
@@ -117,7 +119,8 @@ def both_columns(probabilities: Floats, position: int | None) -> Floats:
 
 def read_truth(model: Any, y: Any, name: str = "y") -> tuple[list[Hashable], Indices]:
     """Number the true labels. A model that matches them by its own rules respells them."""
-    labels, codes = check_labels(y, name)
+    with naming_missing(y, name):
+        labels, codes = check_labels(y, name)
     if hasattr(model, "class_positions") and (classes := model_classes(model)):
         positions = np.empty(len(labels), dtype=np.intp)
         positions[codes] = model.class_positions(y)

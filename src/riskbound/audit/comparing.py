@@ -86,7 +86,7 @@ def compare_models(
     check_confidence_level(confidence_level)
     name = choose_metric([*models.values()][-1], None).name if metric is None else metric
     request = MetricRequest(threshold, positive, stratified, max_weight, bounds, cap, target_range)
-    rows = HeldOutRows.of(X, y, subgroups, units, exposure, sample_weight)
+    rows = HeldOutRows.of(X, y, subgroups, units, exposure, sample_weight, models=models.values())
     assumptions = rows.check_fresh(*models.values())
     make = prepare_comparison(models, rows, request, find_statistics([name], "metric")[0], margin)
     return state_jointly(make(confidence_level), confidence_level, assumptions)

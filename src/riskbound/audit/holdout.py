@@ -72,7 +72,8 @@ def certify(
     y : array-like of shape (n_rows,)
         Their true labels or values. If `X` is a frame, then `y`, `subgroups`, `units` and
         `exposure` may be names of its columns. The model is not given a named `y`, nor any other
-        named column that its ``feature_names_in_`` lacks.
+        named column that its ``feature_names_in_`` lacks. With a table model and a named `y`, rows
+        in memory that have no target are left out; a warning and the assumptions say so.
     metrics : str or sequence of str, optional
         Bound these on both sides, in place of the mean loss from above. For classes: "accuracy",
         "recall", "precision", "specificity", "false_positive_rate", "selection_rate", "f1",
@@ -157,7 +158,8 @@ def certify(
     else:
         metric = choose_metric(model, loss)
         declared = Range.of(metric.narrow(bounds), cap)
-    rows = HeldOutRows.of(X, y, subgroups, units, exposure, sample_weight).for_model(model)
+    rows = HeldOutRows.of(X, y, subgroups, units, exposure, sample_weight, models=[model])
+    rows = rows.for_model(model)
     assumptions = rows.check_fresh(model)
     if wants_metrics:
         summary = OutcomeReader(model, rows, request, statistics).summarise()

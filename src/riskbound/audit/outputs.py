@@ -29,6 +29,7 @@ from .classes import (
 )
 from .metrics.setting import Outcomes, Setting
 from .scoring import estimator_type, predict, read_exposure
+from .targets import read_values
 
 
 class Outputs(NamedTuple):
@@ -108,7 +109,7 @@ def find_classes(labels: list[Hashable], outputs: Outputs, positive: Hashable) -
 
 def read_quantity(y: Any, outputs: Outputs) -> Outcomes:
     """Check true and predicted values."""
-    truth = check_vector(y, "y")
+    truth = read_values(y)
     return Outcomes(truth, check_vector(outputs.predictions, "The prediction", n_rows=truth.size))
 
 

@@ -14,6 +14,7 @@ from riskbound.results import name_labels
 from .classes import LabelCounts, count_labels, read_truth, show_labels
 from .metrics.setting import ClassShares, Setting
 from .scoring import HeldOutRows
+from .targets import take_rows
 
 _MOST_CLASSES = 1_000
 _SHARE_TOLERANCE = 1e-6
@@ -129,6 +130,8 @@ def _count(model: Any, labels: Any, name: str) -> Counter[Hashable]:
 
 
 def _count_block(model: Any, name: str, labels: Any) -> LabelCounts:
+    if hasattr(model, "has_target"):
+        labels = take_rows(labels, name, model.has_target(labels))
     return LabelCounts(count_labels(*read_truth(model, labels, name)))
 
 

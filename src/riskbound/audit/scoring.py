@@ -1,6 +1,6 @@
 """From a fitted model and some rows to its loss on each."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ from .baseline import Truth
 from .classes import LabelCounts, read_labels, read_probabilities
 from .frames import are_columns, columns_for, drop_columns, find_column
 from .metrics import LossFunction, Metric, find_loss, suited_to
+from .targets import read_values, refuse_missing, take_rows, target_assumptions
 
 # A user's function is called once for each class, to find the best constant.
 _MOST_CLASSES_TRIED = 100
@@ -49,7 +50,10 @@ class Scored(NamedTuple):
 
 @dataclass(frozen=True)
 class HeldOutRows:
-    """A call's arguments that have an entry for each row. `named` are the columns of X named."""
+    """A call's arguments that have an entry for each row. `named` are the columns of X named.
+
+    If rows with no target were left out, `keeps` marks the others among those `given`.
+    """
 
     X: Any
     y: Any
@@ -58,6 +62,8 @@ class HeldOutRows:
     exposure: Any = None
     sample_weight: Any = None
     named: tuple[str, ...] = ()
+    keeps: NDArray[np.bool_] | None = None
+    _given: "HeldOutRows | None" = None
 
     @classmethod
     def of(
@@ -68,8 +74,13 @@ class HeldOutRows:
         units: Any = None,
         exposure: Any = None,
         sample_weight: Any = None,
+        *,
+        models: Iterable[Any] = (),
     ) -> "HeldOutRows":
-        """Look up the arguments that name columns of X, and take a named y out of X."""
+        """Look up the arguments that name columns of X, and take a named y out of X.
+
+        If any of the `models` can tell which rows of a named y have a target, only those are kept.
+        """
         given = {"units": units, "exposure": exposure, "sample_weight": sample_weight}
         named = [name for name in given.values() if isinstance(name, str)]
         if isinstance(subgroups, str) or are_columns(X, subgroups):
@@ -78,10 +89,30 @@ class HeldOutRows:
             named += [name for name in subgroups.values() if isinstance(name, str)]
             subgroups = {key: find_column(X, one, "subgroups") for key, one in subgroups.items()}
         columns = {name: find_column(X, one, name) for name, one in given.items()}
-        if isinstance(y, str):
-            y, X = find_column(X, y, "y"), drop_columns(X, [y])
+        if (target := y if isinstance(y, str) else None) is not None:
+            y, X = find_column(X, target, "y"), drop_columns(X, [target])
         check_aligned(X=X, y=y, subgroups=subgroups, **columns)
-        return cls(X, y, subgroups, **columns, named=tuple(named))
+        rows = cls(X, y, subgroups, **columns, named=tuple(named))
+        if target is None or is_out_of_core(X):
+            return rows
+        if marks := [model.has_target(y) for model in models if hasattr(model, "has_target")]:
+            return rows._only(np.logical_or.reduce(marks))
+        if not hasattr(y, "name"):
+            # Its readers could not name the column.
+            refuse_missing(y, "y", target)
+        return rows
+
+    @property
+    def given(self) -> "HeldOutRows":
+        """All the rows, with any that have no target."""
+        return self._given or self
+
+    def _only(self, keeps: NDArray[np.bool_]) -> "HeldOutRows":
+        if keeps.all():
+            return self
+        names = "X", "y", "subgroups", "units", "exposure", "sample_weight"
+        columns = {name: take_rows(getattr(self, name), name, keeps) for name in names}
+        return replace(self, **columns, keeps=keeps, _given=self)
 
     def for_model(self, model: Any) -> "HeldOutRows":
         """Return the rows with X as the model takes it."""
@@ -89,11 +120,13 @@ class HeldOutRows:
 
     def check_fresh(self, *models: Any) -> list[str]:
         """Let models that know their training rows refuse them, and add to the assumptions."""
-        assumptions: list[str] = []
+        # An error must number a row as the user does.
+        given = self.given
+        assumptions = target_assumptions(0 if self.keeps is None else int((~self.keeps).sum()))
         for model in models:
             if hasattr(model, "check_fresh_rows") and not is_out_of_core(self.X):
-                X = self.for_model(model).X
-                assumptions += model.check_fresh_rows(X, self.y, self.units) or ()
+                X = given.for_model(model).X
+                assumptions += model.check_fresh_rows(X, given.y, given.units) or ()
         return list(dict.fromkeys(assumptions))
 
     def score(self, model: Any, metric: Metric) -> Scored:
@@ -112,7 +145,7 @@ def row_losses(
     Parameters
     ----------
     model, X, y, loss, exposure
-        As in `certify`, but in memory.
+        As in `certify`, but in memory. Every row needs a target.
 
     Returns
     -------
@@ -168,7 +201,7 @@ def score_block(model: Any, metric: Metric, X: Any, y: Any, exposure: Any) -> Sc
         )
     labels = LabelCounts()
     if metric.task == "regress":
-        truth: NDArray[Any] = check_vector(y, "y")
+        truth: NDArray[Any] = read_values(y)
         predictions = check_vector(predictions, "model.predict(X)", n_rows=truth.size)
     elif metric.needs_probabilities:
         truth, probabilities, labels = read_probabilities(model, y, probabilities)

@@ -21,12 +21,14 @@ from riskbound.checks import (
     check_number,
 )
 from riskbound.results import Condition, WeakSpot, WeakSpots
+from riskbound.results.joint import state_jointly
 
 from .claims import ask_about_loss
 from .features import LabelFeature, Mask, NumberFeature, read_features
 from .frames import drop_columns
 from .metrics import LossFunction, Metric, find_loss
 from .scoring import HeldOutRows, choose_metric
+from .targets import take_rows
 from .tree import Tree
 
 # A slice of fewer rows or units than this could hardly be certified.
@@ -58,7 +60,7 @@ def weak_spots(
     Parameters
     ----------
     model, X, y, loss, bounds, cap, exposure, confidence_level
-        As in `certify`, but nothing is left out: with no upper limit and no `cap`, the losses
+        As in `certify`, but no loss is trimmed: with no upper limit and no `cap`, the losses
         are capped at the largest one searched, rounded up.
     features : data frame, dict of columns or array, optional
         The columns to slice by, if not those of `X`; a row for each of its rows. Numbers get
@@ -89,9 +91,10 @@ def weak_spots(
     ('age > 60 and region = north', True)
     """
     check_confidence_level(confidence_level)
-    metric, rows = choose_metric(model, loss), HeldOutRows.of(X, y, None, units, exposure)
-    rows.check_fresh(model)
-    return weak_spots_in_losses(
+    metric = choose_metric(model, loss)
+    rows = HeldOutRows.of(X, y, None, units, exposure, models=[model])
+    assumptions = rows.check_fresh(model)
+    found = weak_spots_in_losses(
         rows.score(model, metric).losses,
         choose_features(rows, features, units),
         loss=metric,
@@ -104,13 +107,25 @@ def weak_spots(
         confidence_level=confidence_level,
         random_state=random_state,
     )
+    return among_given(state_jointly(found, confidence_level, assumptions), rows)
+
+
+def among_given(found: WeakSpots, rows: HeldOutRows) -> WeakSpots:
+    """Number each slice's rows among all those given, with any that have no target."""
+    if rows.keeps is None:
+        return found
+    places = np.flatnonzero(rows.keeps)
+    return replace(found, spots=tuple(replace(one, rows=places[one.rows]) for one in found.spots))
 
 
 def choose_features(rows: HeldOutRows, features: Any, units: object) -> Any:
     """Return the columns to slice by: `features`, or those of X but one that `units` names."""
     if features is not None:
-        check_aligned(X=rows.X, y=rows.y, units=rows.units, features=features)
-        return features
+        given = rows.given
+        check_aligned(X=given.X, y=given.y, units=given.units, features=features)
+        if rows.keeps is None:
+            return features
+        return take_rows(check_columns(features, "features"), "features", rows.keeps)
     columns = check_columns(rows.X, "X (or give features=)")
     return drop_columns(columns, [units] if isinstance(units, str) else [])
 

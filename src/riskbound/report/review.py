@@ -13,7 +13,7 @@ from riskbound.audit.requirements import read_requirements
 from riskbound.audit.review import review_metrics
 from riskbound.audit.reweighted import refuse_tail
 from riskbound.audit.scoring import HeldOutRows, choose_metric
-from riskbound.audit.spots import choose_features
+from riskbound.audit.spots import among_given, choose_features
 from riskbound.audit.together import SearchedRows, certify_together, check_tail
 from riskbound.bounds import summarise_pair
 from riskbound.bounds.ranges import Range
@@ -126,23 +126,23 @@ def report_page(
         refuse_tail(share)
         parsed = [] if requirements is None else read_requirements(requirements)
         columns = subgroups_for(parsed, X, subgroups), units, exposure, sample_weight
-        rows = read_rows(next(iter(models.values())), X, y, outputs, *columns)
+        rows = read_rows([*models.values()], X, y, outputs, *columns)
         statistics = name_statistics(metrics, loss) or []
         found = review_metrics(
             models, rows, request, statistics, parsed, gaps, margin, confidence_level
         )
-        data = rows.X
+        data = rows.given.X
         if outputs.offered:
             data = {name: getattr(data, name) for name in sorted(data.offered)}
         if parsed and len(models) > 1:
             given = [notes] if isinstance(notes, str) else notes
             shared["notes"] = [f"The verdict is on “{[*models][-1]}”.", *given]
-        return Page(**found._asdict(), fingerprint=fingerprint_data(data, rows.y), **shared)
+        return Page(**found._asdict(), fingerprint=fingerprint_data(data, rows.given.y), **shared)
     *others, metric = (choose_metric(each, loss) for each in models.values())
     if any(other.task != metric.task for other in others):
         raise InputError("model mixes classifiers and regressors; give one loss= for them all.")
     declared = Range.of(metric.narrow(bounds), cap)
-    rows = HeldOutRows.of(X, y, subgroups, units, exposure)
+    rows = HeldOutRows.of(X, y, subgroups, units, exposure, models=models.values())
     assumptions = rows.check_fresh(*models.values())
     scored = {name: rows.score(each, metric) for name, each in models.items()}
     losses = {name: one.losses for name, one in scored.items()}
@@ -168,13 +168,14 @@ def report_page(
         assumptions=assumptions,
         confidence_level=confidence_level,
     )
+    spots = {name: among_given(one, rows) for name, one in certified.weak_spots.items()}
     if metric.is_rate:
         drawn = models if all(hasattr(each, "predict_proba") for each in models.values()) else {}
         losses = {name: rows.score(each, TAIL_OF_RATE).losses for name, each in drawn.items()}
     return Page(
-        **certified._asdict(),
+        **certified._replace(weak_spots=spots)._asdict(),
         losses=losses,
         loss_name=TAIL_OF_RATE.name if metric.is_rate else None,
-        fingerprint=fingerprint_data(rows.X, rows.y),
+        fingerprint=fingerprint_data(rows.given.X, rows.given.y),
         **shared,
     )

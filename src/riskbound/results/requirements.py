@@ -1,5 +1,6 @@
 """Verdicts on a model's requirements."""
 
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -107,10 +108,30 @@ class RequirementReport(Result):
     def guarantee(self) -> str:
         """What the level means."""
         risk = format_level(float(1 - Decimal(str(self.confidence_level))))
+        verdicts = [check.verdict for check in self.checks]
+        text = f"The chance of a wrong overall verdict is at most {risk}."
+        if "passed" in verdicts:
+            text += (
+                " A pass needs every requirement, so each passing bound is at the full level, and "
+                "holds on its own."
+            )
+        return text + " The failing bounds hold together." * (verdicts.count("failed") > 1)
+
+    @property
+    def advice(self) -> str:
+        """What to do about a subgroup that has too few rows for any bound, if there is one."""
+        if not any(
+            (check.subgroup or check.requirement.lower().startswith("gap"))
+            and check.verdict == "undecided"
+            and (check.certificate.vacuous or math.isnan(check.certificate.estimate))
+            for check in self.checks
+        ):
+            return ""
         return (
-            f"The chance of a wrong overall verdict is at most {risk}. A pass needs every "
-            "requirement, so each passing bound is at the full level, and holds on its own. The "
-            "failing bounds hold together."
+            "A vacuous bound cannot pass: a subgroup has too few of the rows that the figure "
+            "needs, such as positives for a recall. Get more of them, or add a column in which "
+            "small subgroups are merged, and name it after 'by'. Choose which to merge by their "
+            "sizes, not by their results."
         )
 
     def tabulate(self) -> TextTable:
@@ -140,7 +161,9 @@ class RequirementReport(Result):
     def _layout(self) -> list[Block]:
         basis = describe_basis([check.certificate for check in self.checks])
         meanings: list[Block] = ["The figures are:", Items(self.meanings())]
-        return [self.summary, "", self.tabulate(), "", *meanings, Paragraph(self.guarantee), *basis]
+        advice: list[Block] = [Paragraph(self.advice), ""] if self.advice else []
+        notes = [*advice, *meanings, Paragraph(self.guarantee), *basis]
+        return [self.summary, "", self.tabulate(), "", *notes]
 
     def to_dict(self) -> dict[str, Any]:
         """Return the verdicts and the fields as JSON values."""

@@ -25,20 +25,21 @@ from riskbound.linear.links import check_exposure
 from riskbound.phrases import quoted
 from riskbound.progress import Progress, ProgressBar, warn_caller
 from riskbound.solver.losses import loss_class, loss_names
-from riskbound.tables.chunks import RowSelection, each
+from riskbound.tables.chunks import Mask, RowSelection, any_row, each
+from riskbound.tables.frames import table_from_frame
 from riskbound.tables.options import ReadOptions
 from riskbound.tables.table import Table
 
 from .calibration import require_calibration
 from .features import Column, read_exposure
-from .frames import FrameTable, array_names, as_frame
+from .frames import FrameTable, array_names, as_frame, one_column
 from .groups import read_groups
 from .model import TableModel, class_type_of
 from .model_file import model_as_json
 from .periods import period_assumptions
 from .predictor import Predictions, refuse_overflow
 from .summary import ModelSummary, summarise_model
-from .target import Task, rows_with_target
+from .target import Task, mark_targets, missing_targets, rows_with_target
 from .training import TuneSettings, train
 from .training_set import TERMS, Roles, prepare
 
@@ -113,7 +114,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         """Return each row's value of the loss that was minimised."""
         predictions, exposures = self._predict(X, exposure)
         assert predictions.scores is not None
-        truth = self._truth(X, y, must_be_known=True)
+        truth, _ = self._truth(X, y, every_row=True)
         return self.model_.settings().row_losses(predictions.scores, truth, exposures)
 
     def contributions(self, X: Any) -> Any:
@@ -144,6 +145,16 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         write_atomically({Path(path): model_as_json(self.model_)})
 
+    def has_target(self, y: Any) -> NDArray[np.bool_]:
+        """Mark the rows that have a target, and warn that any others are left out.
+
+        `certify` and the functions like it call this, if `y` names a column.
+        """
+        check_is_fitted(self)
+        with self._reporting() as progress:
+            table = table_from_frame(one_column(y, "y"), self._read_options(), progress)
+            return mark_targets(table, table.names[0], self.model_.target.class_keys).whole()
+
     def check_fresh_rows(self, X: Any, y: Any, units: Any = None) -> list[str]:
         """Refuse rows or units that were trained on, and return what a claim about them assumes.
 
@@ -159,7 +170,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
                     "that column if these rows are independent."
                 )
             name = None if units is None else given.column("units", units)
-            table = given.table
+            missing = missing_targets(given.table, model.target.name, model.target.class_keys)
+            table = given.table.only(~missing) if any_row(~missing) else given.table
             model.check_fresh(table, model.read(table), model.target.read(table), name)
             return period_assumptions(table, model.features)
 
@@ -223,17 +235,22 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return as_frame(X, self.feature_names_in_.tolist(), type(self).__name__)
 
-    def _truth(self, X: Any, y: Any, *, must_be_known: bool = False) -> Column:
-        """Return each row's value, or its class's position in the model, which is -1 if new."""
+    def _truth(self, X: Any, y: Any, *, every_row: bool = False) -> tuple[Column, Mask]:
+        """Return each row's value or its class's position, and mark the rows that have a target.
+
+        A new class is at -1. Where `every_row` is needed, that and a missing target are refused.
+        """
         with self._reporting() as progress:
             given = FrameTable(self._frame(X), self._read_options(), progress)
             target = replace(self.model_.target, name=given.column("y", y))
             table, truth = given.table, target.read(given.table)
-            if len(rows_with_target(table, target.name, target.class_keys)) < len(table):
-                raise InputError(f"Every row needs a target here. {progress.notes[-1]}")
-            if must_be_known and target.classes is not None:
+            keeps = mark_targets(table, target.name, target.class_keys)
+            if every_row:
+                remedy = "Fill it in, or remove the rows that have no target."
+                table.refuse(target.name, ~keeps, f"gives no loss. {remedy}")
+            if every_row and target.classes is not None:
                 table.refuse(target.name, each(lambda at: at < 0, truth), "is new to the model.")
-        return truth.whole()
+        return truth.whole(), keeps.whole()
 
     def _predict(self, X: Any, exposure: Any = None) -> tuple[Predictions, Floats | None]:
         """Return the predictions, and the exposures by which they were multiplied."""

@@ -32,7 +32,12 @@ _MOST_LEVELS, _MOST_LINEAR_LEVELS = 10_000, 500
 # Up to this many distinct values, a column may be a set of codes.
 FEW_VALUES = 20
 _ROWS_FOR_KIND = 2_000
-_IDENTIFIER_NAMES = re.compile(r"\b(id|uuid|key|no|nr|number)$|^(id|unnamed)\b|^(row )?index$")
+_IDENTIFIER_NAMES = re.compile(
+    r"\b(id|uuid|key|no|nr|number)$|^(id|unnamed)\b|^index$|^row ?(index|id|names?|num)$"
+)
+# Row numbers are still known in a sample of one row in so many, if measurements spread as thinly
+# would be expected to repeat so often. The chance that none then does is under one in a million.
+_THINNEST_SAMPLE, _EXPECTED_REPEATS = 10, 15
 _TIME_NAMES = re.compile(
     r"\b(t|ts|yr|age|(year|quarter|month|week|day|hour|minute|second|date|time|timestamp|"
     r"datetime|period|decade|season|wave)s?)\b"
@@ -222,7 +227,9 @@ class _Learner:
             return _CONSTANT
         if not n_kept:
             return f"no value is shared by {self.fewest} {'units' if self.units else 'rows'}"
-        return Category(name, tuple(keys[kept].to_list()))
+        levels = tuple(keys[kept].to_list())
+        spellings = labels.commonest_spellings(levels, self.train.rows)
+        return Category(name, levels, None if spellings == levels else spellings)
 
     def _in_enough_units(self, labels: Labels, keys: pl.Series, units: Units) -> Mask:
         pairs = pl.DataFrame(schema={"level": pl.Int32, "unit": pl.Int32})
@@ -267,7 +274,10 @@ def _is_identifier(name: str, values: Chunked[Floats], found: ColumnStatistics) 
     is_calendar = any(low <= found.low and found.high <= high for low, high in _CALENDAR_RANGES)
     if n <= FEW_VALUES or _TIME_NAMES.search(_words(name)):
         return False
-    is_dense, is_ordered = n - 1 <= found.spread < 2 * n, _is_strictly_ordered(values)
+    # A holdout and missing targets leave gaps between row numbers. Values that are spread evenly
+    # repeat least: in about n² / (2 spread) pairs.
+    widest = n * min(max(n / (2 * _EXPECTED_REPEATS), 2), _THINNEST_SAMPLE)
+    is_dense, is_ordered = n - 1 <= found.spread < widest, _is_strictly_ordered(values)
     if not (is_named or is_dense or is_ordered):
         return False
     if any((some != np.rint(some)).any() for some in values):

@@ -31,6 +31,11 @@ def _gives_probabilities(model: "TableClassifier") -> bool:
     return LINKS[loss_class(model.loss).link].gives_probabilities
 
 
+def _kept_weights(sample_weight: Any, keeps: NDArray[np.bool_]) -> Floats | None:
+    weights = check_weights(sample_weight, len(keeps))
+    return None if weights is None else weights[keeps]
+
+
 class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
     """A robust classifier of a pandas or polars frame with text, dates and gaps.
 
@@ -140,10 +145,11 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         return self._predict_covering(X, coverage)[:, self._places.argsort()]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the share of rows that are predicted correctly."""
+        """Return the share of rows that are predicted correctly, of those that have a target."""
         check_aligned(X=X, sample_weight=sample_weight)
-        is_right = self._predict(X)[0].values == self._truth(X, y)
-        return float(np.average(is_right, weights=check_weights(sample_weight, len(is_right))))
+        predictions, (truth, keeps) = self._predict(X)[0].values, self._truth(X, y)
+        weights = _kept_weights(sample_weight, keeps)
+        return float(np.average((predictions == truth)[keeps], weights=weights))
 
     def class_positions(self, y: Any) -> Indices:
         """Return each label's position in `classes_` by the rules for tables; -1 if it is new."""
@@ -246,10 +252,11 @@ class TableRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
         return self._predict_covering(X, coverage, exposure)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
-        """Return R², the share of the variance of `y` that the predictions explain."""
+        """Return R², the share of variance that is explained, in the rows that have a target."""
         check_aligned(X=X, sample_weight=sample_weight)
-        predictions = self.predict(X, exposure)
-        return float(r2_score(self._truth(X, y), predictions, sample_weight=sample_weight))
+        predictions, (truth, keeps) = self.predict(X, exposure), self._truth(X, y)
+        weights = _kept_weights(sample_weight, keeps)
+        return float(r2_score(truth[keeps], predictions[keeps], sample_weight=weights))
 
 
 def load_model(path: str | os.PathLike[str]) -> TableClassifier | TableRegressor:

@@ -3,6 +3,7 @@
 import calendar
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ from riskbound.tables.table import Table
 # One value a row: numbers with NaN for missing, or positions among categories with -1 for others.
 Column: TypeAlias = NDArray[Any]
 
+EPOCH = datetime(1970, 1, 1)
 CYCLES = {
     "month": tuple(calendar.month_name[1:]),
     "weekday": tuple(calendar.day_name),
@@ -77,11 +79,19 @@ def place_in_cycle(seconds: Floats, cycle: str) -> NDArray[np.int64]:
 
 @dataclass(frozen=True)
 class Category:
-    """Labels, of which the `levels` are common enough to learn. The level "" is a missing cell."""
+    """Labels, of which the `levels` are common enough to learn. The level "" is a missing cell.
+
+    `spellings` has the levels as the training rows wrote them, if that differs.
+    """
 
     name: str
     levels: tuple[str, ...]
+    spellings: tuple[str, ...] | None = None
     treatment = "categories"
+
+    @property
+    def shown(self) -> tuple[str, ...]:
+        return self.spellings or self.levels
 
     @property
     def width(self) -> int:

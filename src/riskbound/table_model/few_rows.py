@@ -13,13 +13,12 @@ from riskbound.progress import Progress
 from riskbound.tables.frames import table_from_frame
 from riskbound.tables.options import ReadOptions
 
-from .features import Category, Column, Date, Feature
+from .features import EPOCH, Category, Column, Date, Feature
 
 _MOST_ROWS = 32
 _MOST_REMEMBERED = 100_000
 # Larger numbers are left to the table's rules, which refuse them by name.
 _LARGEST = 1e50
-_EPOCH = datetime(1970, 1, 1)
 
 
 class _Unusual(Exception):
@@ -88,6 +87,6 @@ def _seconds(cell: Any) -> float:
     if type(cell) is date:
         cell = datetime(cell.year, cell.month, cell.day)
     if isinstance(cell, datetime) and not is_missing(cell):
-        return float(math.floor((cell.replace(tzinfo=None) - _EPOCH).total_seconds()))
+        return float(math.floor((cell.replace(tzinfo=None) - EPOCH).total_seconds()))
     _require_missing(cell)
     return math.nan

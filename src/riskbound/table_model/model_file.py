@@ -38,9 +38,7 @@ def model_as_json(model: TableModel) -> bytes:
         "target": _target_as_json(model),
         "units": model.units,
         "subgroups": model.subgroups,
-        "features": [
-            {"kind": _KINDS[type(feature)], **asdict(feature)} for feature in model.features
-        ],
+        "features": list(map(_feature_as_json, model.features)),
         "predictor": {
             **predictor_as_json(model.predictor),
             "importances": None if model.importances is None else model.importances.tolist(),
@@ -68,6 +66,11 @@ def _laid_out(value: Any, new_line: str) -> str:
     if isinstance(value, list) and value and isinstance(value[0], dict | list):
         return "[" + ",".join(inner + _laid_out(one, inner) for one in value) + new_line + "]"
     return json.dumps(value, allow_nan=False)
+
+
+def _feature_as_json(feature: Feature) -> dict[str, Any]:
+    fields = {key: value for key, value in asdict(feature).items() if value is not None}
+    return {"kind": _KINDS[type(feature)], **fields}
 
 
 def _target_as_json(model: TableModel) -> dict[str, Any]:
@@ -182,7 +185,11 @@ def _read_training(fields: Fields) -> dict[str, Any]:
 def _read_feature(fields: Fields) -> Feature:
     kind, name = fields.choice("kind", *_KINDS.values()), fields.text("name")
     if kind == "category":
-        return Category(name, fields.texts("levels", fewest=1))
+        levels = fields.texts("levels", fewest=1)
+        spellings = fields.texts("spellings", fewest=1) if fields.has("spellings") else None
+        if spellings and len(spellings) != len(levels):
+            raise InputError(f"{fields.prefix}spellings must have one for each level")
+        return Category(name, levels, spellings)
     center, scale = fields.number("center"), fields.number("scale", low=0, open_low=True)
     if kind == "number":
         return Number(name, center, scale, fields.flag("flags_missing"))

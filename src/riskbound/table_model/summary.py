@@ -129,7 +129,7 @@ def _linear_effects(variable: Feature, coefficients: Floats) -> tuple[_Effects, 
     """Return a variable's effects, and what they add to every row beyond its coefficients' own."""
     if isinstance(variable, Category):
         order = np.argsort(-np.abs(coefficients[:-1]).max(axis=1), kind="stable")
-        return {variable.levels[at] or MISSING: coefficients[at] for at in order}, 0.0
+        return {variable.shown[at] or MISSING: coefficients[at] for at in order}, 0.0
     slope, case, unit, origin = coefficients[0] / variable.scale, "per unit", 1, 0.0
     if isinstance(variable, Date):
         unit, origin = _DAY, variable.center // _DAY * _DAY

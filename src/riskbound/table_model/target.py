@@ -49,7 +49,12 @@ class Target:
 
 def rows_with_target(table: Table, name: str, classes: list[str] | None = None) -> Table:
     """Leave out the rows whose target is missing, and say so. Known `classes` are never missing."""
-    missing = _missing(table, name, classes or []).kept()
+    return table.only(mark_targets(table, name, classes))
+
+
+def mark_targets(table: Table, name: str, classes: list[str] | None = None) -> Chunked[Mask]:
+    """Mark the rows that have a target, and note that any others are left out."""
+    missing = missing_targets(table, name, classes or []).kept()
     if (n_missing := count(missing)) == len(table):
         raise InputError(f"Column {quoted(name)} of {table.path} has no values.")
     if n_missing:
@@ -60,7 +65,7 @@ def rows_with_target(table: Table, name: str, classes: list[str] | None = None) 
             f"Left out {counted(n_missing, 'row')} with no target ({listed(spellings)}), "
             f"from {table.first_place(missing)}. Results cover the rows that have one."
         )
-    return table.only(~missing)
+    return ~missing
 
 
 def learn_target(table: Table, name: str, train: RowSelection, task: Task | None) -> Target:
@@ -95,7 +100,7 @@ def learn_target(table: Table, name: str, train: RowSelection, task: Task | None
     return Target(name, tuple(classes))
 
 
-def _missing(table: Table, name: str, class_keys: list[str]) -> Chunked[Mask]:
+def missing_targets(table: Table, name: str, class_keys: list[str]) -> Chunked[Mask]:
     """Among numbers, "none" and "-" are missing too; among words they are classes."""
     if not holds_numbers(table, name, table.every_row):
         return written_labels(table, name, class_keys).missing

@@ -1,6 +1,7 @@
 """Cells as categories. Spaces, letter case and the format of a number make no difference."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,6 +19,7 @@ MOST_COUNTED = 200_000
 # "none" and "-" are absent, because they name real classes; among numbers they mean missing.
 MISSING_SPELLINGS = ["", "?", "na", "n/a", "n.a", "#n/a", "<na>", "nan", "null", "\\n"]
 MISSING_WORD = rf"(?i:\.|(?:{'|'.join(map(re.escape, MISSING_SPELLINGS[1:]))})\.?)"
+_ZERO_DECIMALS = re.compile(r"^(-?\d+)\.0+$")
 _CELL = pl.col("cell")
 _EXACT_KEY = _CELL.str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars()
 # Model files store these keys, so the rule must never change. Numbers are tidied as text, because
@@ -76,13 +78,25 @@ class Labels:
         counts = total(lambda at: np.bincount(at + 1, minlength=size), positions)
         return self.spellings.filter(counts[1:] > 0)
 
+    def commonest_spellings(self, keys: Sequence[str], rows: Chunked[Mask]) -> tuple[str, ...]:
+        """Return how these rows most often write each key. A whole number gets no decimals."""
+        wanted, counts = set(keys) - {""}, Counter[tuple[str, str]]()
+        for forms, mask in zip(self.forms, rows, strict=True):
+            found = _counts_in(forms, mask).tolist()
+            written = zip(forms.frame["key"].to_list(), forms.frame["cell"].to_list(), strict=True)
+            counts.update(
+                {one: n for one, n in zip(written, found, strict=True) if n and one[0] in wanted}
+            )
+        # The last spelling of each key stays: the commonest, and of those the last in order.
+        cells = dict(sorted(counts, key=lambda one: (counts[one], one)))
+        tidy = exact_keys(pl.Series([cells.get(key, "") for key in keys], dtype=pl.String))
+        return tuple(_ZERO_DECIMALS.sub(r"\1", cell) for cell in tidy.to_list())
+
     def common(self, rows: Chunked[Mask]) -> pl.DataFrame:
         """Return the sorted `key` and exact `count` of each that fills over 1 / `MOST_COUNTED`."""
 
         def counted(forms: DistinctValues, mask: Mask) -> pl.DataFrame:
-            counts = forms.frame["count"].to_numpy()
-            if not mask.all():
-                counts = np.bincount(forms.codes[mask], minlength=len(counts))
+            counts = _counts_in(forms, mask)
             return pl.DataFrame({"key": forms.frame["key"], "count": counts})[counts.nonzero()[0]]
 
         chunks, n_rows = each(counted, self.forms, rows), total(np.count_nonzero, rows)
@@ -135,6 +149,11 @@ def parse_labels(cells: Chunked[pl.Series]) -> Labels:
         return replace(forms, frame=forms.frame.with_columns_seq(key=_KEY_OR_EMPTY))
 
     return Labels(each(with_keys, cells).kept())
+
+
+def _counts_in(forms: DistinctValues, mask: Mask) -> NDArray[np.int64]:
+    counts = forms.frame["count"].to_numpy()
+    return counts if mask.all() else np.bincount(forms.codes[mask], minlength=len(counts))
 
 
 def _added_up(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from riskbound.ambiguity import AmbiguitySet
 from riskbound.audit.scoring import HeldOutRows, estimator_type, require_model
+from riskbound.audit.targets import naming_missing
 from riskbound.bounds.methods.coverage import draws_needed
 from riskbound.bounds.summaries.grouping import read_groups
 from riskbound.bounds.summaries.units import read_units
@@ -99,7 +100,8 @@ def prediction_intervals(
     if difficulty is not None and not callable(difficulty):
         raise TypeError(f"difficulty must be a function of X; got {type(difficulty).__name__}.")
     rows, named, assumptions = _read_rows(model, X, y, subgroups, units, exposure)
-    truth, _ = check_bounded(rows.y, "y", limits)
+    with naming_missing(rows.y):
+        truth, _ = check_bounded(rows.y, "y", limits)
     groups, codes = read_groups(rows.subgroups, truth.size), _unit_codes(rows, truth.size)
     predicted, hardness = predict_quantity(model, rows, difficulty, truth.size)
     miss_rate, band = goal.miss_rate(truth.size), Band.constant(limits)
@@ -210,9 +212,9 @@ def _read_rows(
 ) -> tuple[HeldOutRows, NamedColumns, list[str]]:
     require_model(model)
     refuse_dask(X, "X")
-    rows = HeldOutRows.of(X, y, subgroups, units, exposure)
+    rows = HeldOutRows.of(X, y, subgroups, units, exposure, models=[model])
     y_name, *others = (one if isinstance(one, str) else None for one in (y, units, exposure))
-    columns = [] if rows.subgroups is subgroups else list(rows.subgroups)
+    columns = [] if rows.given.subgroups is subgroups else list(rows.subgroups)
     rows = rows.for_model(model)
     return rows, NamedColumns(y_name, columns, *others), rows.check_fresh(model)
 

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from riskbound.audit.metrics import find_loss
+from riskbound.audit.targets import target_assumptions
 from riskbound.bounds.shift import Shift
 from riskbound.checks import InputError
 from riskbound.cli.claims import claim_settings, read_shares
@@ -141,7 +142,8 @@ def _of_predictions(
             labels=[*labels, *options.subgroups, *by],
             needed=None if options.report and not options.wants_metrics else named,
         )
-        table = rows_with_target(table, name := table.find(options.target, "--target"))
+        n_rows, name = len(table), table.find(options.target, "--target")
+        table = rows_with_target(table, name)
         target, predictions = read_predictions(
             table,
             name,
@@ -159,4 +161,5 @@ def _of_predictions(
         name for name in ("predictions", "probabilities", "scores") if getattr(options, name)
     }
     slice_by = partial(other_columns, held_out, table.find_all(given, "--report"))
-    return PredictedRows(held_out, predictions, offered, slice_by)
+    assumptions = target_assumptions(n_rows - len(table))
+    return PredictedRows(held_out, predictions, offered, slice_by, assumptions=assumptions)

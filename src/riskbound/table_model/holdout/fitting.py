@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from riskbound.audit.metrics import Metric
+from riskbound.audit.targets import target_assumptions
 from riskbound.bounds.ranges import cap_above
 from riskbound.checks import Floats, InputError
 from riskbound.linear.fitting import FitSettings
@@ -107,6 +108,7 @@ def fit_and_certify(
         # A date that is no feature still limits what the claims cover.
         features = data.encoding.features
         others = [*data.encoding.left_out, *data.roles.categories]
+        periods = period_assumptions(table, features, others)
         findings = certify_predictions(
             held_out,
             predictions,
@@ -114,7 +116,7 @@ def fit_and_certify(
             claims,
             slice_by=feature_columns(held_out, features) if claims.for_page else {},
             in_training=in_training,
-            assumptions=(periods := period_assumptions(table, features, others)),
+            assumptions=[*target_assumptions(n_rows - len(table)), *periods],
         )
         return FitReport(
             trained=trained,

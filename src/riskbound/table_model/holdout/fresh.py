@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 
+from riskbound.audit.targets import target_assumptions
 from riskbound.checks import InputError
 from riskbound.linear.links import LINKS
 from riskbound.phrases import listed, quoted
@@ -41,7 +42,7 @@ def predict_fresh_rows(
     if units is None and model.units is not None and not rows_are_independent:
         units = _own_units(model.units, table)
     with progress.step("Looking for training rows"):
-        table = rows_with_target(table, name, model.target.class_keys)
+        n_rows, table = len(table), rows_with_target(table, name, model.target.class_keys)
         columns, y = model.read(table), model.target.read(table)
         groups = read_groups(table, [*subgroups, *more_subgroups], units)
         exposure = read_exposure(table, model.exposure)
@@ -65,7 +66,7 @@ def predict_fresh_rows(
         offered,
         partial(feature_columns, held_out, model.features),
         SimpleNamespace(**model.loss_options),
-        period_assumptions(table, model.features),
+        [*target_assumptions(n_rows - len(table)), *period_assumptions(table, model.features)],
     )
 
 
