@@ -188,3 +188,14 @@ def test_heavy_tails_seldom_give_a_false_ball(radius_of):
     balls = [radius_of(x[rows], y[rows]) for rows in rng.integers(20_000, size=(150, 250))]
     assert np.mean([not ball.contains(truth) for ball in balls]) <= 0.1
     assert any("heavy tails" in (ball.reason or "") for ball in balls)
+
+
+def test_a_lasso_that_one_row_decides_gets_no_radius():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=(400, 3)), np.arange(400) == 7])
+    y = X @ [1, -1, 0.5, 0] + rng.uniform(-1, 1, 400)
+    model = Lasso(0.2, tol=1e-12, max_iter=100_000)
+    # Row 7 alone has the last column, but its coefficient stays at zero.
+    assert not coefficient_radius(model.fit(X, y), X, y).vacuous
+    X[0], y[0] = 1000 * X[0], 1000 * y[0]
+    assert "all but decides" in coefficient_radius(model.fit(X, y), X, y).reason

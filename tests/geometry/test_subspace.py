@@ -86,6 +86,38 @@ def test_a_large_table_with_repeated_eigenvalues(options):
     assert principal_subspace(X, 2, center=False, **options).residual == 2**0.5
 
 
+@pytest.mark.parametrize(("n", "d"), [(200, 8), (100, 150), (600, 520)])
+@pytest.mark.parametrize("copies", [1, 3])
+def test_an_axis_made_by_outliers_gets_no_radius(n, d, copies):
+    X = np.random.default_rng(0).normal(size=(n, d)) * np.r_[20, 10, np.ones(d - 2)]
+    assert not principal_subspace(X, 2).vacuous
+    X[:copies] = 1000 * X[0]
+    ball = principal_subspace(X, 2)
+    assert ball.vacuous
+    assert "outlier" in str(ball)
+
+
+def test_rare_huge_rows_do_not_make_false_balls():
+    rng, false = np.random.default_rng(0), 0
+    for _ in range(200):
+        X = rng.normal(size=(200, 8)) * [5, 3, 1, 1, 1, 1, 1, 1]
+        X[rng.random(200) < 1 / 200] *= 1000
+        false += not principal_subspace(X, 2).contains(np.eye(2, 8))
+    assert false <= 10
+
+
+@pytest.mark.parametrize(("n", "d"), [(500, 6), (40, 60), (520, 510)])
+def test_one_huge_column_leaves_the_other_axes_accurate(n, d):
+    X = np.random.default_rng(0).normal(size=(n, d)) * np.r_[1e8, 20, 10, np.ones(d - 3)]
+    ball = principal_subspace(X, 3)
+    assert ball.distance(PCA(3, svd_solver="full").fit(X).components_) <= ball.residual < 1e-4
+
+
+def test_a_huge_constant_column_is_no_axis():
+    X = np.random.default_rng(0).normal(size=(700, 3)) * [1, 0.1, 0] + [0, 0, 1.7e18 + 256]
+    assert principal_subspace(X).distance([1, 0, 0]) < 0.02
+
+
 @pytest.mark.parametrize(
     "X",
     [

@@ -47,7 +47,7 @@ def too_alike(rows: Floats) -> Radius | None:
         f"all but {different} of the observations are the same, and an asymptotic radius needs "
         f"{_FEWEST_DIFFERENT} that differ"
     )
-    return untrusted(reason) if different else None
+    return untrusted(reason if different else "the observations do not vary")
 
 
 def influence_radius(

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, eigh, qr
+from scipy.linalg import blas, eigh, qr, svd
 
 from riskbound.checks import EPSILON, Floats
 
@@ -14,6 +14,7 @@ from .norms import norm
 _BLOCK_ENTRIES = 2**15
 _SPARE_AXES = 12
 _SMALLEST_ITERATED = 500
+_SMALLEST_RESOLVED = 1e-8
 
 
 class AxisScores(NamedTuple):
@@ -29,32 +30,63 @@ class AxisScores(NamedTuple):
 class Axes(NamedTuple):
     """The top k eigenvectors as rows, and those and more eigenvalues, largest first.
 
-    Past the k-th, they may be estimates. `scores()` may be called once.
+    Past the k-th, they may be estimates. `scores()` may be called once. `rounding` over the gap
+    after the k-th eigenvalue bounds the error in the subspace.
     """
 
     vectors: Floats
     values: Floats
     scores: Callable[[], AxisScores]
+    rounding: float
 
 
-def find_axes(rows: Floats, origin: Floats, k: int, *, needs_scores: bool) -> Axes:
-    """Find k axes of the second moment about `origin`, in the way that is quickest at this size."""
+def find_axes(
+    rows: Floats, origin: Floats, k: int, *, needs_scores: bool, needs_next: bool = False
+) -> Axes:
+    """Find k axes of the second moment about `origin`, in the quickest way that is accurate.
+
+    `needs_next` asks for the next eigenvalue itself, and not an estimate.
+    """
+    (n, d), count = rows.shape, k + needs_next
+    axes = _by_lanczos(rows - origin, count) if min(n, d) > _SMALLEST_ITERATED else None
+    axes = axes or _by_gram(rows, origin, count, needs_scores)
+    # Squaring the rows loses the small eigenvalues. A wide table's scores are their roots.
+    smallest = axes.values[k if needs_scores and n < d else k - 1]
+    if smallest < _SMALLEST_RESOLVED * axes.values[0]:
+        return _by_svd(rows - origin, k)
+    return axes._replace(vectors=axes.vectors[:k])
+
+
+def _by_gram(rows: Floats, origin: Floats, k: int, needs_scores: bool) -> Axes:
+    """Decompose the Gram matrix of the columns or of the rows, whichever is smaller."""
     n, d = rows.shape
-    if min(n, d) > _SMALLEST_ITERATED and (axes := _by_lanczos(rows - origin, k)):
-        return axes
     count = d if needs_scores else min(k + 1, d)
     if n >= d:
         values, vectors = _top_eigenvectors(_scatter(rows, origin), count)
-        return Axes(vectors[:k], values / n, lambda: AxisScores(vectors @ (rows - origin).T))
+        rounding = _moment_rounding(values[0] / n, k, d)
+        return Axes(
+            vectors[:k], values / n, lambda: AxisScores(vectors @ (rows - origin).T), rounding
+        )
     centered = rows - origin
     values, lines = _top_eigenvectors(centered @ centered.T, min(count, n))
     # Unlike a division by the singular values, this also serves where they are zero.
     vectors = _orthonormal(lines[:k] @ centered)
     scores = AxisScores(lines * np.sqrt(np.maximum(values, 0))[:, None])
-    return Axes(vectors, np.append(values, 0) / n, lambda: scores)
+    rounding = _moment_rounding(values[0] / n, k, d)
+    return Axes(vectors, np.append(values, 0) / n, lambda: scores, rounding)
 
 
-def moment_rounding(largest: float, k: int, d: int) -> float:
+def _by_svd(rows: Floats, k: int) -> Axes:
+    """Decompose the rows themselves, which is slower but keeps twice the digits."""
+    n, d = rows.shape
+    lines, singular, vectors = svd(rows, full_matrices=False, check_finite=False)
+    # By Wedin's theorem, an error of ε·σ₁ in the rows acts as one of 2ε·σ₁σₖ in the moment.
+    rounding = _moment_rounding(2 * singular[0] * singular[k - 1] / n, k, d)
+    scores = AxisScores(lines.T * singular[:, None])
+    return Axes(vectors[:k], np.append(singular**2, 0) / n, lambda: scores, rounding)
+
+
+def _moment_rounding(largest: float, k: int, d: int) -> float:
     """Return the error that rounding may leave in the second moment's product with k axes."""
     return 8 * EPSILON * math.sqrt(k * d) * largest
 
@@ -79,7 +111,7 @@ def _by_lanczos(rows: Floats, k: int) -> Axes | None:
         block -= small[new, :size] @ basis[:size]
         values, mixes = _top_eigenvectors(small[:size, :size], min(k + _SPARE_AXES, size))
         misses = mixes[: k + 1, new] @ block
-        rounding, gap = moment_rounding(values[0], k, d), values[k - 1] - values[k]
+        rounding, gap = _moment_rounding(values[0], k, d), values[k - 1] - values[k]
         if norm(misses[:k]) <= rounding / 2 and norm(misses[k]) <= max(gap / 100, rounding):
             break
         block = _orthonormal(block)  # Scaling up a small block scales up its rounding too.
@@ -92,7 +124,7 @@ def _by_lanczos(rows: Floats, k: int) -> Axes | None:
     def split() -> AxisScores:
         return AxisScores(lines, blas.dgemm(-1, vectors.T, lines, 1, rows.T, overwrite_c=1).T)
 
-    return Axes(vectors[:k], values / n, split)
+    return Axes(vectors[:k], values / n, split, rounding / n)
 
 
 def _orthonormal(rows: Floats) -> Floats:

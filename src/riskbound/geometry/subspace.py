@@ -10,7 +10,7 @@ from riskbound.checks import Floats, InputError, check_aligned, check_count, che
 from riskbound.results import ConfidenceBall
 
 from .asymptotic import smaller_gram, too_alike, too_few
-from .axes import find_axes, moment_rounding
+from .axes import find_axes
 from .finite import mean_norm_bound, shrink
 from .inputs import (
     count_axes,
@@ -99,18 +99,16 @@ def principal_subspace(
         order = rng.permutation(n)  # Neighbours in a sorted file are not independent.
         rows = (rows[order[:usable]] - rows[order[usable : 2 * usable]]) / math.sqrt(2)
     elif center:
-        origin = sample.weights @ rows
+        origin = _column_means(rows, sample.weights)
     unweighted = rows
     if units is not None:
         rows, origin = (rows - origin) * np.sqrt(n * sample.weights)[:, None], np.zeros(d)
-    if norm_bound is None:
-        axes = find_axes(rows, origin, k, needs_scores=level is not None)
-    else:  # The proof needs the next eigenvalue itself, and not an estimate.
-        axes = find_axes(rows, origin, k + 1, needs_scores=False)
-    top, gap = axes.vectors[:k], float(axes.values[k - 1] - axes.values[k])
+    is_finite = norm_bound is not None
+    needs_scores = level is not None and not is_finite
+    axes = find_axes(rows, origin, k, needs_scores=needs_scores, needs_next=is_finite)
+    top, gap = axes.vectors, float(axes.values[k - 1] - axes.values[k])
     largest = math.sqrt(min(k, d - k))
-    rounding = moment_rounding(axes.values[0], k, d)
-    residual = rounding / gap if gap > rounding else largest
+    residual = axes.rounding / gap if gap > axes.rounding else largest
     radius = None
     if level is not None and norm_bound is not None:
         bound = norm_bound / unit * math.sqrt(2 if center else 1)
@@ -119,9 +117,7 @@ def principal_subspace(
         radius = proved(value, "empirical Bernstein", claim)
     elif level is not None:
         radius = (
-            too_few(sample)
-            or too_alike(unweighted)
-            or subspace_radius(axes, sample, gap - rounding, level, rng)
+            too_few(sample) or too_alike(unweighted) or subspace_radius(axes, sample, level, rng)
         )
     signs = np.sign(top[np.arange(k), np.abs(top).argmax(axis=1)])
     return make_ball(
@@ -135,6 +131,14 @@ def principal_subspace(
         measure=_sine_distance,
         largest=largest,
     )
+
+
+def _column_means(rows: Floats, weights: Floats) -> Floats:
+    """Average the rows, so that rounding cannot make an axis of a constant column."""
+    means = np.asarray(weights @ rows)
+    flat = np.flatnonzero(np.abs(rows[0] - means) < 1e-8 * np.abs(means))
+    means[flat] = rows[0, flat] + weights @ (rows[:, flat] - rows[0, flat])
+    return means
 
 
 def _finite_radius(rows: Floats, top: Floats, gap: float, bound: float, delta: float) -> float:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from riskbound.checks import Floats, Indices
+from riskbound.checks import Floats, Indices, name_row
 from riskbound.solver.conjugate_gradients import conjugate_gradients
 
 from .asymptotic import (
@@ -20,26 +20,36 @@ from .asymptotic import (
     widen,
 )
 from .axes import Axes
-from .norms import norms, squared_norms
+from .norms import norm, norms, squared_norms
 from .observations import Observations
 from .radius import Radius, untrusted
 
 _MOST_ENTRIES = 20_000_000
 _PROBES = 3
+_FEW, _MOST_SHARE = 4, 0.9
 
 
 def subspace_radius(
-    axes: Axes, sample: Observations, gap: float, level: float, rng: np.random.Generator
+    axes: Axes, sample: Observations, level: float, rng: np.random.Generator
 ) -> Radius:
-    """Return the radius, unless the `gap` after the last axis may be noise."""
+    """Return the radius, unless an axis may owe its place to noise or to a few rows."""
     (scores, remainder), k = axes.scores(), len(axes.vectors)
     top, rest, n = scores[:k], scores[k:], scores.shape[1]
+    gaps = axes.values[:k] - axes.values[k]
     # The gap is the sum of these terms over n, so their spread gives its standard error.
     spread = np.std(sample.totals(top[-1] ** 2 - rest[0] ** 2)) if rest.size else math.inf
-    if gap <= 4 * spread * math.sqrt(sample.n_draws) / n:
+    if gaps[-1] - axes.rounding <= 4 * spread * math.sqrt(sample.n_draws) / n:
         return untrusted(
             f"eigenvalues {k} and {k + 1} are within four standard errors of each other, so their "
             "axes could change places; try another k"
+        )
+    if refusal := _too_concentrated(top, rest[0], gaps, sample):
+        return refusal
+    outside = math.hypot(norm(rest), 0 if remainder is None else norm(remainder))
+    if outside * math.sqrt(axes.values[0] / n) <= axes.rounding:
+        return untrusted(
+            "every row lies in the subspace, so the data do not show how far a rare row could "
+            "turn it"
         )
     gains = 1 / (axes.values[:k, None] - axes.values[k : len(scores)])
     # A row's turn out of the axes that were found is each of its `pulls` times its remainder.
@@ -73,6 +83,24 @@ def subspace_radius(
 
     value = error_quantile(sampled_spectrum(squares, cosines, width, rng), level) / n
     return widen(value, squares, sample, level, "sandwich")
+
+
+def _too_concentrated(
+    top: Floats, following: Floats, gaps: Floats, sample: Observations
+) -> Radius | None:
+    """Return the vacuous radius if a few draws make an axis.
+
+    Such draws lie along that axis, so their turns are near zero however wrong it is.
+    """
+    for axis, (scores, gap) in enumerate(zip(top, gaps, strict=True), start=1):
+        terms = sample.totals(scores**2 - following**2)
+        most = _MOST_SHARE * gap * len(scores)
+        if _FEW * terms.max() > most and np.partition(terms, -_FEW)[-_FEW:].sum() > most:
+            return untrusted(
+                f"{_FEW} or fewer of the {sample.noun} all but make axis {axis} by themselves, so "
+                f"the data do not show its noise; {name_row(np.abs(scores).argmax())} is an outlier"
+            )
+    return None
 
 
 def _mean_gains(

@@ -64,21 +64,8 @@ class LocalModel:
             return SINGULAR_HESSIAN
         # A unit's total overstates its leverage in any one direction, which errs on the safe side.
         leverages = sample.totals(derivatives.leverages(self.inverse))
-        noun = "rows" if sample.units is None else "units"
-        if not self.lasso and leverages.max() > _MOST_LEVERAGE:
-            place = leverages.argmax()
-            culprit = name_row(place)
-            if sample.units is not None:
-                culprit = f"the unit of {name_row((sample.units == place).argmax())}"
-            return untrusted(
-                f"{culprit} all but decides part of the fit by itself, so the data do not show "
-                "that part's noise"
-            )
-        if (
-            not self.lasso
-            and (count := count_contributors(leverages)) < DRAWS_PER_PARAMETER * needed
-        ):
-            return untrusted(f"the Hessian rests on only about {count:.0f} {noun}")
+        if not self.lasso and (refusal := _too_concentrated(leverages, needed, sample)):
+            return refusal
         # A fit leans towards its own rows, and hides their errors. The jackknife undoes that.
         factors = 1 / (1 - np.minimum(leverages, _MOST_LEVERAGE))
         influence = derivatives.influence
@@ -99,9 +86,30 @@ class LocalModel:
         errors = self._balanced(self.minimiser - solutions, shifts)
         # A coefficient that stays at zero adds no error, however rare its column's values are.
         moving = np.flatnonzero(np.mean(solutions != 0, axis=0) > 1 - level)
-        terms = influence[:, moving] @ np.linalg.inv(derivatives.hessian[np.ix_(moving, moving)])
-        squares = squared_norms(in_safe_units(terms)[0])
+        block, inverse = np.ix_(moving, moving), np.zeros_like(self.inverse)
+        inverse[block] = np.linalg.inv(derivatives.hessian[block])
+        leverages = sample.totals(derivatives.leverages(inverse))
+        if refusal := _too_concentrated(leverages, moving.size, sample):
+            return refusal
+        squares = squared_norms(in_safe_units(influence[:, moving] @ inverse[block])[0])
         return replicate_radius(norms(errors), squares, sample, level)
 
     def _balanced(self, errors: Floats, noise: Floats) -> Floats:
         return self.balance.errors(errors, noise[:, -1]) if self.balance else errors
+
+
+def _too_concentrated(leverages: Floats, n_free: int, sample: Observations) -> Radius | None:
+    """Return the vacuous radius if a few draws decide some of the `n_free` coefficients."""
+    if leverages.max() > _MOST_LEVERAGE:
+        place = leverages.argmax()
+        culprit = name_row(place)
+        if sample.units is not None:
+            culprit = f"the unit of {name_row((sample.units == place).argmax())}"
+        return untrusted(
+            f"{culprit} all but decides part of the fit by itself, so the data do not show "
+            "that part's noise"
+        )
+    if (count := count_contributors(leverages)) < DRAWS_PER_PARAMETER * n_free:
+        noun = "rows" if sample.units is None else "units"
+        return untrusted(f"the Hessian rests on only about {count:.0f} {noun}")
+    return None
