@@ -73,6 +73,7 @@ MOST_ROW_SOLVES = 8  # in one step, which as a rule needs two
 LEAST_STIFFNESS = 0.01  # a row with less curvature, as a share of the ridge, is left out
 MOST_COMMON_COLUMNS = 200  # so many columns are inverted exactly,
 LEAST_COMMON_SPREAD = 1  # if each makes up this many of the stiff rows, in sum
+OUTSIZE_COLUMN = 100  # a column with this many times the squares of all smaller ones is scaled down
 
 # A wide table with kinks is first tried through its dual.
 FEWEST_DUAL_ROWS = 150
@@ -108,6 +109,7 @@ NARROWING = 0.15  # a stage's factor on the widths;
 SPEED_UP = 0.4  # a stage of one step multiplies the next factor by this,
 NARROWING_RANGE = 0.01, 0.3  # within this range
 CENTERED = 0.1, 0.01  # a stage ends at a decrease under these shares of the slack and the width
+SECOND_CENTERING = 0.01  # a factor on both, in a second try at a gap that was not proved
 SLACK_SHARES = 0.2, 1 / 3  # of the allowed gap: the slack that is aimed at, and that is accepted
 KINK_MARGIN = 5  # near kinks, the gap is taken to be this many decreases
 TO_BOUNDARY = 0.99  # the share of the way to ±1 that a dual estimate may go

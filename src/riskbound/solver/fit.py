@@ -8,6 +8,7 @@ import numpy as np
 
 from riskbound.checks import Floats
 
+from . import constants
 from .collinear import shortest_optimum
 from .dual_ascent.ascent import solve_dual, suits_dual_ascent
 from .losses import Targets
@@ -85,8 +86,10 @@ def _fit(
         outcome = solve_dual(objective, rule) if suits_dual_ascent(objective) else None
         if outcome is None and suits_row_span(objective):
             outcome = solve_in_row_span(objective, rule, guess)
-        if outcome is None or (outcome.status == "converged" and not outcome.gap_is_proved):
+        if outcome is None or _lacks_proof(outcome):
             outcome = solve(objective, rule, outcome.point.params if outcome else guess, selector)
+        if _lacks_proof(outcome) and outcome.near_kinks and not objective.penalty.is_absent:
+            outcome = _solve_again(objective, rule, outcome)
     except ZeroIsOptimal as collapse:
         zero = Outcome(objective.at_zero(), rule.rounding(rule.scale), False, 1, "converged")
         return replace(_result(objective, zero), status="collapsed", collapse_radius=collapse.limit)
@@ -98,6 +101,20 @@ def _fit(
         outcome = shortest_optimum(objective, outcome, rule)
     fit = _result(objective, outcome)
     return replace(fit, status="separable") if outcome.status == "reached target" else fit
+
+
+def _lacks_proof(outcome: Outcome) -> bool:
+    return not outcome.gap_is_proved and outcome.status != "out of steps"
+
+
+def _solve_again(objective: Objective, rule: StoppingRule, first: Outcome) -> Outcome:
+    """Sharpen the kinks more slowly. Steps crawl along one that was sharpened too soon."""
+    steps_left = max(rule.max_iter - first.n_iter, 1)
+    slower = replace(rule, centering=constants.SECOND_CENTERING, max_iter=steps_left)
+    second = solve(objective, slower)
+    is_lower = second.point.value < first.point.value - first.gap
+    best = second if second.gap_is_proved or is_lower else first
+    return best._replace(n_iter=first.n_iter + second.n_iter)
 
 
 def as_params(objective: Objective, coef: Floats, intercept: Floats) -> Floats:

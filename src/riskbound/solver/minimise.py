@@ -24,6 +24,7 @@ class Outcome(NamedTuple):
     n_iter: int
     status: Status
     smoothing: Smoothing = EXACT
+    near_kinks: bool = False
 
 
 def minimise(
@@ -54,7 +55,10 @@ def minimise(
             point = point._replace(smoothing=Smoothing(*narrower))
 
         # Choose a step.
-        allowed, centered = rule.allowed_gap(value), centered_decrease(point, slack)
+        allowed, centered = (
+            rule.allowed_gap(value),
+            rule.centering * centered_decrease(point, slack),
+        )
         gradient = objective.gradient(point)
         wanted = centered if slack > allowed else allowed / checker.caution
         step, length = selector.step(point, gradient, wanted, length), 0.0
@@ -67,7 +71,9 @@ def minimise(
         if slack + margin * step.decrease <= allowed:
             if not checker.gave_up:
                 checker.attempt(point, gradient, step, exact - allowed, allowed - slack)
-            if checker.gave_up and not (rule.rough or step.is_fresh):
+            if checker.gave_up and not (rule.rough or (step.is_fresh and models.estimates_gap)):
+                if not models.is_accurate:
+                    checker.start_again()
                 models.increase_accuracy()
                 step = selector.newton_step(point, gradient)
         gap = slack + margin * step.decrease
@@ -105,8 +111,10 @@ def minimise(
     smoothing, point = point.smoothing, objective.with_smoothing(point, EXACT)
     proved_gap, rounding = point.value - checker.bound, rule.rounding(point.value)
     proved = proved_gap <= rule.allowed_gap(point.value) + rounding
+    if status == "converged" and not (proved or rule.rough or models.estimates_gap):
+        status, gap = "stalled", proved_gap
     gap = max(proved_gap if proved else min(gap, proved_gap), rounding)
-    return Outcome(point, gap, proved, n_iter, status, smoothing)
+    return Outcome(point, gap, proved, n_iter, status, smoothing, near_kinks)
 
 
 def _polish(

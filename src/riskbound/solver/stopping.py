@@ -28,6 +28,8 @@ class StoppingRule:
         The result is only a start, so the gap may be guessed from any Hessian.
     kinked : bool
         Whether the loss keeps its slope down to zero.
+    centering : float
+        A factor on the decrease at which a stage of smoothing ends.
     report : callable, optional
         Told the step's number, the objective and an estimate of the gap.
     """
@@ -39,6 +41,7 @@ class StoppingRule:
     target: float = -math.inf
     rough: bool = False
     kinked: bool = False
+    centering: float = 1.0
     report: Callable[[int, float, float], None] | None = None
 
     def rounding(self, value: float) -> float:

@@ -26,9 +26,13 @@ class GapChecker:
     """
 
     def __init__(self, objective: Objective, models: NewtonModels, *, needed: bool) -> None:
-        self._objective, self._models = objective, models
-        self.bound, self.caution = 0.0, 1.0
-        self.gave_up = not needed or objective.penalty.is_absent
+        self._objective, self._models, self.bound = objective, models, 0.0
+        self._is_possible = needed and not objective.penalty.is_absent
+        self.start_again()
+
+    def start_again(self) -> None:
+        """Forget the failures so far, which better steps may not repeat."""
+        self.gave_up, self.caution = not self._is_possible, 1.0
         self._staleness = constants.STALENESS[0]
         self._least_decrease, self._idle_steps = math.inf, 0
 

@@ -48,13 +48,15 @@ class NewtonModels:
         That of the last Hessian, if it was formed for one score.
     has_one_gram : bool
         Whether the Hessian hardly changes, so that the first is taken from all rows, and kept.
+    is_accurate : bool
+        Whether every row and every digit is in use, and no shortcut that can lose them.
     """
 
     def __init__(self, objective: Objective, gram: Gram | None = None) -> None:
         self._objective, self._costs = objective, estimate_costs(objective)
         self.has_matrix, self.gram = True, gram
         self.has_one_gram = _suits_one_gram(objective, self._costs)
-        self._may_sample = True
+        self.is_accurate, self._may_sample = False, True
         self._precise = objective.penalty.ridge < constants.LEAST_SINGLE_RIDGE
         self._n_products = 0  # in the last solve without a matrix
         self._blocks: ClassBlocks | None = None
@@ -64,17 +66,17 @@ class NewtonModels:
         self._damping: Floats | float = 0.0
 
     @property
-    def is_accurate(self) -> bool:
-        """Whether every row and every digit is in use."""
-        return self._precise and not self._may_sample
+    def estimates_gap(self) -> bool:
+        """Whether a fresh step is near enough to Newton's for its decrease to estimate the gap."""
+        return self.has_matrix or (self.is_accurate and self._n_products < constants.MOST_PRODUCTS)
 
     def use_all_rows(self) -> None:
         """Draw no more samples."""
         self._may_sample = False
 
     def increase_accuracy(self) -> None:
-        """Use every row and every digit from now on."""
-        self._may_sample, self._precise = False, True
+        """Use every row and every digit from now on, and a formed matrix if it is not too large."""
+        self.is_accurate, self._may_sample, self._precise = True, False, True
 
     def can_reuse(self, gradient: Floats) -> bool:
         """Say whether the last model can serve at a point with this gradient."""
@@ -92,7 +94,7 @@ class NewtonModels:
         """Take the Hessian at `point`. The `first`, of the plain risk at zero, is a cheap one."""
         self.gram, self.has_matrix = None, self._is_worth_forming()
         if not self.has_matrix:
-            return QuasiNewton(self._by_products(objective, point, constants.STEP_ACCURACY))
+            return QuasiNewton(self._by_products(objective, point, self._step_accuracy()))
         if first and self.has_one_gram:
             drawn = RowSample(row_curvatures(objective, point))
             return QuasiNewton(self._factorise(objective, point, drawn, shared=True))
@@ -106,16 +108,21 @@ class NewtonModels:
         drawn = RowSample(row_curvatures(objective, point))
         return self._factorise(objective, point, drawn, shared=False)(-gradient)
 
+    def _step_accuracy(self) -> float:
+        return constants.PROOF_ACCURACY if self.is_accurate else constants.STEP_ACCURACY
+
     def _sample_size(self, costs: Costs) -> int:
         return costs.sample_size if self._may_sample else self._objective.data.n_rows
 
     def _is_worth_forming(self) -> bool:
         (n_scores, n_columns), n_rows = self._objective.shape, self._objective.data.n_rows
+        small = n_scores * n_columns <= constants.LARGEST_MATRIX
+        if self.is_accurate:
+            return small
         wide = n_scores == 1 and n_columns > 2 * n_rows
         if wide and self._costs.factor > constants.WIDE_FACTOR_TIME:
             return False
         budget = max(constants.DEAREST_MATRIX, 4 * self._n_products)
-        small = n_scores * n_columns <= constants.LARGEST_MATRIX
         return small and self.renewal_cost(sampled=True) < budget
 
     def _from_sample(self, objective: Objective, point: Point, *, shared: bool) -> Cholesky:
@@ -157,7 +164,7 @@ class NewtonModels:
         if precondition is None or objective.loss.n_scores == 1:
             curvatures = row_curvatures(objective, point)
             if by_rows:
-                precondition = self._row_system = RowSystem(objective, curvatures)
+                precondition = self._row_system = RowSystem(objective, curvatures, self._row_system)
             precondition = precondition or self._preconditioner(objective, curvatures)
         times = hessian_product(objective, point, curvatures)
         most = constants.MOST_ROW_SOLVES if by_rows else constants.MOST_PRODUCTS
@@ -176,6 +183,8 @@ class NewtonModels:
 
     def _suits_row_system(self, objective: Objective, point: Point) -> bool:
         data = objective.data
+        if self.is_accurate:
+            return False  # It subtracts nearly equal terms, and one huge column leaves no digits.
         if self._row_system is not None:
             return not self._row_system.failed
         wide = data.n_features >= data.n_rows and objective.loss.n_scores == 1

@@ -40,7 +40,7 @@ class ProximalModels(NewtonModels):
         self, objective: Objective, point: Point, gradient: Floats, *, first: bool = False
     ) -> QuadraticModel:
         sampled = self._may_sample and not self.has_one_gram
-        return self._build(objective, point, gradient, constants.STEP_ACCURACY, sampled)
+        return self._build(objective, point, gradient, self._step_accuracy(), sampled)
 
     def exact_step(self, point: Point, gradient: Floats) -> Floats:
         self._n_proofs += 1
@@ -62,7 +62,7 @@ class ProximalModels(NewtonModels):
         time = costs.sampled_hessian if sampled else costs.full_hessian
         budget = constants.MATRIX_BUDGET + self._spent / step_time
         singular = math.prod(objective.shape) > rank
-        if singular or objective.is_near_kinks(point) or self._n_proofs > 1:
+        if singular or objective.is_near_kinks(point) or self._n_proofs > 1 or self.is_accurate:
             budget = constants.MATRIX_BUDGET_ON_KINKS
         # A step also factorises, about twice, in its search for the signs. A matrix serves two.
         small = math.prod(objective.shape) <= constants.LARGEST_MATRIX
