@@ -169,6 +169,22 @@ def test_pandas_columns_are_read_without_pyarrow(monkeypatch):
 
 
 @pytest.mark.parametrize(
+    ("cells", "keys"),
+    [
+        (pd.array([True, None, False]), ["true", "", "false"]),
+        (pd.array([True, True]), ["true", "true"]),
+        (pd.array([2**64 - 1, None, 0], dtype="UInt64"), [str(2**64 - 1), "", "0"]),
+        (pd.array([-128, 127], dtype="Int8"), ["-128", "127"]),
+        (pd.Categorical(pd.array([None, None], dtype="Int64")), ["", ""]),
+    ],
+)
+def test_nullable_columns_as_labels(cells, keys):
+    table = table_from_frame(pd.DataFrame({"x": cells}), ReadOptions(), Progress())
+    [forms] = table.labels("x").forms
+    assert forms.by_row(pl.col("key")).tolist() == keys
+
+
+@pytest.mark.parametrize(
     ("frame", "message"),
     [
         (pl.DataFrame({"x": []}), "no rows"),

@@ -107,14 +107,13 @@ def learn_encoding(
 def holds_numbers(table: Table, name: str, rows: Chunked[Mask]) -> bool:
     """Say whether a column is one of numbers, perhaps spoilt by stray words."""
     raw = table.columns[name]
-    if raw.dtype.is_numeric():
-        return True
+    if raw.dtype not in TEXT_TYPES:
+        return raw.dtype.is_numeric()
     # Reading all of a text column as numbers is slow, and a few rows show that it is text.
-    if raw.dtype in TEXT_TYPES:
-        sample = sample_cells(raw.cells, rows).cast(pl.String)
-        texts = sample.filter(sample.str.contains(_LETTER_OF_NO_NUMBER))
-        if len(texts) == len(sample) or without_missing(texts).count() > 0.75 * len(sample):
-            return False
+    sample = sample_cells(raw.cells, rows).cast(pl.String)
+    texts = sample.filter(sample.str.contains(_LETTER_OF_NO_NUMBER))
+    if len(texts) == len(sample) or without_missing(texts).count() > 0.75 * len(sample):
+        return False
     column = table.numbers_and_words(name)
     has_value = ~each(np.isnan, column.values) & rows
     if column.is_word is None:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from riskbound.tables.chunks import Chunked, Mask, each
 
 _EMPTY, _SMALL_NUMBER = pl.Series([""]), 2_500
+_TRUTH_VALUES = pl.Series(["false", "true", ""])
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ def _coded(cells: pl.Series) -> tuple[NDArray[Any], pl.Series]:
         if codes.has_nulls():
             codes, levels = codes.cast(pl.Int64).fill_null(len(levels)), pl.concat([levels, _EMPTY])
         return codes.to_numpy(), levels
+    if cells.dtype == pl.Boolean:
+        return cells.cast(pl.UInt8).fill_null(2).to_numpy(), _TRUTH_VALUES
     if cells.dtype.is_integer() and not cells.has_nulls() and len(cells):
         low, high = cast(int, cells.min()), cast(int, cells.max())
         if max(-low, high) < _SMALL_NUMBER:

@@ -243,6 +243,9 @@ def _from_pandas(cells: Any) -> pl.Series:
         return pl.Series(values, nan_to_null=True)
     if isinstance(dtype, np.dtype) and dtype.kind in "biu":
         return pl.Series(cells.to_numpy(dtype.newbyteorder("=")))
+    if dtype.kind in "biu" and hasattr(dtype, "numpy_dtype"):
+        filled = pl.Series(cells.to_numpy(dtype.numpy_dtype, na_value=False))
+        return filled.set(pl.Series(cells.isna().to_numpy()), None)
     objects = cells.to_numpy(dtype=object, copy=True)
     objects[cells.isna().to_numpy()] = None
     return series_of_objects([one.item() if isinstance(one, np.number) else one for one in objects])
