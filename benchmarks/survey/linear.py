@@ -107,7 +107,7 @@ def sparse(X, y, l1_ratio):
     yield Peer(*fastest_at_accuracy(makers, objective, optimum))
 
 
-@case(rb.RobustClassifier, on=sized(wide_sparse, 300, 1_000))
+@case(rb.RobustClassifier, on=[*sized(wide_sparse, 300, 1_000), *real("SMS")])
 def wide_hinge(X, y):
     model = rb.RobustClassifier(loss="hinge", fit_intercept=False)
     yield partial(model.fit, X, y)
