@@ -167,6 +167,58 @@ def test_weights_units_subgroups_and_exposure_may_be_names_or_values(loans):
     assert rb.certify(named, fresh.with_columns(pl.col("u") + 100), "age", units="u").mean.n == 100
 
 
+FRAMES = pytest.mark.parametrize("kind", [pl.DataFrame.clone, pl.DataFrame.to_pandas])
+
+
+@FRAMES
+@pytest.mark.parametrize("role", ["sample_weight", "units", "exposure"])
+@pytest.mark.parametrize("column", ["age", "debt"])
+def test_a_series_computed_from_a_column_acts_as_its_values(loans, kind, role, column):
+    frame, make = kind(loans()), lambda: TableRegressor(loss="gamma")
+    cells, exposure = frame[column] ** 0.5, 2 if role == "exposure" else None
+    found, expected = (make().fit(frame, "debt", **{role: c}) for c in (cells, cells.to_numpy()))
+    assert "age" in found.contributions(frame).columns
+    np.testing.assert_allclose(found.predict(frame, exposure), expected.predict(frame, exposure))
+
+
+@FRAMES
+def test_an_exposure_is_read_only_from_the_column_that_held_it(loans, kind):
+    frame = kind(loans().with_columns(exposure=pl.col("age") * 30))
+    fit, days = TableRegressor(loss="poisson").fit, frame["exposure"]
+    np.testing.assert_allclose(
+        fit(frame, "debt", exposure=days).predict(frame),
+        fit(frame, "debt", exposure="exposure").predict(frame),
+    )
+    for X in (frame, frame[["region", "debt"]]):
+        for years in (days / 365, days.to_numpy() / 365):
+            model = fit(X, "debt", exposure=years)
+            assert model.predict(frame, years).mean() == pytest.approx(20, rel=0.1)
+            for rows in (frame, frame[:1]):
+                with pytest.raises(InputError, match="Pass exposure= here too"):
+                    model.predict(rows)
+
+
+@FRAMES
+def test_a_target_computed_from_a_column_is_refused_until_renamed(loans, kind):
+    frame = kind(loans())
+    with pytest.raises(InputError, match="column 'debt' of X, but other values"):
+        TableClassifier().fit(frame, frame["debt"] > 20)
+    assert (
+        TableClassifier()
+        .fit(frame, (frame["debt"] > 20).rename("high"))
+        .score(frame, frame["debt"] > 20)
+        > 0.95
+    )
+    assert "debt" not in TableRegressor().fit(frame, frame["debt"]).contributions(frame).columns
+
+
+@FRAMES
+def test_units_computed_from_a_feature_do_not_hide_training_rows(loans, kind):
+    model = TableClassifier().fit(frame := kind(loans()), "late")
+    with pytest.raises(InputError, match="training"):
+        rb.certify(model, frame, "late", units=frame["debt"] + 0.5)
+
+
 def test_a_loaded_model_takes_the_array_that_it_was_fitted_to():
     X = np.random.default_rng(0).normal(size=(100, 4)) * [1, 0, 1, 0]
     (model := TableRegressor().fit(X, X[:, 0] - X[:, 2])).save("model.json")

@@ -345,5 +345,5 @@ def test_the_default_radius_is_kept_where_it_is_cheap_and_lowered_where_it_would
     lowered, kept = np.mean(excess, axis=0)
     assert lowered < 0.01
     assert kept > 0.03
-    model = TableRegressor(terms=terms).fit(new, new.a + rng.normal(size=2000))
+    model = TableRegressor(terms=terms).fit(new, new.a.to_numpy() + rng.normal(size=2000))
     assert radius_of(model) == pytest.approx(ChiSquare().radius_at(2000))

@@ -32,7 +32,7 @@ from riskbound.tables.table import Table
 
 from .calibration import require_calibration
 from .features import Column, read_exposure
-from .frames import FrameTable, array_names, as_frame, one_column
+from .frames import FrameTable, array_names, as_frame, one_column, series_name
 from .groups import read_groups
 from .model import TableModel, class_type_of
 from .model_file import model_as_json
@@ -42,6 +42,9 @@ from .summary import ModelSummary, summarise_model
 from .target import Task, mark_targets, missing_targets, rows_with_target
 from .training import TuneSettings, train
 from .training_set import TERMS, Roles, prepare
+
+# No table has such a column by chance, so none is taken for an exposure that came as values.
+_EXPOSURE = "(exposure)"
 
 
 class TableEstimator(BaseEstimator):  # type: ignore[misc]
@@ -163,16 +166,16 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         model = self.model_
         with self._reporting() as progress:
             given = FrameTable(self._frame(X), self._read_options(), progress)
-            given.column("y", y, model.target.name)
+            target = replace(model.target, name=given.column("y", y, model.target.name))
             if units is None and model.units is not None and given.table.has(model.units):
                 raise InputError(
                     f"The model was fitted with units={quoted(model.units)}. Pass those, or drop "
                     "that column if these rows are independent."
                 )
             name = None if units is None else given.column("units", units)
-            missing = missing_targets(given.table, model.target.name, model.target.class_keys)
+            missing = missing_targets(given.table, target.name, target.class_keys)
             table = given.table.only(~missing) if any_row(~missing) else given.table
-            model.check_fresh(table, model.read(table), model.target.read(table), name)
+            model.check_fresh(table, model.read(table), target.read(table), name)
             return period_assumptions(table, model.features)
 
     def set_params(self, **params: Any) -> Self:
@@ -213,16 +216,27 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         self, given: FrameTable, y: Any, weights: Any, subgroups: Any, units: Any, exposure: Any
     ) -> tuple[Roles, list[str]]:
         """Return the columns' roles, and the columns that were added for subgroups."""
-        others = {"sample_weight": weights, "units": units, "exposure": exposure}
+        own, columns = series_name(y), list(given.table.columns)
+        target = given.column("y", y)
+        if own and own in columns and target != own:
+            raise InputError(
+                f"y has the name of the column {quoted(own)} of X, but other values. Remove that "
+                "column if it gives the target away, or rename y to keep it as a feature."
+            )
+        others = {"sample_weight": weights, "units": units}
         found = {role: given.column(role, one) for role, one in others.items() if one is not None}
-        names, added = _names(subgroups) if isinstance(subgroups, str) else [], []
+        if exposure is not None:
+            found["exposure"] = given.column("exposure", exposure, _EXPOSURE)
+        names = _names(subgroups) if isinstance(subgroups, str) else []
+        added: list[str] = []
         if isinstance(subgroups, list | tuple) and len(subgroups) != len(given.table):
             names = _names(subgroups)
         elif subgroups is not None and not names:
             for cells in (named_columns(subgroups, "subgroups") or {"": subgroups}).values():
-                added.append(given.column("subgroups", cells, given.unused("subgroups")))
+                name = given.column("subgroups", cells, given.unused("subgroups"))
+                (names if name in columns else added).append(name)
         roles = Roles(
-            target=given.column("y", y),
+            target=target,
             **found,
             subgroups=[*names, *added],
             drop=[*_names(self.drop), *added],
@@ -258,6 +272,11 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         exposure = model.exposure if exposure is None else exposure
         if isinstance(exposure, str) and exposure in frame.columns and len(frame) == 1:
             exposure = frame[exposure]
+        if isinstance(exposure, str) and exposure == _EXPOSURE and exposure not in frame.columns:
+            raise InputError(
+                "The model was fitted with values of an exposure that were no column of X. Pass "
+                "exposure= here too, in the same units; exposure=1 gives rates."
+            )
         if not isinstance(exposure, str):
             exposure = check_exposure(exposure, len(frame), model.predictor.link)
             if (columns := model.few_rows.read(frame)) is not None:
@@ -266,7 +285,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
                     return found, exposure
         with self._reporting() as progress:
             given = FrameTable(frame, self._read_options(), progress)
-            name = None if exposure is None else given.column("exposure", exposure, "(exposure)")
+            name = None if exposure is None else given.column("exposure", exposure, _EXPOSURE)
             table = given.table
             exposures = read_exposure(table, name)
             chunks = model.predictor.predict(model.read(table), exposures).kept()

@@ -80,7 +80,9 @@ class FrameTable:
     def column(self, argument: str, given: Any, name: str | None = None) -> str:
         """Return the column that `given` names, or add its cells as a column and name that.
 
-        The cells replace any column of their own name, which would otherwise stay a feature.
+        A Series is the column of its name only if their cells agree, since one that is computed
+        from a column, like ``X.days / 365``, keeps that column's name. Other cells go under
+        `name`, in place of any such column, or else under a new name.
         """
         table = self.table
         if isinstance(given, str):
@@ -89,14 +91,16 @@ class FrameTable:
         check_aligned(X=self._frame, **{argument: given})
         if np.isscalar(given):
             given = np.full(len(table), given)
-        if name is None:
-            own = getattr(given, "name", None)
-            name = own if isinstance(own, str) and own else self.unused(argument)
         if len(cells := one_column(given, argument)) != len(table):
             raise InputError(
                 f"{argument} has {len(cells):,} values, but X has {len(table):,} rows."
             )
         [added] = table_from_frame(cells, table.options, table.progress).columns.values()
+        own = series_name(given)
+        namesake = table.columns.get(own) if own else None
+        if namesake is not None and pl.concat(namesake.cells).equals(pl.concat(added.cells)):
+            return own
+        name = name or self.unused(own or argument)
         columns = table.columns | {name: added}
         self.table = replace(table, names=list(columns), columns=columns)
         return name
@@ -109,6 +113,11 @@ class FrameTable:
     def unused(self, name: str) -> str:
         """Return a name like this one that no column has."""
         return self.unused(f"{name}.1") if self.table.has(name) else name
+
+
+def series_name(cells: Any) -> str:
+    """Return the name of a Series, or "" for other cells."""
+    return name if isinstance(name := getattr(cells, "name", None), str) else ""
 
 
 def one_column(cells: Any, argument: str) -> Any:
