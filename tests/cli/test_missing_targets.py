@@ -101,6 +101,15 @@ def test_the_shell_says_the_same(run, loans):
         assert ASSUMED in run(f"{command} --json").out
 
 
+def test_a_monitor_counts_them_over_all_its_tables(run, loans):
+    fit(loans, "late").save("m.json")
+    for month, n_left_out in {1: 100, 2: 100, 3: 200}.items():
+        fresh = loans(seed=month).with_columns(month=month)
+        (fresh if month == 2 else with_gaps(fresh, "late")).write_csv("log.csv")
+        found = run("watch m.json log.csv --time month --limit 0.5 --state s.json --json").json
+        assert ASSUMED.replace("100", str(n_left_out)) in found["assumptions"]
+
+
 @pytest.mark.parametrize("target", ["late", "debt"])
 def test_score_leaves_them_out_and_losses_refuse_them(loans, target):
     model, fresh, weights = fit(loans, target), loans(seed=1), 1 + np.arange(400) % 3

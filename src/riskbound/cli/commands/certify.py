@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 from riskbound.audit.metrics import find_loss
-from riskbound.audit.targets import target_assumptions
 from riskbound.bounds.shift import Shift
 from riskbound.checks import InputError
 from riskbound.cli.claims import claim_settings, read_shares
@@ -161,5 +160,6 @@ def _of_predictions(
         name for name in ("predictions", "probabilities", "scores") if getattr(options, name)
     }
     slice_by = partial(other_columns, held_out, table.find_all(given, "--report"))
-    assumptions = target_assumptions(n_rows - len(table))
-    return PredictedRows(held_out, predictions, offered, slice_by, assumptions=assumptions)
+    return PredictedRows(
+        held_out, predictions, offered, slice_by, n_without_target=n_rows - len(table)
+    )

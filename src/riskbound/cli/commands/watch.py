@@ -9,7 +9,7 @@ from riskbound.cli.metric_settings import metric_settings
 from riskbound.cli.options.certify import WatchOptions
 from riskbound.cli.terminal import deliver
 from riskbound.progress import Progress
-from riskbound.table_model.holdout.watching import WatchSettings, watch
+from riskbound.table_model.holdout.watching import WatchSettings, report_on_watched, watch
 from riskbound.table_model.model_file import read_model
 
 from .certify import check_usage, read_rows
@@ -25,7 +25,8 @@ def run(files: Sequence[Path], options: WatchOptions, progress: Progress) -> int
     rows = read_rows(model, files[-1], options, asked.task, progress)
     with progress.step("Watching"):
         monitor = watch(rows, asked, settings)
-    report, outputs = monitor.report(), {options.state: monitor.state()} if options.state else {}
+    report = report_on_watched(monitor)
+    outputs = {options.state: monitor.state()} if options.state else {}
     if options.report is not None:
         from riskbound.report.monitoring import render_watched
 

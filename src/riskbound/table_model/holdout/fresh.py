@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 
-from riskbound.audit.targets import target_assumptions
 from riskbound.checks import InputError
 from riskbound.linear.links import LINKS
 from riskbound.phrases import listed, quoted
@@ -66,7 +65,8 @@ def predict_fresh_rows(
         offered,
         partial(feature_columns, held_out, model.features),
         SimpleNamespace(**model.loss_options),
-        [*target_assumptions(n_rows - len(table)), *period_assumptions(table, model.features)],
+        n_rows - len(table),
+        period_assumptions(table, model.features),
     )
 
 

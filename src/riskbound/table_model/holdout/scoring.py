@@ -8,6 +8,7 @@ import numpy as np
 
 from riskbound.audit.baseline import Truth
 from riskbound.audit.metrics import METRICS, Metric, find_loss, suited_to
+from riskbound.audit.targets import target_assumptions
 from riskbound.checks import Floats, InputError, check_choice
 from riskbound.phrases import counted, listed, one_line, quoted
 from riskbound.table_model.features import Column
@@ -124,7 +125,13 @@ class PredictedRows:
     offered: set[str]
     slice_by: Callable[[], Mapping[str, Chunked[Column]]]
     loss_options: object = None
-    assumptions: Sequence[str] = ()
+    n_without_target: int = 0
+    period_assumptions: Sequence[str] = ()
+
+    @property
+    def assumptions(self) -> list[str]:
+        """What a claim about these rows assumes, beyond what its bound does."""
+        return [*target_assumptions(self.n_without_target), *self.period_assumptions]
 
     def choose_loss(self, loss: str | None) -> Metric:
         """Return the loss to certify."""

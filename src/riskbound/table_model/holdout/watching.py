@@ -13,9 +13,11 @@ from riskbound.audit.metrics.means import MeanLoss
 from riskbound.audit.metrics.registry import check_statistic
 from riskbound.audit.metrics.setting import Setting
 from riskbound.audit.metrics.statistic import Statistic
+from riskbound.audit.targets import target_assumptions
 from riskbound.bounds import Monitor, Summary, summarise
 from riskbound.checks import InputError, check_number
 from riskbound.phrases import counted, listed, quoted
+from riskbound.results.monitoring import MonitorReport
 from riskbound.table_model.model import TableModel
 from riskbound.table_model.periods import read_periods
 from riskbound.tables.chunks import Chunked
@@ -24,6 +26,7 @@ from .measuring import MetricSettings, as_outcomes, check_rows, output_columns, 
 from .scoring import PredictedRows
 
 _UNPROVED = "share", "gaps", "stratified", "class_shares", "weights", "max_weight", "shift"
+_LEFT_OUT = "rows with no target"
 _OPTIONS = {
     "name": "the metric",
     "bounds": "--bounds",
@@ -108,7 +111,19 @@ def watch(rows: PredictedRows, metrics: MetricSettings, settings: WatchSettings)
         monitor.update(summary if settings.notes["units"] else summary.as_rows(), labels[period])
     if empty := [label for period, label in enumerate(labels) if period not in summaries]:
         table.progress.note(f"No row counts towards {statistic.name} in {listed(empty)}.")
+    if rows.n_without_target:
+        monitor.notes[_LEFT_OUT] = str(_n_left_out(monitor) + rows.n_without_target)
     return monitor
+
+
+def report_on_watched(monitor: Monitor) -> MonitorReport:
+    """Return the report, which counts the rows with no target in earlier tables too."""
+    report, more = monitor.report(), target_assumptions(_n_left_out(monitor))
+    return replace(report, assumptions=(*report.assumptions, *more))
+
+
+def _n_left_out(monitor: Monitor) -> int:
+    return int(monitor.notes.get(_LEFT_OUT, 0))
 
 
 def _open(statistic: Statistic, setting: Setting, settings: WatchSettings) -> Monitor:
