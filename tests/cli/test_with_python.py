@@ -219,6 +219,27 @@ def test_units_computed_from_a_feature_do_not_hide_training_rows(loans, kind):
         rb.certify(model, frame, "late", units=frame["debt"] + 0.5)
 
 
+def test_a_retyped_series_is_still_its_column(loans):
+    frame, fresh = (loans(seed=s).with_columns(u=np.arange(400) // 4).to_pandas() for s in (0, 1))
+    model = TableClassifier().fit(frame, "late", units=frame.u.astype(str))
+    with pytest.raises(InputError, match="fitted with units='u'"):
+        rb.certify(model, fresh, "late")
+    for units in (fresh.u.astype(str), fresh.u.astype(str) + " ", fresh.u.to_numpy()):
+        with pytest.raises(InputError, match="were in training"):
+            rb.certify(model, fresh, "late", units=units)
+    frame["late"] = 1 * (frame.late == "yes")
+    for kind, classes in {str: ["0", "1"], bool: [False, True]}.items():
+        found = TableClassifier().fit(frame, frame.late.astype(kind)).classes_.tolist()
+        assert (found, type(found[0])) == (classes, kind)
+
+
+def test_other_classes_are_named_whatever_their_column_is_called(loans):
+    model = TableClassifier().fit(loans(), "late")
+    fresh = loans(seed=1).with_columns(outcome=pl.col("late") + "!").drop("late")
+    with pytest.raises(InputError, match=r"'outcome' .* but the model's classes"):
+        rb.certify(model, fresh, fresh["outcome"])
+
+
 def test_a_loaded_model_takes_the_array_that_it_was_fitted_to():
     X = np.random.default_rng(0).normal(size=(100, 4)) * [1, 0, 1, 0]
     (model := TableRegressor().fit(X, X[:, 0] - X[:, 2])).save("model.json")

@@ -167,12 +167,13 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         with self._reporting() as progress:
             given = FrameTable(self._frame(X), self._read_options(), progress)
             target = replace(model.target, name=given.column("y", y, model.target.name))
+            model = replace(model, target=target)
             if units is None and model.units is not None and given.table.has(model.units):
                 raise InputError(
                     f"The model was fitted with units={quoted(model.units)}. Pass those, or drop "
                     "that column if these rows are independent."
                 )
-            name = None if units is None else given.column("units", units)
+            name = None if units is None else given.column("units", units, model.units)
             missing = missing_targets(given.table, target.name, target.class_keys)
             table = given.table.only(~missing) if any_row(~missing) else given.table
             model.check_fresh(table, model.read(table), target.read(table), name)

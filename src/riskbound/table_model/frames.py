@@ -21,6 +21,7 @@ from riskbound.phrases import listed, quoted
 from riskbound.progress import Progress
 from riskbound.tables.frames import series_of_objects, table_from_frame
 from riskbound.tables.options import ReadOptions
+from riskbound.tables.table import RawColumn
 
 
 def as_frame(X: Any, names: Sequence[str] | None = None, reader: str = "the model") -> Any:
@@ -97,9 +98,8 @@ class FrameTable:
             )
         [added] = table_from_frame(cells, table.options, table.progress).columns.values()
         own = series_name(given)
-        namesake = table.columns.get(own) if own else None
-        if namesake is not None and pl.concat(namesake.cells).equals(pl.concat(added.cells)):
-            return own
+        if own and own in table.columns and _agree(table.columns[own], added):
+            name = own
         name = name or self.unused(own or argument)
         columns = table.columns | {name: added}
         self.table = replace(table, names=list(columns), columns=columns)
@@ -113,6 +113,15 @@ class FrameTable:
     def unused(self, name: str) -> str:
         """Return a name like this one that no column has."""
         return self.unused(f"{name}.1") if self.table.has(name) else name
+
+
+def _agree(one: RawColumn, other: RawColumn) -> bool:
+    """Say whether two columns hold the same values, or spell them alike, as 7 and "7" do."""
+    left, right = pl.concat(one.cells), pl.concat(other.cells)
+    if left.equals(right):
+        return True
+    are_retyped = one.is_flat and other.is_flat and one.dtype != other.dtype
+    return are_retyped and left.cast(pl.String).equals(right.cast(pl.String))
 
 
 def series_name(cells: Any) -> str:
